@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# "make help" lists the targets.
+
+VERSION := $(shell sed -n 's/^.define TWQ_VERSION "\(.*\)"/\1/p' include/twq/twq.h)
+SONAME := libtwq.so.0
+PREFIX ?= /usr/local
+KDIR ?= /lib/modules/$(shell uname -r)/build
+BUILD ?= build
+CFLAGS ?= -O2 -g
+
+TWQ_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Iinclude/uapi -Iuser
+TWQ_CFLAGS := -std=gnu11 -Wall -Wextra -pthread
+COMPILE = $(CC) $(TWQ_CPPFLAGS) $(CPPFLAGS) $(TWQ_CFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) $(TWQ_CFLAGS) $(CFLAGS) $(LDFLAGS)
+
+# Progress goes to standard error, which leaves standard output to "make vm". V=1 shows commands.
+say = $(if $(V),,@printf '  %-6s %s\n' $1 $(or $2,$@) >&2;) mkdir -p $(@D);
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
+
+LIBRARY_OBJECTS := $(call objects,user/*.c)
+
+.DELETE_ON_ERROR:
+.PHONY: all install module deps clean help
+
+all: $(addprefix $(BUILD)/,libtwq.so libtwq.a twqctl twq-replay) ## build the userspace parts
+
+# Goals that follow "deps" on the command line wait for it, even under -j.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+needs-%: $(AFTER_DEPS)
+	@CC='$(CC)' selftests/deps.sh check $*
+
+$(LIBRARY_OBJECTS): TWQ_CFLAGS += -fPIC -fno-semantic-interposition
+
+$(BUILD)/obj/%.o: %.c | needs-user
+	$(call say,CC) $(COMPILE) -c -o $@ $<
+
+$(BUILD)/libtwq.a: $(LIBRARY_OBJECTS)
+	$(call say,AR) rm -f $@; $(AR) rcs $@ $^
+
+$(BUILD)/libtwq.so.$(VERSION): $(LIBRARY_OBJECTS) user/libtwq.map
+	$(call say,LD) $(LINK) -shared -Wl,-soname,$(SONAME),--version-script,user/libtwq.map \
+		-o $@ $(LIBRARY_OBJECTS) -luring
+
+$(BUILD)/libtwq.so: $(BUILD)/libtwq.so.$(VERSION)
+	@ln -sf $(<F) $(BUILD)/$(SONAME); ln -sf $(SONAME) $@
+
+$(BUILD)/twqctl: $(call objects,user/twqctl/*.c) $(BUILD)/libtwq.a
+	$(call say,LD) $(LINK) -o $@ $^ -luring -lcrypto
+
+DEST = $(DESTDIR)$(PREFIX)
+
+install: all ## install them under PREFIX
+	install -D -t '$(DEST)/bin' $(BUILD)/twqctl
+	install -D -m 644 -t '$(DEST)/include/twq' $(filter-out %/kernel.h,$(wildcard include/twq/*.h))
+	install -D -m 644 -t '$(DEST)/include/linux' include/uapi/linux/twq.h
+	install -D -m 644 -t '$(DEST)/lib' $(BUILD)/libtwq.a $(BUILD)/libtwq.so.$(VERSION)
+	cp -P $(BUILD)/$(SONAME) $(BUILD)/libtwq.so '$(DEST)/lib'
+	install -d '$(DEST)/lib/pkgconfig'
+	sed -e "s|@PREFIX@|$$(realpath -ms '$(PREFIX)')|" -e 's|@VERSION@|$(VERSION)|' \
+		user/twq.pc.in >'$(DEST)/lib/pkgconfig/twq.pc'
+
+module: $(AFTER_DEPS) ## build twq.ko against the kernel in KDIR
+	$(call say,KBUILD,$(BUILD)/twq.ko) selftests/vm/module.sh '$(KDIR)' $(BUILD)/module
+	@cp $(BUILD)/module/twq.ko $(BUILD)/
+
+deps: ## install the Debian packages that the other targets need
+	@selftests/deps.sh install
+
+clean: ## remove all that was built; cached kernels stay
+	rm -rf $(BUILD)
+
+help: ## show this
+	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 14
+
+include selftests/targets.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

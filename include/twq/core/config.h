@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The presets, and the rules that any settings must meet. */
+#ifndef TWQ_CORE_CONFIG_H
+#define TWQ_CORE_CONFIG_H
+
+#include <twq/core/text.h>
+
+#define TWQ_MAX_IO_DEPTH 32768U
+
+static struct twq_config twq_preset(unsigned int core, unsigned int most, unsigned int queue,
+				    enum twq_policy_kind policy)
+{
+	return (struct twq_config){
+		.core = core,
+		.max = most,
+		.queue = queue,
+		.io_depth = 256,
+		.keepalive_ns = 60 * TWQ_SEC,
+		.grace_ns = TWQ_FOREVER,
+		.policy = { { .kind = policy } },
+	};
+}
+
+struct twq_config twq_config_default(void)
+{
+	unsigned int cpus = min(twq_usable_cpus(), TWQ_MAX_WORKERS);
+
+	return twq_preset(cpus, cpus, 4096, TWQ_POLICY_ABORT);
+}
+
+struct twq_config twq_config_fixed(unsigned int workers)
+{
+	return twq_preset(workers, workers, 4096, TWQ_POLICY_BLOCK);
+}
+
+struct twq_config twq_config_scheduled(unsigned int workers)
+{
+	return twq_config_fixed(workers);
+}
+
+struct twq_config twq_config_single(void)
+{
+	struct twq_config config = twq_config_fixed(1);
+
+	config.ordered = true;
+	return config;
+}
+
+struct twq_config twq_config_cached(void)
+{
+	return twq_preset(0, 1024, 0, TWQ_POLICY_BLOCK);
+}
+
+struct twq_config twq_config_server(void)
+{
+	struct twq_config config = twq_preset(25, 200, 4096, TWQ_POLICY_BLOCK);
+
+	config.growth = TWQ_GROWTH_EAGER;
+	config.policy[0].timeout_ns = 60 * TWQ_SEC;
+	return config;
+}
+
+static bool twq_is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+static bool twq_is_letter(char c)
+{
+	return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+static int twq_check_name(const char *name, size_t length, struct twq_error *error)
+{
+	if (length >= TWQ_NAME_SIZE)
+		return twq_invalid(error, "name: longer than the limit of %d characters",
+				   TWQ_NAME_SIZE - 1);
+	for (size_t i = 0; i < length; i++) {
+		if (twq_is_letter(name[i]) || twq_is_digit(name[i]))
+			continue;
+		if (!i || !strchr("._:-", name[i]))
+			return twq_invalid(error, "name: '%.*s' %s", (int)length, name,
+					   i ? "may hold only A-Z, a-z, 0-9 and ._:-" :
+					       "must begin with a letter or digit");
+	}
+	return 0;
+}
+
+static unsigned int twq_chain_length(const struct twq_policy *chain)
+{
+	unsigned int length = 0;
+
+	while (length < TWQ_POLICY_CHAIN && chain[length].kind != TWQ_POLICY_END)
+		length++;
+	return length;
+}
+
+static int twq_check_policies(const struct twq_config *config, struct twq_error *error)
+{
+	unsigned int length = twq_chain_length(config->policy);
+
+	if (!length)
+		return twq_invalid(error, "policy: none is set");
+	for (unsigned int i = 0; i < length; i++) {
+		const struct twq_policy *policy = &config->policy[i];
+
+		if ((unsigned int)policy->kind > TWQ_POLICY_BLOCK)
+			return twq_invalid(error, "policy: unknown kind %d", policy->kind);
+		if (policy->timeout_ns < 0)
+			return twq_invalid(error, "policy: the timeout is negative");
+		if (config->ordered && policy->kind == TWQ_POLICY_CALLER_RUNS)
+			return twq_invalid(error,
+					   "policy: caller-runs would break an ordered pool");
+	}
+	return 0;
+}
+
+static int twq_check_config(const struct twq_config *config, struct twq_error *error)
+{
+	if (twq_check_name(config->name, strnlen(config->name, TWQ_NAME_SIZE), error))
+		return -EINVAL;
+	if (config->max < 1 || config->max > TWQ_MAX_WORKERS)
+		return twq_invalid(error, "max: %u is not between 1 and the limit of %u",
+				   config->max, TWQ_MAX_WORKERS);
+	if (config->core > config->max)
+		return twq_invalid(error, "core: %u is more than max, which is %u", config->core,
+				   config->max);
+	if (config->queue > TWQ_MAX_QUEUE)
+		return twq_invalid(error, "queue: %u is over the limit of %u", config->queue,
+				   TWQ_MAX_QUEUE);
+	if (config->io_depth < 1 || config->io_depth > TWQ_MAX_IO_DEPTH)
+		return twq_invalid(error, "io-depth: %u is not between 1 and the limit of %u",
+				   config->io_depth, TWQ_MAX_IO_DEPTH);
+	if ((unsigned int)config->growth > TWQ_GROWTH_EAGER)
+		return twq_invalid(error, "growth: unknown mode %d", config->growth);
+	if (config->keepalive_ns < 0)
+		return twq_invalid(error, "keepalive: the duration is negative");
+	if (config->grace_ns < 0)
+		return twq_invalid(error, "grace: the duration is negative");
+	if (config->ordered && config->max > 1)
+		return twq_invalid(error, "max: %u workers would break an ordered pool",
+				   config->max);
+	return twq_check_policies(config, error);
+}
+
+#endif

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The two words that stand for a piece of work inside a pool. */
+#ifndef TWQ_CORE_ENTRY_H
+#define TWQ_CORE_ENTRY_H
+
+#include <twq/twq.h>
+
+/* With @fn, a twq_execute() call. Without, @arg is a task, or NULL in a blank. */
+struct twq_entry {
+	twq_fn fn;
+	void *arg;
+};
+
+static inline struct twq_entry twq_entry_of(struct twq_task *task)
+{
+	return (struct twq_entry){ .arg = task };
+}
+
+static inline struct twq_task *twq_entry_task(struct twq_entry entry)
+{
+	return entry.fn ? NULL : entry.arg;
+}
+
+static inline bool twq_entry_is_blank(struct twq_entry entry)
+{
+	return !entry.fn && !entry.arg;
+}
+
+#endif

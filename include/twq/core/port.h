@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * What a shell gives the core: mechanism, never a decision.
+ *
+ * A shell's port includes the system headers for errno values, container_of(),
+ * ARRAY_SIZE(), min(), max(), the kernel's compiler annotations, the mem*() and
+ * str*() functions and vsnprintf(); defines the types and macros named here; includes this file;
+ * and then defines the functions that it declares.
+ *
+ * Types: struct twq_lock, twq_parker, twq_wakeup, twq_thread, twq_context and
+ * twq_fifo.
+ *
+ * Macros:
+ *   TWQ_MAX_WORKERS, TWQ_MAX_QUEUE	the shell's limits
+ *   twq_cache_aligned			starts a member on a cache line of its own
+ *   twq_lock_init(lock)		a macro, so that each use is a lockdep class
+ *   twq_assert_held(lock)
+ *   twq_load(p), twq_store(p, v)	untorn, unordered
+ *   twq_load_acquire(p), twq_store_release(p, v)
+ */
+#ifndef TWQ_CORE_PORT_H
+#define TWQ_CORE_PORT_H
+
+#include <twq/core/entry.h>
+
+/* Whether a signal cuts a wait short. In userspace none ever does. */
+enum twq_signals {
+	TWQ_UNINTERRUPTIBLE,
+	TWQ_INTERRUPTIBLE,
+};
+
+/* Locks are released in the reverse order of taking. Nothing sleeps under one. */
+static inline void twq_lock(struct twq_lock *lock);
+static inline void twq_unlock(struct twq_lock *lock);
+
+/* Fully ordered; each returns the value that it found. */
+static inline unsigned int twq_atomic_add(unsigned int *word, int delta);
+static inline unsigned int twq_atomic_swap(unsigned int *word, unsigned int value);
+static inline unsigned int twq_atomic_cas(unsigned int *word, unsigned int old, unsigned int value);
+
+/*
+ * A parker belongs to the thread that initialised it and remembers one unpark.
+ * twq_park() may return for no reason. twq_unpark() needs the parker alive, so
+ * it runs under a lock; twq_wake() finishes the job later and does not.
+ */
+static inline void twq_parker_init(struct twq_parker *parker);
+static inline void twq_park(struct twq_parker *parker, int64_t deadline, enum twq_signals signals);
+static inline struct twq_wakeup twq_unpark(struct twq_parker *parker);
+static inline void twq_wake(struct twq_wakeup wakeup);
+static inline bool twq_signal_pending(void);
+
+/* A started thread calls twq_thread_main(), and is joined once that is sure to return. */
+static inline int twq_thread_start(struct twq_thread *thread, const char *pool, uint64_t number);
+static inline void twq_thread_join(struct twq_thread *thread);
+static void twq_thread_main(struct twq_thread *thread);
+
+/* A stack of contexts for each thread, twq's own or not. */
+static inline void twq_context_push(struct twq_context *context);
+static inline void twq_context_pop(struct twq_context *context);
+static inline struct twq_context *twq_context_top(void);
+
+static inline void twq_cpu_relax(void);
+static inline void twq_yield(void);
+static inline void twq_between_tasks(void);
+static inline bool twq_has_other_cpus(void);
+static inline unsigned int twq_usable_cpus(void);
+
+static inline int64_t twq_now(void);
+static inline uint64_t twq_divide(uint64_t dividend, uint64_t divisor);
+
+/* Zeroed and aligned for twq_cache_aligned. May sleep. */
+static inline void *twq_alloc(size_t size);
+static inline void twq_free(void *memory);
+
+static inline void twq_log(const char *pool, const char *line);
+
+/* Lets the shell show a pool to operators; unpublish waits until none is looking. */
+static inline void *twq_publish(struct twq_pool *pool);
+static inline void twq_unpublish(void *publication);
+
+/*
+ * Storage for a power of two of entries. The core counts puts and gets from
+ * zero and passes the count as @index. It never overfills or overdrains, and it
+ * orders a put before the get of that entry.
+ */
+static inline int twq_fifo_alloc(struct twq_fifo *fifo, unsigned int size);
+static inline void twq_fifo_free(struct twq_fifo *fifo);
+static inline void twq_fifo_put(struct twq_fifo *fifo, unsigned int index, struct twq_entry entry);
+static inline struct twq_entry twq_fifo_get(struct twq_fifo *fifo, unsigned int index);
+static inline struct twq_entry *twq_fifo_slot(struct twq_fifo *fifo, unsigned int index);
+
+#endif

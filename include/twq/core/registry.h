@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The list of live pools, which keeps their names unique. */
+#ifndef TWQ_CORE_REGISTRY_H
+#define TWQ_CORE_REGISTRY_H
+
+#include <twq/core/pool.h>
+#include <twq/core/text.h>
+
+static struct {
+	struct twq_lock lock;
+	struct twq_list pools;
+	unsigned int last_number;
+} twq_registry;
+
+static bool twq_name_is_taken(const char *name)
+{
+	for (struct twq_link *link = twq_registry.pools.first; link; link = link->next) {
+		if (!strcmp(container_of(link, struct twq_pool, registry_link)->config.name, name))
+			return true;
+	}
+	return false;
+}
+
+/* Names the pool if need be. False if the name that it was given is taken. */
+static bool twq_register(struct twq_pool *pool)
+{
+	char *name = pool->config.name;
+	bool given = name[0], taken;
+
+	twq_lock(&twq_registry.lock);
+	do {
+		struct twq_text text = { name, TWQ_NAME_SIZE, 0 };
+
+		if (!given)
+			twq_print(&text, "twq%u", ++twq_registry.last_number);
+		taken = twq_name_is_taken(name);
+	} while (taken && !given);
+	if (!taken)
+		twq_list_append(&twq_registry.pools, &pool->registry_link);
+	twq_unlock(&twq_registry.lock);
+	return !taken;
+}
+
+static void twq_unregister(struct twq_pool *pool)
+{
+	twq_lock(&twq_registry.lock);
+	twq_list_remove(&twq_registry.pools, &pool->registry_link);
+	twq_unlock(&twq_registry.lock);
+}
+
+#endif

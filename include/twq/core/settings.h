@@ -1,0 +1,275 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Settings as text. One table of keys drives both reading and writing. */
+#ifndef TWQ_CORE_SETTINGS_H
+#define TWQ_CORE_SETTINGS_H
+
+#include <twq/core/value.h>
+
+enum twq_key_type {
+	TWQ_KEY_NAME,
+	TWQ_KEY_WORKERS,
+	TWQ_KEY_COUNT,
+	TWQ_KEY_DURATION,
+	TWQ_KEY_SWITCH,
+	TWQ_KEY_GROWTH,
+	TWQ_KEY_POLICY,
+};
+
+static const struct twq_key {
+	const char *name;
+	size_t offset;
+	enum twq_key_type type;
+	unsigned int limit;
+} twq_keys[] = {
+	{ "name", offsetof(struct twq_config, name), TWQ_KEY_NAME, 0 },
+	{ "core", offsetof(struct twq_config, core), TWQ_KEY_WORKERS, TWQ_MAX_WORKERS },
+	{ "max", offsetof(struct twq_config, max), TWQ_KEY_WORKERS, TWQ_MAX_WORKERS },
+	{ "queue", offsetof(struct twq_config, queue), TWQ_KEY_COUNT, TWQ_MAX_QUEUE },
+	{ "keepalive", offsetof(struct twq_config, keepalive_ns), TWQ_KEY_DURATION, 0 },
+	{ "policy", offsetof(struct twq_config, policy), TWQ_KEY_POLICY, 0 },
+	{ "growth", offsetof(struct twq_config, growth), TWQ_KEY_GROWTH, 0 },
+	{ "core-timeout", offsetof(struct twq_config, core_timeout), TWQ_KEY_SWITCH, 0 },
+	{ "ordered", offsetof(struct twq_config, ordered), TWQ_KEY_SWITCH, 0 },
+	{ "grace", offsetof(struct twq_config, grace_ns), TWQ_KEY_DURATION, 0 },
+	{ "io-depth", offsetof(struct twq_config, io_depth), TWQ_KEY_COUNT, TWQ_MAX_IO_DEPTH },
+};
+
+/* Odd positions mean on. */
+static const char *const twq_switch_words[] = { "off", "on", "false", "true", "no", "yes" };
+
+static const char *const twq_growth_words[] = {
+	[TWQ_GROWTH_QUEUE_FIRST] = "queue-first",
+	[TWQ_GROWTH_EAGER] = "eager",
+};
+
+static const char *const twq_policy_words[] = {
+	[TWQ_POLICY_ABORT] = "abort",
+	[TWQ_POLICY_CALLER_RUNS] = "caller-runs",
+	[TWQ_POLICY_DISCARD] = "discard",
+	[TWQ_POLICY_DISCARD_OLDEST] = "discard-oldest",
+	[TWQ_POLICY_BLOCK] = "block",
+};
+
+/* Returns the position of @text among @words, or an error that lists them. */
+static int twq_parse_choice(const char *key, struct twq_span text, const char *const *words,
+			    size_t count, struct twq_error *error)
+{
+	int choice = twq_span_choice(text, words, count);
+	char listed[112];
+	struct twq_text list = { listed, sizeof(listed), 0 };
+
+	if (choice >= 0)
+		return choice;
+	for (size_t i = 0; i < count; i++) {
+		if (words[i])
+			twq_print(&list, "%s%s", list.length ? ", " : "", words[i]);
+	}
+	return twq_invalid(error, "%s: '%.*s' is not one of %s", key, twq_quoted(text), text.start,
+			   listed);
+}
+
+static int twq_parse_policy(struct twq_span text, struct twq_policy *policy,
+			    struct twq_error *error)
+{
+	struct twq_span word;
+	bool has_argument = twq_span_cut(&text, ':', &word);
+	int kind = twq_parse_choice("policy", word, twq_policy_words, ARRAY_SIZE(twq_policy_words),
+				    error);
+
+	if (kind < 0)
+		return kind;
+	policy->kind = kind;
+	if (!has_argument)
+		return 0;
+	if (kind != TWQ_POLICY_BLOCK)
+		return twq_invalid(error, "policy: %s takes no argument", twq_policy_words[kind]);
+	if (twq_parse_duration("policy", text, &policy->timeout_ns, error))
+		return -EINVAL;
+	if (!policy->timeout_ns)
+		return twq_invalid(error, "policy: block:0 would never wait; use abort");
+	return 0;
+}
+
+static int twq_parse_chain(struct twq_span text, struct twq_policy *chain, struct twq_error *error)
+{
+	memset(chain, 0, TWQ_POLICY_CHAIN * sizeof(*chain));
+	for (unsigned int i = 0; i < TWQ_POLICY_CHAIN; i++) {
+		struct twq_span link;
+		bool more = twq_span_cut(&text, ',', &link);
+		int ret = twq_parse_policy(link, &chain[i], error);
+
+		if (ret || !more)
+			return ret;
+	}
+	return twq_invalid(error, "policy: a chain is limited to %d policies", TWQ_POLICY_CHAIN);
+}
+
+static int twq_parse_value(struct twq_config *config, const struct twq_key *key,
+			   struct twq_span text, struct twq_error *error)
+{
+	void *field = (char *)config + key->offset;
+	int ret = 0;
+
+	switch (key->type) {
+	case TWQ_KEY_NAME:
+		if (twq_check_name(text.start, text.length, error))
+			return -EINVAL;
+		memset(field, 0, TWQ_NAME_SIZE);
+		memcpy(field, text.start, text.length);
+		break;
+	case TWQ_KEY_WORKERS:
+	case TWQ_KEY_COUNT:
+		return twq_parse_count(key->name, text, key->type == TWQ_KEY_WORKERS, key->limit,
+				       field, error);
+	case TWQ_KEY_DURATION:
+		return twq_parse_duration(key->name, text, field, error);
+	case TWQ_KEY_SWITCH:
+		ret = twq_parse_choice(key->name, text, twq_switch_words,
+				       ARRAY_SIZE(twq_switch_words), error);
+		*(bool *)field = ret % 2;
+		break;
+	case TWQ_KEY_GROWTH:
+		ret = twq_parse_choice(key->name, text, twq_growth_words,
+				       ARRAY_SIZE(twq_growth_words), error);
+		config->growth = ret;
+		break;
+	case TWQ_KEY_POLICY:
+		return twq_parse_chain(text, field, error);
+	}
+	return min(ret, 0);
+}
+
+#define TWQ_BLANKS " \t\f\v"
+#define TWQ_VALUE_END TWQ_BLANKS "\r\n#"
+
+struct twq_scanner {
+	const char *next;
+	unsigned int line;
+	unsigned long seen; /* a bit for each key that has been given */
+};
+
+/* Moves past blanks, line ends and comments; false at the end of the text. */
+static bool twq_scan_to_word(struct twq_scanner *scanner)
+{
+	for (;;) {
+		const char *c = scanner->next + strspn(scanner->next, TWQ_BLANKS);
+
+		if (*c == '#')
+			c += strcspn(c, "\r\n");
+		scanner->next = c;
+		if (*c != '\r' && *c != '\n')
+			return *c;
+		scanner->next += c[0] == '\r' && c[1] == '\n' ? 2 : 1;
+		scanner->line++;
+	}
+}
+
+static struct twq_span twq_scan_word(struct twq_scanner *scanner, const char *enders)
+{
+	struct twq_span word = { scanner->next, strcspn(scanner->next, enders) };
+
+	scanner->next += word.length;
+	scanner->next += strspn(scanner->next, TWQ_BLANKS);
+	return word;
+}
+
+static int twq_scan_setting(struct twq_scanner *scanner, struct twq_config *config,
+			    struct twq_error *error)
+{
+	struct twq_span word = twq_scan_word(scanner, "=" TWQ_VALUE_END), value;
+	size_t i = 0;
+
+	while (i < ARRAY_SIZE(twq_keys) && !twq_span_is(word, twq_keys[i].name))
+		i++;
+	if (i == ARRAY_SIZE(twq_keys))
+		return twq_invalid(error, "unknown key '%.*s'", twq_quoted(word), word.start);
+	if (scanner->seen & (1UL << i))
+		return twq_invalid(error, "%s: given twice", twq_keys[i].name);
+	scanner->seen |= 1UL << i;
+	if (*scanner->next != '=')
+		return twq_invalid(error, "%s: '=' and a value must follow", twq_keys[i].name);
+	scanner->next += 1 + strspn(scanner->next + 1, TWQ_BLANKS);
+	value = twq_scan_word(scanner, TWQ_VALUE_END);
+	if (!value.length)
+		return twq_invalid(error, "%s: the value is missing", twq_keys[i].name);
+	return twq_parse_value(config, &twq_keys[i], value, error);
+}
+
+int twq_config_parse(struct twq_config *config, const char *text, struct twq_error *error)
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	struct twq_scanner scanner = { .next = text, .line = 1 };
+	struct twq_config parsed = *config;
+
+	if (!text)
+		return twq_invalid(error, "the settings text is NULL");
+	if (strnlen(text, TWQ_SETTINGS_MAX + 1) > TWQ_SETTINGS_MAX)
+		return twq_invalid(error, "the settings text is over the limit of %d bytes",
+				   TWQ_SETTINGS_MAX);
+	if (!strncmp(text, byte_order_mark, strlen(byte_order_mark)))
+		scanner.next += strlen(byte_order_mark);
+	while (twq_scan_to_word(&scanner)) {
+		if (twq_scan_setting(&scanner, &parsed, error)) {
+			if (error)
+				error->line = scanner.line;
+			return -EINVAL;
+		}
+	}
+	*config = parsed;
+	return 0;
+}
+
+static void twq_print_chain(struct twq_text *text, const struct twq_policy *chain)
+{
+	for (unsigned int i = 0; i < twq_chain_length(chain); i++) {
+		twq_print(text, "%s%s", i ? "," : "", twq_policy_words[chain[i].kind]);
+		if (chain[i].kind == TWQ_POLICY_BLOCK && chain[i].timeout_ns) {
+			twq_print(text, ":");
+			twq_print_duration(text, chain[i].timeout_ns);
+		}
+	}
+}
+
+static void twq_print_value(struct twq_text *text, const struct twq_config *config,
+			    const struct twq_key *key)
+{
+	const void *field = (const char *)config + key->offset;
+
+	switch (key->type) {
+	case TWQ_KEY_NAME:
+		twq_print(text, "%s", config->name);
+		break;
+	case TWQ_KEY_WORKERS:
+	case TWQ_KEY_COUNT:
+		twq_print(text, "%u", *(const unsigned int *)field);
+		break;
+	case TWQ_KEY_DURATION:
+		twq_print_duration(text, *(const int64_t *)field);
+		break;
+	case TWQ_KEY_SWITCH:
+		twq_print(text, "%s", twq_switch_words[*(const bool *)field]);
+		break;
+	case TWQ_KEY_GROWTH:
+		twq_print(text, "%s", twq_growth_words[config->growth]);
+		break;
+	case TWQ_KEY_POLICY:
+		twq_print_chain(text, field);
+		break;
+	}
+}
+
+size_t twq_config_format(const struct twq_config *config, char *buffer, size_t size)
+{
+	struct twq_text text = { buffer, size, 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(twq_keys); i++) {
+		if (twq_keys[i].type == TWQ_KEY_NAME && !config->name[0])
+			continue;
+		twq_print(&text, "%s=", twq_keys[i].name);
+		twq_print_value(&text, config, &twq_keys[i]);
+		twq_print(&text, "\n");
+	}
+	return text.length;
+}
+
+#endif

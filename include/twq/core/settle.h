@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Unlocking a pool. Code that holds both locks changes what it likes and leaves
+ * the consequences to this file: admitting those who wait, waking a worker,
+ * refreshing what the fast paths rely on, and terminating.
+ */
+#ifndef TWQ_CORE_SETTLE_H
+#define TWQ_CORE_SETTLE_H
+
+#include <twq/core/admit.h>
+
+static bool twq_is_spent(const struct twq_pool *pool)
+{
+	enum twq_state state = twq_pool_state(pool);
+
+	return (state == TWQ_SHUTDOWN || state == TWQ_STOP) && !twq_workers(pool) &&
+	       !twq_backlog(pool) && !pool->holds && !pool->frames.length;
+}
+
+static void twq_terminate(struct twq_pool *pool)
+{
+	const struct twq_hooks *hooks = &pool->config.hooks;
+
+	if (hooks->terminated) {
+		struct twq_frame frame = { .in_callback = true };
+
+		twq_frame_push(&frame, pool);
+		hooks->terminated(hooks->context);
+		twq_context_pop(&frame.context);
+	}
+	twq_lock_pool(pool);
+	twq_advance_state(pool, TWQ_TERMINATED);
+	twq_unlock_unchanged(pool);
+	twq_wake_waiters(pool);
+}
+
+/*
+ * Unlocks the pool, and returns how many workers the caller must start: none
+ * unless @may_start. Unless it has those, a hold, a frame or a reference, the
+ * pool may be gone by then.
+ */
+static unsigned int twq_settle(struct twq_pool *pool, bool may_start)
+{
+	struct twq_wakeups wakeups;
+	unsigned int unstarted = 0;
+	bool spent;
+
+	twq_serve_line(pool, TWQ_ENGINE, may_start);
+	twq_serve_line(pool, TWQ_WORKERS, may_start);
+	if (twq_is_winding_down(pool))
+		twq_recall_all(pool);
+	else if (twq_ring_count(&pool->ring) && twq_lacks_searcher(pool))
+		twq_wakeups_add(&pool->wakeups, twq_recall_latest(pool));
+
+	pool->out.attention = !twq_line_is_empty(&pool->line[TWQ_WORKERS]) ||
+			      twq_is_overstaffed(pool) || twq_pool_state(pool) >= TWQ_STOP;
+	twq_grant_credit(pool);
+	spent = twq_is_spent(pool);
+	if (spent)
+		twq_advance_state(pool, TWQ_TIDYING);
+
+	if (may_start) {
+		unstarted = pool->unstarted;
+		pool->unstarted = 0;
+	}
+	wakeups = pool->wakeups;
+	pool->wakeups.count = 0;
+	twq_unlock_unchanged(pool);
+
+	twq_wakeups_deliver(&wakeups);
+	if (spent)
+		twq_terminate(pool);
+	return unstarted;
+}
+
+/* Needs the pool locked, and may unlock it meanwhile. See drop.h. */
+static void twq_fail_orphans(struct twq_pool *pool);
+
+/* Returns -ENOMEM if a worker that was ordered under the lock could not be started. */
+static int twq_unlock_pool(struct twq_pool *pool)
+{
+	unsigned int unstarted = twq_settle(pool, true);
+
+	while (unstarted && !twq_start_worker(pool, (struct twq_entry){}))
+		unstarted--;
+	if (!unstarted)
+		return 0;
+
+	twq_lock_pool(pool);
+	twq_uncount_workers(pool, unstarted);
+	twq_atomic_add(&pool->searchers, -(int)unstarted);
+	twq_fail_orphans(pool);
+	twq_settle(pool, false);
+	return -ENOMEM;
+}
+
+/* Unlocks the pool for a while; it cannot terminate before twq_step_back_in(). */
+static void twq_step_out(struct twq_pool *pool)
+{
+	pool->holds++;
+	twq_unlock_pool(pool);
+}
+
+static void twq_step_back_in(struct twq_pool *pool)
+{
+	twq_lock_pool(pool);
+	pool->holds--;
+}
+
+#endif

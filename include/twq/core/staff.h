@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Counting, starting and waking workers.
+ *
+ * No task waits while a worker sleeps. A searcher is an idle worker that is
+ * awake, and the rule is: when the in-lock is dropped with a task in the ring
+ * and a worker asleep, there is a searcher, or one that has yet to hand over.
+ *
+ *  - A submitter pushes, then reads the count of searchers, under the in-lock.
+ *    If there is none it wakes a sleeper, who counts as one from that moment.
+ *  - A worker falls asleep only under the in-lock, having found the ring empty.
+ *  - A searcher that takes a task lowers the count. If it was the last, it then
+ *    takes the in-lock and does as a submitter does. A submitter that still saw
+ *    the old count held the lock before that, so its task is in sight.
+ */
+#ifndef TWQ_CORE_STAFF_H
+#define TWQ_CORE_STAFF_H
+
+#include <twq/core/task.h>
+
+/* Needs the in-lock. Turns a sleeper into a searcher, without waking it. */
+static inline void twq_recall(struct twq_pool *pool, struct twq_worker *worker)
+{
+	twq_assert_held(&pool->in.lock);
+	twq_list_remove(&pool->in.sleepers, &worker->sleep_link);
+	twq_atomic_add(&pool->searchers, 1);
+	twq_store_release(&worker->asleep, 0);
+}
+
+/* Needs the in-lock. The most recently idle worker has the warmest cache. */
+static struct twq_parker *twq_recall_latest(struct twq_pool *pool)
+{
+	struct twq_worker *worker =
+		container_of(pool->in.sleepers.last, struct twq_worker, sleep_link);
+
+	twq_recall(pool, worker);
+	return worker->frame.parker;
+}
+
+/* Needs the in-lock. */
+static inline bool twq_lacks_searcher(const struct twq_pool *pool)
+{
+	return pool->in.sleepers.length && !twq_load(&pool->searchers);
+}
+
+/* Drops the in-lock, and sees to it that somebody looks at the ring. */
+static inline void twq_unlock_and_summon(struct twq_pool *pool)
+{
+	struct twq_wakeup wakeup;
+
+	if (likely(!twq_lacks_searcher(pool))) {
+		twq_unlock(&pool->in.lock);
+		return;
+	}
+	wakeup = twq_unpark(twq_recall_latest(pool));
+	twq_unlock(&pool->in.lock);
+	twq_wake(wakeup);
+}
+
+/* Needs the pool locked. Makes every sleeper think again about retiring. */
+static void twq_recall_all(struct twq_pool *pool)
+{
+	while (pool->in.sleepers.length)
+		twq_wakeups_add(&pool->wakeups, twq_recall_latest(pool));
+}
+
+/* Needs the pool locked. A worker counts from the decision to start it. */
+static void twq_count_worker(struct twq_pool *pool)
+{
+	twq_set_workers(pool, twq_workers(pool) + 1);
+	pool->largest = max(pool->largest, twq_workers(pool));
+	pool->threads_started++;
+	/* Those who fell asleep within core have set no keep-alive. */
+	if (twq_workers(pool) > pool->config.core)
+		twq_recall_all(pool);
+}
+
+/* Needs the pool locked. Takes back twq_count_worker() for threads that would not start. */
+static void twq_uncount_workers(struct twq_pool *pool, unsigned int count)
+{
+	twq_set_workers(pool, twq_workers(pool) - count);
+	pool->threads_started -= count;
+}
+
+/* Needs the pool locked. Counts a worker that twq_unlock_pool() will start, as a searcher. */
+static void twq_order_worker(struct twq_pool *pool)
+{
+	twq_count_worker(pool);
+	twq_atomic_add(&pool->searchers, 1);
+	pool->unstarted++;
+}
+
+/* Starts a counted worker, on @first unless that is blank. Needs the pool unlocked. */
+static int twq_start_worker(struct twq_pool *pool, struct twq_entry first)
+{
+	struct twq_worker *worker = twq_alloc(sizeof(*worker));
+	unsigned int number = twq_atomic_add(&pool->thread_numbers, 1) + 1;
+
+	if (!worker)
+		return -ENOMEM;
+	worker->frame.pool = pool;
+	worker->frame.entry = first;
+	worker->frame.is_worker = true;
+	if (twq_thread_start(&worker->thread, pool->config.name, number)) {
+		twq_free(worker);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+static void twq_join_worker(struct twq_worker *worker)
+{
+	if (worker) {
+		twq_thread_join(&worker->thread);
+		twq_free(worker);
+	}
+}
+
+#endif

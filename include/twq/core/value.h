@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The values of settings as text: counts, durations and choices. */
+#ifndef TWQ_CORE_VALUE_H
+#define TWQ_CORE_VALUE_H
+
+#include <twq/core/config.h>
+
+/* A piece of the caller's text; it is not terminated. */
+struct twq_span {
+	const char *start;
+	size_t length;
+};
+
+/* For "%.*s"; short enough to leave room for the rest of a message. */
+static int twq_quoted(struct twq_span span)
+{
+	return span.length < 40 ? (int)span.length : 40;
+}
+
+static void twq_span_skip(struct twq_span *span, size_t count)
+{
+	span->start += count;
+	span->length -= count;
+}
+
+/* Moves what precedes @separator from @rest to @head; false if that was all of it. */
+static bool twq_span_cut(struct twq_span *rest, char separator, struct twq_span *head)
+{
+	const char *found = memchr(rest->start, separator, rest->length);
+
+	head->start = rest->start;
+	head->length = found ? (size_t)(found - rest->start) : rest->length;
+	twq_span_skip(rest, head->length + !!found);
+	return found;
+}
+
+/* Letter case, and '_' for '-', make no difference. */
+static bool twq_span_is(struct twq_span span, const char *word)
+{
+	if (span.length != strlen(word))
+		return false;
+	for (size_t i = 0; i < span.length; i++) {
+		char c = span.start[i];
+
+		if ((twq_is_letter(c) ? c | 0x20 : c == '_' ? '-' : c) != word[i])
+			return false;
+	}
+	return true;
+}
+
+static int twq_span_choice(struct twq_span span, const char *const *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (words[i] && twq_span_is(span, words[i]))
+			return (int)i;
+	}
+	return -EINVAL;
+}
+
+/* A decimal number. @whole saturates, and digits past the ninth decimal place are dropped. */
+struct twq_decimal {
+	uint64_t whole;
+	uint64_t billionths;
+	bool has_point;
+};
+
+/* Consumes the number at the start of @span, leaving its unit. */
+static bool twq_read_decimal(struct twq_span *span, struct twq_decimal *number)
+{
+	unsigned int digits = 0, weight = 100000000;
+
+	*number = (struct twq_decimal){};
+	for (; span->length; twq_span_skip(span, 1)) {
+		char c = *span->start;
+
+		if (c == '.' && !number->has_point) {
+			number->has_point = true;
+			continue;
+		}
+		if (!twq_is_digit(c))
+			break;
+		digits++;
+		if (number->has_point) {
+			number->billionths += (uint64_t)(c - '0') * weight;
+			weight /= 10;
+		} else if (number->whole > TWQ_FOREVER / 10) {
+			number->whole = TWQ_FOREVER;
+		} else {
+			number->whole = number->whole * 10 + (c - '0');
+		}
+	}
+	return digits;
+}
+
+/* @number times @unit, rounded up and saturating. A unit past a second is whole seconds. */
+static int64_t twq_decimal_times(struct twq_decimal number, uint64_t unit)
+{
+	uint64_t part = unit > TWQ_SEC ?
+				number.billionths * twq_divide(unit, TWQ_SEC) :
+				twq_divide(number.billionths * unit + TWQ_SEC - 1, TWQ_SEC);
+
+	if (number.whole > twq_divide(TWQ_FOREVER - part, unit))
+		return TWQ_FOREVER;
+	return (int64_t)(number.whole * unit + part);
+}
+
+static int twq_parse_count(const char *key, struct twq_span text, bool per_cpu, unsigned int limit,
+			   unsigned int *count, struct twq_error *error)
+{
+	struct twq_span unit = text;
+	struct twq_decimal number;
+	bool valid = twq_read_decimal(&unit, &number);
+	int64_t value;
+
+	if (valid && per_cpu && twq_span_is(unit, "x"))
+		value = twq_decimal_times(number, twq_usable_cpus());
+	else if (valid && !unit.length && !number.has_point)
+		value = twq_decimal_times(number, 1);
+	else
+		return twq_invalid(error, "%s: '%.*s' is not a whole number%s", key,
+				   twq_quoted(text), text.start,
+				   per_cpu ? ", or a count per CPU such as 1.5x" : "");
+	if (value > limit)
+		return twq_invalid(error, "%s: %.*s is over the limit of %u", key, twq_quoted(text),
+				   text.start, limit);
+	*count = (unsigned int)value;
+	return 0;
+}
+
+static const struct {
+	const char *name;
+	int64_t ns;
+} twq_units[] = {
+	{ "h", 3600 * TWQ_SEC }, { "m", 60 * TWQ_SEC }, { "min", 60 * TWQ_SEC }, { "s", TWQ_SEC },
+	{ "ms", TWQ_MSEC },	 { "us", TWQ_USEC },	{ "ns", 1 },
+};
+
+static int twq_parse_duration(const char *key, struct twq_span text, int64_t *duration,
+			      struct twq_error *error)
+{
+	struct twq_span unit = text;
+	struct twq_decimal number;
+
+	if (twq_span_is(text, "forever")) {
+		*duration = TWQ_FOREVER;
+		return 0;
+	}
+	if (!twq_read_decimal(&unit, &number))
+		return twq_invalid(error, "%s: '%.*s' is not a duration such as 30s or forever",
+				   key, twq_quoted(text), text.start);
+	if (!unit.length && !number.whole && !number.billionths) {
+		*duration = 0;
+		return 0;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(twq_units); i++) {
+		if (twq_span_is(unit, twq_units[i].name)) {
+			*duration = twq_decimal_times(number, twq_units[i].ns);
+			return 0;
+		}
+	}
+	return twq_invalid(error, "%s: '%.*s' needs a unit: ns, us, ms, s, m or h", key,
+			   twq_quoted(text), text.start);
+}
+
+static void twq_print_duration(struct twq_text *text, int64_t duration)
+{
+	if (!duration || duration == TWQ_FOREVER) {
+		twq_print(text, "%s", duration ? "forever" : "0");
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(twq_units); i++) {
+		unsigned long long count = twq_divide(duration, twq_units[i].ns);
+
+		if (count * twq_units[i].ns == (uint64_t)duration) {
+			twq_print(text, "%llu%s", count, twq_units[i].name);
+			return;
+		}
+	}
+}
+
+#endif

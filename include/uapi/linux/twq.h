@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
+/*
+ * /dev/twq: an open file owns one kernel pool. ioctl() creates it and submits
+ * jobs; read() and poll() deliver a completion for each job that was taken.
+ *
+ * Layouts are the same for 32-bit and 64-bit callers. Pointers travel as __u64.
+ * Reserved fields and unknown flags must be zero.
+ */
+#ifndef _UAPI_LINUX_TWQ_H
+#define _UAPI_LINUX_TWQ_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define TWQ_IOC_NAME_SIZE 32
+#define TWQ_IOC_ERROR_SIZE 256
+#define TWQ_IOC_DIGEST_SIZE 32
+
+#define TWQ_IOC_MAX_BATCH 1024
+/* Jobs count from their submission until their completions are read. */
+#define TWQ_IOC_MAX_JOBS_PER_FILE 65536
+#define TWQ_IOC_MAX_JOBS 262144
+#define TWQ_IOC_MAX_POOLS 256
+
+/**
+ * struct twq_ioc_settings - argument of TWQ_IOC_CREATE and TWQ_IOC_CONFIGURE
+ * @text: settings text; it needs no terminator and may not hold one
+ * @length: of @text
+ * @flags: none yet
+ * @error: if not 0, TWQ_IOC_ERROR_SIZE bytes that receive the cause of a failure
+ * @name: out: the pool's name
+ */
+struct twq_ioc_settings {
+	__aligned_u64 text;
+	__u32 length;
+	__u32 flags;
+	__aligned_u64 error;
+	char name[TWQ_IOC_NAME_SIZE];
+};
+
+/**
+ * enum twq_job_type - what a job does
+ * @TWQ_JOB_NOP: nothing
+ * @TWQ_JOB_SLEEP: sleeps for arg nanoseconds
+ * @TWQ_JOB_SPIN: keeps a CPU busy for arg nanoseconds
+ * @TWQ_JOB_FAIL: fails with errno arg
+ * @TWQ_JOB_HOLD: holds its worker, even if asked to stop, until TWQ_IOC_RELEASE
+ * @TWQ_JOB_SHA256: hashes all of the file that descriptor arg is open on
+ */
+enum twq_job_type {
+	TWQ_JOB_NOP,
+	TWQ_JOB_SLEEP,
+	TWQ_JOB_SPIN,
+	TWQ_JOB_FAIL,
+	TWQ_JOB_HOLD,
+	TWQ_JOB_SHA256,
+};
+
+/**
+ * struct twq_ioc_job - one job
+ * @id: the caller's choice; no pending job of this file may have it
+ * @type: an enum twq_job_type
+ * @flags: none yet
+ * @arg: as @type says, or else 0
+ * @reserved: zero
+ */
+struct twq_ioc_job {
+	__aligned_u64 id;
+	__u32 type;
+	__u32 flags;
+	__aligned_u64 arg;
+	__aligned_u64 reserved[3];
+};
+
+/**
+ * struct twq_ioc_submit - argument of TWQ_IOC_SUBMIT
+ * @jobs: an array of struct twq_ioc_job
+ * @error: as in struct twq_ioc_settings
+ * @count: its length, up to TWQ_IOC_MAX_BATCH
+ * @flags: none yet
+ * @taken: out: how many the pool took, from the first on
+ * @reserved: zero
+ *
+ * If any job is malformed none is submitted. Otherwise they go in order until
+ * the pool refuses one, and the call then fails with that job's errno.
+ */
+struct twq_ioc_submit {
+	__aligned_u64 jobs;
+	__aligned_u64 error;
+	__u32 count;
+	__u32 flags;
+	__u32 taken;
+	__u32 reserved;
+};
+
+enum twq_job_state {
+	TWQ_JOB_QUEUED = 1,
+	TWQ_JOB_RUNNING,
+	TWQ_JOB_DONE,
+	TWQ_JOB_FAILED,
+	TWQ_JOB_CANCELLED,
+	TWQ_JOB_DISCARDED,
+};
+
+#define TWQ_COMPLETION_RAN_IN_CALLER (1U << 0)
+/* By the time the job returned it had been asked to stop. */
+#define TWQ_COMPLETION_SAW_STOP (1U << 1)
+
+/**
+ * struct twq_completion - what read() returns, in the order in which jobs ended
+ * @id: the job's
+ * @result: 0, the number of bytes hashed, or a negative errno
+ * @state: TWQ_JOB_DONE or a later enum twq_job_state
+ * @flags: TWQ_COMPLETION_*
+ * @reserved: zero
+ * @digest: of a TWQ_JOB_SHA256 that is done
+ */
+struct twq_completion {
+	__aligned_u64 id;
+	__s64 result;
+	__u32 state;
+	__u32 flags;
+	__aligned_u64 reserved;
+	__u8 digest[TWQ_IOC_DIGEST_SIZE];
+};
+
+/**
+ * struct twq_ioc_target - names a pending job
+ * @id: the job's
+ * @value: for TWQ_IOC_RELEASE, 0 or the errno that the job is to fail with; else 0
+ * @flags: none yet
+ */
+struct twq_ioc_target {
+	__aligned_u64 id;
+	__u32 value;
+	__u32 flags;
+};
+
+#define TWQ_SHUTDOWN_NOW (1U << 0)
+
+/**
+ * struct twq_ioc_shutdown - argument of TWQ_IOC_SHUTDOWN
+ * @flags: TWQ_SHUTDOWN_NOW cancels queued jobs and asks running ones to stop
+ * @reserved: zero
+ */
+struct twq_ioc_shutdown {
+	__u32 flags;
+	__u32 reserved;
+};
+
+/**
+ * struct twq_ioc_await - argument of TWQ_IOC_AWAIT
+ * @deadline: nanoseconds on CLOCK_MONOTONIC; INT64_MAX waits for ever
+ * @flags: none yet
+ * @reserved: zero
+ */
+struct twq_ioc_await {
+	__s64 deadline;
+	__u32 flags;
+	__u32 reserved;
+};
+
+enum twq_pool_state {
+	TWQ_POOL_RUNNING,
+	TWQ_POOL_SHUTDOWN,
+	TWQ_POOL_STOP,
+	TWQ_POOL_TIDYING,
+	TWQ_POOL_TERMINATED,
+};
+
+/* The fields mean what those of struct twq_stats do. */
+struct twq_ioc_stats {
+	__u32 state;
+	__u32 workers;
+	__u32 active;
+	__u32 idle;
+	__u32 sleeping;
+	__u32 largest;
+	__u32 queued;
+	__u32 blocked;
+	__u32 io;
+	__u32 pending;
+	__aligned_u64 submitted;
+	__aligned_u64 completed;
+	__aligned_u64 failed;
+	__aligned_u64 cancelled;
+	__aligned_u64 discarded;
+	__aligned_u64 rejected;
+	__aligned_u64 ran_in_caller;
+	__aligned_u64 threads_started;
+	__aligned_u64 reserved[19];
+};
+
+#define TWQ_IOC_MAGIC 0xB9
+
+#define TWQ_IOC_CREATE _IOWR(TWQ_IOC_MAGIC, 0x40, struct twq_ioc_settings)
+#define TWQ_IOC_CONFIGURE _IOWR(TWQ_IOC_MAGIC, 0x41, struct twq_ioc_settings)
+#define TWQ_IOC_PRESTART _IO(TWQ_IOC_MAGIC, 0x42)
+#define TWQ_IOC_STATS _IOR(TWQ_IOC_MAGIC, 0x43, struct twq_ioc_stats)
+#define TWQ_IOC_SHUTDOWN _IOW(TWQ_IOC_MAGIC, 0x44, struct twq_ioc_shutdown)
+#define TWQ_IOC_AWAIT _IOW(TWQ_IOC_MAGIC, 0x45, struct twq_ioc_await)
+#define TWQ_IOC_SUBMIT _IOWR(TWQ_IOC_MAGIC, 0x46, struct twq_ioc_submit)
+#define TWQ_IOC_QUERY _IOW(TWQ_IOC_MAGIC, 0x47, struct twq_ioc_target)
+#define TWQ_IOC_CANCEL _IOW(TWQ_IOC_MAGIC, 0x48, struct twq_ioc_target)
+#define TWQ_IOC_REQUEST_STOP _IOW(TWQ_IOC_MAGIC, 0x49, struct twq_ioc_target)
+#define TWQ_IOC_RELEASE _IOW(TWQ_IOC_MAGIC, 0x4a, struct twq_ioc_target)
+
+#endif

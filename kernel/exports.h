@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Every function of <twq/twq.h> and <twq/kernel.h>. The core, being shared, cannot export its own. */
+EXPORT_SYMBOL_GPL(twq_await_termination);
+EXPORT_SYMBOL_GPL(twq_await_termination_interruptible);
+EXPORT_SYMBOL_GPL(twq_config_cached);
+EXPORT_SYMBOL_GPL(twq_config_default);
+EXPORT_SYMBOL_GPL(twq_config_fixed);
+EXPORT_SYMBOL_GPL(twq_config_format);
+EXPORT_SYMBOL_GPL(twq_config_parse);
+EXPORT_SYMBOL_GPL(twq_config_scheduled);
+EXPORT_SYMBOL_GPL(twq_config_server);
+EXPORT_SYMBOL_GPL(twq_config_single);
+EXPORT_SYMBOL_GPL(twq_execute);
+EXPORT_SYMBOL_GPL(twq_pool_config);
+EXPORT_SYMBOL_GPL(twq_pool_configure);
+EXPORT_SYMBOL_GPL(twq_pool_create);
+EXPORT_SYMBOL_GPL(twq_pool_destroy);
+EXPORT_SYMBOL_GPL(twq_pool_name);
+EXPORT_SYMBOL_GPL(twq_pool_prestart);
+EXPORT_SYMBOL_GPL(twq_pool_set);
+EXPORT_SYMBOL_GPL(twq_pool_state);
+EXPORT_SYMBOL_GPL(twq_pool_stats);
+EXPORT_SYMBOL_GPL(twq_should_stop);
+EXPORT_SYMBOL_GPL(twq_shutdown);
+EXPORT_SYMBOL_GPL(twq_shutdown_now);
+EXPORT_SYMBOL_GPL(twq_sleep);
+EXPORT_SYMBOL_GPL(twq_state_name);
+EXPORT_SYMBOL_GPL(twq_stats_format);
+EXPORT_SYMBOL_GPL(twq_submit);
+EXPORT_SYMBOL_GPL(twq_submit_interruptible);
+EXPORT_SYMBOL_GPL(twq_task_cancel);
+EXPORT_SYMBOL_GPL(twq_task_init);
+EXPORT_SYMBOL_GPL(twq_task_request_stop);
+EXPORT_SYMBOL_GPL(twq_task_result);
+EXPORT_SYMBOL_GPL(twq_task_state);
+EXPORT_SYMBOL_GPL(twq_task_wait);
+EXPORT_SYMBOL_GPL(twq_task_wait_interruptible);

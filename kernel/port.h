@@ -1,0 +1,304 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The kernel port: kthreads, IRQ-safe spinlocks and a kfifo. */
+#ifndef TWQ_KERNEL_PORT_H
+#define TWQ_KERNEL_PORT_H
+
+#include <linux/hash.h>
+#include <linux/hrtimer.h>
+#include <linux/kfifo.h>
+#include <linux/kthread.h>
+#include <linux/log2.h>
+#include <linux/math64.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+#include <linux/spinlock.h>
+#include <linux/string.h>
+
+#include <twq/core/entry.h>
+
+#include "debugfs.h"
+
+#define TWQ_MAX_WORKERS 4096U
+#define TWQ_MAX_QUEUE (1U << 20)
+
+#define twq_cache_aligned ____cacheline_aligned_in_smp
+
+#define twq_lock_init(lock) spin_lock_init(&(lock)->spinlock)
+#define twq_assert_held(lock) lockdep_assert_held(&(lock)->spinlock)
+#define twq_load(p) READ_ONCE(*(p))
+#define twq_store(p, v) WRITE_ONCE(*(p), v)
+/* Each use in the core says what it pairs with. */
+#define twq_load_acquire(p) smp_load_acquire(p)
+/* Likewise. */
+#define twq_store_release(p, v) smp_store_release(p, v)
+
+struct twq_lock {
+	spinlock_t spinlock; /* what it covers is said where it is used */
+	unsigned long flags;
+};
+
+struct twq_parker {
+	struct task_struct *task;
+	unsigned int unparked;
+};
+
+struct twq_wakeup {
+	struct task_struct *task;
+};
+
+struct twq_thread {
+	struct task_struct *task;
+};
+
+struct twq_context {
+	struct hlist_node node;
+	struct task_struct *task;
+};
+
+struct twq_fifo {
+	DECLARE_KFIFO_PTR(kfifo, struct twq_entry);
+	struct twq_entry *slots;
+};
+
+#include <twq/core/port.h>
+
+static inline void twq_lock(struct twq_lock *lock) __acquires(&lock->spinlock)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&lock->spinlock, flags);
+	lock->flags = flags;
+}
+
+static inline void twq_unlock(struct twq_lock *lock) __releases(&lock->spinlock)
+{
+	spin_unlock_irqrestore(&lock->spinlock, lock->flags);
+}
+
+/* Plain words, because some are in public structs, which hold no kernel types. */
+static inline unsigned int twq_atomic_add(unsigned int *word, int delta)
+{
+	return atomic_fetch_add(delta, (atomic_t *)word);
+}
+
+static inline unsigned int twq_atomic_swap(unsigned int *word, unsigned int value)
+{
+	return xchg(word, value);
+}
+
+static inline unsigned int twq_atomic_cas(unsigned int *word, unsigned int old, unsigned int value)
+{
+	return cmpxchg(word, old, value);
+}
+
+static inline void twq_parker_init(struct twq_parker *parker)
+{
+	*parker = (struct twq_parker){ .task = current };
+}
+
+static inline void twq_park(struct twq_parker *parker, int64_t deadline, enum twq_signals signals)
+{
+	ktime_t expires = ns_to_ktime(deadline);
+
+	/* An idle sleep adds nothing to the load average and raises no hung-task report. */
+	set_current_state(signals == TWQ_INTERRUPTIBLE ? TASK_INTERRUPTIBLE : TASK_IDLE);
+	if (!READ_ONCE(parker->unparked))
+		schedule_hrtimeout_range(deadline == TWQ_FOREVER ? NULL : &expires,
+					 current->timer_slack_ns, HRTIMER_MODE_ABS);
+	__set_current_state(TASK_RUNNING);
+	xchg(&parker->unparked, 0);
+}
+
+static inline struct twq_wakeup twq_unpark(struct twq_parker *parker)
+{
+	struct twq_wakeup wakeup = { get_task_struct(parker->task) };
+
+	xchg(&parker->unparked, 1);
+	return wakeup;
+}
+
+static inline void twq_wake(struct twq_wakeup wakeup)
+{
+	wake_up_process(wakeup.task);
+	put_task_struct(wakeup.task);
+}
+
+static inline bool twq_signal_pending(void)
+{
+	return signal_pending(current);
+}
+
+static int twq_kthread_main(void *thread)
+{
+	twq_thread_main(thread);
+	return 0;
+}
+
+static inline int twq_thread_start(struct twq_thread *thread, const char *pool, uint64_t number)
+{
+	struct task_struct *task = kthread_create(twq_kthread_main, thread, "%s-%llu", pool, number);
+
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	/* One reference for the joiner, and one for a wake-up that the thread may outrun. */
+	thread->task = get_task_struct(task);
+	twq_wake((struct twq_wakeup){ get_task_struct(task) });
+	return 0;
+}
+
+static inline void twq_thread_join(struct twq_thread *thread)
+{
+	kthread_stop(thread->task);
+	put_task_struct(thread->task);
+}
+
+/* A task_struct has no room for a module's data, so contexts are hashed by thread. */
+#define TWQ_CONTEXT_BITS 8
+
+static struct twq_context_chain {
+	struct twq_lock lock;
+	struct hlist_head newest_first;
+} twq_context_chains[1 << TWQ_CONTEXT_BITS];
+
+static inline struct twq_context_chain *twq_own_context_chain(void)
+{
+	return &twq_context_chains[hash_ptr(current, TWQ_CONTEXT_BITS)];
+}
+
+static inline void twq_context_push(struct twq_context *context)
+{
+	struct twq_context_chain *chain = twq_own_context_chain();
+
+	context->task = current;
+	twq_lock(&chain->lock);
+	hlist_add_head(&context->node, &chain->newest_first);
+	twq_unlock(&chain->lock);
+}
+
+static inline void twq_context_pop(struct twq_context *context)
+{
+	struct twq_context_chain *chain = twq_own_context_chain();
+
+	twq_lock(&chain->lock);
+	hlist_del(&context->node);
+	twq_unlock(&chain->lock);
+}
+
+static inline struct twq_context *twq_context_top(void)
+{
+	struct twq_context_chain *chain = twq_own_context_chain();
+	struct twq_context *context;
+
+	twq_lock(&chain->lock);
+	hlist_for_each_entry(context, &chain->newest_first, node) {
+		if (context->task == current)
+			break;
+	}
+	twq_unlock(&chain->lock);
+	return context;
+}
+
+static inline void twq_port_init(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(twq_context_chains); i++)
+		twq_lock_init(&twq_context_chains[i].lock);
+}
+
+static inline void twq_cpu_relax(void)
+{
+	cpu_relax();
+}
+
+static inline void twq_yield(void)
+{
+	cond_resched();
+	cpu_relax();
+}
+
+static inline void twq_between_tasks(void)
+{
+	cond_resched();
+}
+
+static inline unsigned int twq_usable_cpus(void)
+{
+	return num_online_cpus();
+}
+
+static inline bool twq_has_other_cpus(void)
+{
+	return num_online_cpus() > 1;
+}
+
+static inline int64_t twq_now(void)
+{
+	return ktime_get_ns();
+}
+
+static inline uint64_t twq_divide(uint64_t dividend, uint64_t divisor)
+{
+	return div64_u64(dividend, divisor);
+}
+
+static inline void *twq_alloc(size_t size)
+{
+	/* kmalloc() aligns a power of two to its size. */
+	return kzalloc(roundup_pow_of_two(size), GFP_KERNEL_ACCOUNT);
+}
+
+static inline void twq_free(void *memory)
+{
+	kfree(memory);
+}
+
+static inline void twq_log(const char *pool, const char *line)
+{
+	pr_warn("twq: %s: %s\n", pool, line);
+}
+
+static inline void *twq_publish(struct twq_pool *pool)
+{
+	return twq_debugfs_add(pool);
+}
+
+static inline void twq_unpublish(void *publication)
+{
+	twq_debugfs_remove(publication);
+}
+
+static inline int twq_fifo_alloc(struct twq_fifo *fifo, unsigned int size)
+{
+	/* Not kfifo_alloc(), which needs contiguous pages. */
+	fifo->slots = kvmalloc_array(size, sizeof(*fifo->slots), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!fifo->slots)
+		return -ENOMEM;
+	return kfifo_init(&fifo->kfifo, fifo->slots, size * sizeof(*fifo->slots));
+}
+
+static inline void twq_fifo_free(struct twq_fifo *fifo)
+{
+	kvfree(fifo->slots);
+}
+
+/* The kfifo's own indices keep step with the core's. */
+static inline void twq_fifo_put(struct twq_fifo *fifo, unsigned int index, struct twq_entry entry)
+{
+	WARN_ON_ONCE(!kfifo_put(&fifo->kfifo, entry));
+}
+
+static inline struct twq_entry twq_fifo_get(struct twq_fifo *fifo, unsigned int index)
+{
+	struct twq_entry entry = {};
+
+	WARN_ON_ONCE(!kfifo_get(&fifo->kfifo, &entry));
+	return entry;
+}
+
+/* Editing an entry in place is the one thing for which kfifo has no call. */
+static inline struct twq_entry *twq_fifo_slot(struct twq_fifo *fifo, unsigned int index)
+{
+	return &fifo->slots[index & (kfifo_size(&fifo->kfifo) - 1)];
+}
+
+#endif

@@ -1,0 +1,80 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+#
+# deps.sh install       installs every Debian package that the project uses
+# deps.sh check GROUP   installs nothing; fails with a list of those that GROUP lacks
+set -euo pipefail
+
+# GROUP PACKAGE PROOF, where PROOF is a command, <a header> or /a/file.
+needs='
+user gcc cc
+user libc6-dev <stdio.h>
+user liburing-dev <liburing.h>
+user libssl-dev <openssl/evp.h>
+test pkgconf pkg-config
+test bsdutils script
+test time /usr/bin/time
+vm qemu-system-x86 qemu-system-x86_64
+vm busybox-static /usr/share/doc/busybox-static
+vm cpio cpio
+vm libelf-dev <libelf.h>
+vm xz-utils xz
+debug bc bc
+debug bison bison
+debug flex flex
+debug perl perl
+bench g++ c++
+bench pkgconf pkg-config
+bench libglib2.0-dev /usr/include/glib-2.0/glib.h
+bench libtbb-dev /usr/include/oneapi/tbb.h
+bench default-jdk-headless javac
+bench python3 python3
+lint clang-format clang-format
+lint clang-tidy clang-tidy
+lint sparse sparse
+lint shellcheck shellcheck
+lint mypy mypy
+lint git git
+'
+
+has() {
+	case $1 in
+	/*) [ -e "$1" ] ;;
+	'<'*) echo "#include $1" | ${CC:-cc} -E -x c - >/dev/null 2>&1 ;;
+	cc) ${CC:-cc} --version >/dev/null 2>&1 ;;
+	*) command -v "$1" >/dev/null ;;
+	esac
+}
+
+# The missing packages of the groups that match $1.
+missing() {
+	local group package proof
+
+	while read -r group package proof; do
+		[[ $group =~ ^($1)$ ]] && ! has "$proof" && echo "$package"
+	done <<<"$needs" | sort -u | xargs || true
+}
+
+case ${1:-} in
+install)
+	apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+	[ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
+	# Also when nothing is missing: the guests' kernels are found through these lists.
+	"${apt[@]}" update
+	packages=$(missing '.+')
+	# shellcheck disable=SC2086 # one package a word
+	[ -z "$packages" ] || "${apt[@]}" install -y --no-install-recommends $packages
+	;;
+check)
+	packages=$(missing "$2")
+	if [ -n "$packages" ]; then
+		echo "These Debian packages are missing: $packages" >&2
+		echo "Install them, or run 'make deps'." >&2
+		exit 1
+	fi
+	;;
+*)
+	echo "usage: deps.sh install | check GROUP" >&2
+	exit 2
+	;;
+esac

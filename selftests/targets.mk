@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# The top Makefile's targets for tests, guests and benchmarks.
+
+KERNEL ?= 6.12
+VM_TIMEOUT ?= 120
+TRACES ?= $(wildcard selftests/traces/*.trace)
+
+# CMD reaches the guest as typed, except that make's $$ stands for $.
+export TWQ_VM_COMMAND := $(subst $$$$,$$,$(value CMD))
+unexport CMD
+MAKEOVERRIDES := $(filter BUILD=% V=%,$(MAKEOVERRIDES))
+export BUILD
+
+VM := selftests/vm/run.sh -k $(KERNEL) -t $(VM_TIMEOUT)
+CLIENT_OBJECTS := $(call objects,user/twqctl/device.c user/twqctl/message.c)
+
+.PHONY: check check-user kselftests vm replay demo bench lint
+
+$(BUILD)/twq-replay: $(call objects,selftests/replay/*.c) $(CLIENT_OBJECTS) $(BUILD)/libtwq.a
+	$(call say,LD) $(LINK) -o $@ $^ -luring
+
+module-debug: KBUILD_OPTIONS := TWQ_KUNIT=m
+module-debug: needs-debug
+module-%: needs-user needs-vm
+	$(call say,KBUILD,$(BUILD)/$@) kernel=$$(selftests/vm/kernel.sh $*) && \
+		selftests/vm/module.sh "$$kernel/build" $(BUILD)/$@ $(KBUILD_OPTIONS)
+
+vm: all module-$(KERNEL) ## run CMD, or a shell, in a guest with the module loaded
+	@$(VM) $(addprefix -f ,$(FILES)) -- "$$TWQ_VM_COMMAND"
+
+replay: all module-$(KERNEL) ## replay TRACES in both shells
+	@$(BUILD)/twq-replay $(TRACES); user=$$?; \
+		$(VM) -p $(BUILD)/twq-replay $$(printf ' -f %s' $(TRACES)) \
+		twq-replay --kernel $(TRACES) && exit $$user
+
+demo: all module-$(KERNEL) ## hash a tree and overload a pool, in both shells
+	@selftests/demo.sh $(KERNEL)
+
+BENCH := $(BUILD)/bench
+BENCH_FRAME := $(call objects,selftests/bench/bench.c)
+
+$(BENCH)/twq: selftests/bench/twq.c $(BENCH_FRAME) $(BUILD)/libtwq.so
+	$(call say,CC) $(LINK) $(TWQ_CPPFLAGS) -o $@ $< $(BENCH_FRAME) \
+		-L$(BUILD) -ltwq -Wl,-rpath,'$$ORIGIN/..'
+
+$(BENCH)/glib: selftests/bench/glib.c $(BENCH_FRAME) | needs-bench
+	$(call say,CC) $(LINK) -o $@ $^ $$(pkg-config --cflags --libs glib-2.0)
+
+$(BENCH)/tbb: selftests/bench/tbb.cpp $(BENCH_FRAME) | needs-bench
+	$(call say,CXX) $(CXX) $(CFLAGS) -pthread -o $@ $^ -ltbb
+
+$(BENCH)/Jdk.class: selftests/bench/Jdk.java | needs-bench
+	$(call say,JAVAC) javac -Xlint:all -Werror -d $(@D) $<
+
+bench: $(addprefix $(BENCH)/,twq glib tbb Jdk.class) ## time twq beside its peers
+	@selftests/bench/run.py $(BENCH) $(BENCH_OPTIONS)

@@ -1,0 +1,94 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+#
+# run.sh [-k KERNEL] [-t SECONDS] [-p PROGRAM]... [-f PATH]... [COMMAND]
+#
+# Runs COMMAND, or an interactive shell, in a QEMU guest with twq.ko loaded.
+# Each PROGRAM is on its PATH, each PATH is where it is here, and so is the
+# working directory. Exits as COMMAND does, or with 125 if the guest hung, fell
+# silent or logged a kernel warning.
+set -euo pipefail
+
+here=$(dirname "$(realpath "$0")")
+build=${BUILD:-$here/../../build}
+kernel=6.12 seconds=120 programs=("$build/twqctl") paths=()
+warning='BUG[: ]|WARNING:|UBSAN:|KASAN:|Oops|Kernel panic|INFO: (task|rcu)|twq-vm: fault'
+
+while getopts k:t:p:f: option; do
+	case $option in
+	k) kernel=$OPTARG ;;
+	t) seconds=$OPTARG ;;
+	p) programs+=("$OPTARG") ;;
+	f) paths+=("$OPTARG") ;;
+	*) exit 2 ;;
+	esac
+done
+command=${*:OPTIND}
+
+"$here/../deps.sh" check vm
+image=$("$here/kernel.sh" "$kernel")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+root=$work/root
+
+add_program() {
+	local library
+
+	cp "$1" "$root/usr/local/bin/"
+	for library in $(ldd "$1" 2>/dev/null | grep -o '/[^ ]* (0x' | cut -d' ' -f1); do
+		cp -n --parents "$library" "$root"
+	done
+}
+
+add_path() {
+	local parent
+
+	# Made by name, so that a path with ".." in it can be followed in the guest.
+	parent=$(dirname -- "$1")
+	[[ $parent = /* ]] || parent=$PWD/$parent
+	mkdir -p "$root$parent"
+	cp -RH --preserve=mode -- "$1" "$root$parent/"
+}
+
+pack_initramfs() {
+	local each
+
+	mkdir -p "$root"/{bin,dev,proc,sys,tmp,twq,usr/local/bin} "$root$PWD"
+	chmod 1777 "$root/tmp"
+	cp /bin/busybox "$root/bin/"
+	install "$here/init.sh" "$root/init"
+	cp "$build/module-$kernel"/*.ko "$root/twq/"
+	printf '%s' "$PWD" >"$root/twq/directory"
+	[ -z "$command" ] || printf '%s\n' "$command" >"$root/twq/command"
+	for each in "${programs[@]}"; do add_program "$each"; done
+	for each in "${paths[@]}"; do add_path "$each"; done
+	chmod -R u+w "$root"
+	(cd "$root" && find . -print0 | cpio --quiet -0 -o -H newc -R 0:0) >"$work/initramfs"
+}
+
+fail() {
+	echo "guest ($kernel): $1. The end of its log:" >&2
+	tail -n 80 "$work/console" >&2
+	exit 125
+}
+
+pack_initramfs
+options='console=ttyS0 panic=-1 oops=panic panic_on_warn=1 printk.devkmsg=on loglevel=5'
+qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -nic none
+	-accel 'tcg,thread=multi' -smp 2 -m 2G -kernel "$image/vmlinuz"
+	-initrd "$work/initramfs" -append "$options" -serial "file:$work/console")
+touch "$work/console"
+ended=0
+if [ -z "$command" ]; then
+	"${qemu[@]}" -chardev stdio,id=shell,signal=off -serial chardev:shell || ended=$?
+else
+	# Pipes, since QEMU would reopen and truncate an output that is a file.
+	{ timeout --foreground -k 5 "$seconds" "${qemu[@]}" -serial file:/dev/fd/3 \
+		-serial file:/dev/stdout 2>&1 </dev/null | cat >&2; } 3>&1 | cat || ended=$?
+fi
+
+[ $ended != 124 ] || fail "still running after $seconds s"
+! grep -aqE "$warning" "$work/console" || fail "$(grep -aE -m1 "$warning" "$work/console")"
+status=$(sed -n 's/.*twq-vm: exit \([0-9]*\).*/\1/p' "$work/console")
+[ -n "$status" ] || fail "stopped without reporting a result"
+exit "$status"

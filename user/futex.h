@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The userspace port's lock and parker. */
+#ifndef TWQ_USER_FUTEX_H
+#define TWQ_USER_FUTEX_H
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { TWQ_LOCK_FREE, TWQ_LOCK_HELD, TWQ_LOCK_WANTED };
+enum { TWQ_PARKER_AWAKE, TWQ_PARKER_UNPARKED, TWQ_PARKER_ASLEEP };
+
+/* A pause is 10 to 50 ns, so a locker waits some tens of microseconds before it sleeps. */
+#define TWQ_FIRST_BACKOFF 4
+#define TWQ_LAST_BACKOFF 512
+
+static inline void twq_futex_wait(unsigned int *word, unsigned int value, int64_t deadline)
+{
+	struct timespec time = { min(deadline / TWQ_SEC, (int64_t)INT_MAX), deadline % TWQ_SEC };
+
+	syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, value,
+		deadline == TWQ_FOREVER ? NULL : &time, NULL, FUTEX_BITSET_MATCH_ANY);
+}
+
+/* @word may have been freed: the worst that follows is a wake-up that every futex user expects. */
+static inline void twq_futex_wake(unsigned int *word)
+{
+	syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+static inline bool twq_try_lock(struct twq_lock *lock)
+{
+	unsigned int free = TWQ_LOCK_FREE;
+
+	return __atomic_compare_exchange_n(&lock->word, &free, TWQ_LOCK_HELD, false,
+					   __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+}
+
+/*
+ * Long pauses let the holder do many tasks while the lock is in its cache. The
+ * sleep at the end lets a holder that this thread has preempted run at all.
+ */
+static noinline void twq_lock_contended(struct twq_lock *lock)
+{
+	for (int pauses = TWQ_FIRST_BACKOFF; pauses <= TWQ_LAST_BACKOFF; pauses *= 2) {
+		for (int i = 0; i < pauses; i++)
+			twq_cpu_relax();
+		if (twq_load(&lock->word) == TWQ_LOCK_FREE && twq_try_lock(lock))
+			return;
+	}
+	while (__atomic_exchange_n(&lock->word, TWQ_LOCK_WANTED, __ATOMIC_ACQUIRE) != TWQ_LOCK_FREE)
+		twq_futex_wait(&lock->word, TWQ_LOCK_WANTED, TWQ_FOREVER);
+}
+
+static inline void twq_lock(struct twq_lock *lock)
+{
+	if (unlikely(!twq_try_lock(lock)))
+		twq_lock_contended(lock);
+}
+
+static inline void twq_unlock(struct twq_lock *lock)
+{
+	if (unlikely(__atomic_exchange_n(&lock->word, TWQ_LOCK_FREE, __ATOMIC_RELEASE) ==
+		     TWQ_LOCK_WANTED))
+		twq_futex_wake(&lock->word);
+}
+
+static inline void twq_parker_init(struct twq_parker *parker)
+{
+	parker->word = TWQ_PARKER_AWAKE;
+}
+
+static inline void twq_park(struct twq_parker *parker, int64_t deadline,
+			    enum twq_signals signals __always_unused)
+{
+	if (twq_atomic_cas(&parker->word, TWQ_PARKER_AWAKE, TWQ_PARKER_ASLEEP) == TWQ_PARKER_AWAKE)
+		twq_futex_wait(&parker->word, TWQ_PARKER_ASLEEP, deadline);
+	twq_atomic_swap(&parker->word, TWQ_PARKER_AWAKE);
+}
+
+static inline struct twq_wakeup twq_unpark(struct twq_parker *parker)
+{
+	bool asleep = twq_atomic_swap(&parker->word, TWQ_PARKER_UNPARKED) == TWQ_PARKER_ASLEEP;
+
+	return (struct twq_wakeup){ asleep ? &parker->word : NULL };
+}
+
+static inline void twq_wake(struct twq_wakeup wakeup)
+{
+	if (wakeup.word)
+		twq_futex_wake(wakeup.word);
+}
+
+#endif

@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The userspace shell's one instance of the core. */
+#include "port.h"
+
+#include <twq/core/core.h>
+
+#include "uring.h"

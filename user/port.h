@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The userspace port: pthreads, futexes and a plain array. */
+#ifndef TWQ_USER_PORT_H
+#define TWQ_USER_PORT_H
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <twq/core/entry.h>
+
+#include "compiler.h"
+#include "system.h"
+
+#define TWQ_MAX_WORKERS 32768U
+#define TWQ_MAX_QUEUE (1U << 24)
+
+/* Two lines, because x86 fetches them in pairs. */
+#define TWQ_CACHE_LINE 128
+#define twq_cache_aligned __aligned(TWQ_CACHE_LINE)
+
+#define twq_lock_init(lock) ((lock)->word = 0)
+#define twq_assert_held(lock) ((void)(lock))
+#define twq_load(p) __atomic_load_n(p, __ATOMIC_RELAXED)
+#define twq_store(p, v) __atomic_store_n(p, v, __ATOMIC_RELAXED)
+#define twq_load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
+#define twq_store_release(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
+
+struct twq_lock {
+	unsigned int word;
+};
+
+struct twq_parker {
+	unsigned int word;
+};
+
+struct twq_wakeup {
+	unsigned int *word;
+};
+
+struct twq_thread {
+	pthread_t id;
+	char name[TWQ_THREAD_NAME_SIZE];
+};
+
+struct twq_context {
+	struct twq_context *outer;
+};
+
+struct twq_fifo {
+	struct twq_entry *slots;
+	unsigned int mask;
+};
+
+#include <twq/core/port.h>
+
+#include "futex.h"
+
+static inline unsigned int twq_atomic_add(unsigned int *word, int delta)
+{
+	return __atomic_fetch_add(word, delta, __ATOMIC_SEQ_CST);
+}
+
+static inline unsigned int twq_atomic_swap(unsigned int *word, unsigned int value)
+{
+	return __atomic_exchange_n(word, value, __ATOMIC_SEQ_CST);
+}
+
+static inline unsigned int twq_atomic_cas(unsigned int *word, unsigned int old, unsigned int value)
+{
+	__atomic_compare_exchange_n(word, &old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+	return old;
+}
+
+static inline bool twq_signal_pending(void)
+{
+	return false;
+}
+
+static void *twq_pthread_main(void *arg)
+{
+	struct twq_thread *thread = arg;
+
+	/* Not left to pthread_create(), which may store it after the thread has retired. */
+	thread->id = pthread_self();
+	pthread_setname_np(thread->id, thread->name);
+	twq_thread_main(thread);
+	return NULL;
+}
+
+static inline int twq_thread_start(struct twq_thread *thread, const char *pool, uint64_t number)
+{
+	char suffix[24];
+	pthread_t id;
+
+	snprintf(suffix, sizeof(suffix), "%llu", (unsigned long long)number);
+	twq_name_thread(thread->name, pool, suffix);
+	return twq_spawn(&id, twq_pthread_main, thread);
+}
+
+static inline void twq_thread_join(struct twq_thread *thread)
+{
+	pthread_join(thread->id, NULL);
+}
+
+static __thread struct twq_context *twq_innermost_context;
+
+static inline void twq_context_push(struct twq_context *context)
+{
+	context->outer = twq_innermost_context;
+	twq_innermost_context = context;
+}
+
+static inline void twq_context_pop(struct twq_context *context)
+{
+	twq_innermost_context = context->outer;
+}
+
+static inline struct twq_context *twq_context_top(void)
+{
+	return twq_innermost_context;
+}
+
+static inline void twq_cpu_relax(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("isb");
+#else
+	__asm__ volatile("");
+#endif
+}
+
+static inline void twq_yield(void)
+{
+	sched_yield();
+}
+
+static inline void twq_between_tasks(void)
+{
+}
+
+static inline bool twq_has_other_cpus(void)
+{
+	static unsigned int cpus;
+
+	if (!twq_load(&cpus))
+		twq_store(&cpus, twq_allowed_cpus());
+	return twq_load(&cpus) > 1;
+}
+
+static inline unsigned int twq_usable_cpus(void)
+{
+	return min(twq_allowed_cpus(), twq_quota_cpus("/proc/self/cgroup", "/sys/fs/cgroup"));
+}
+
+static inline int64_t twq_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * TWQ_SEC + now.tv_nsec;
+}
+
+static inline uint64_t twq_divide(uint64_t dividend, uint64_t divisor)
+{
+	return dividend / divisor;
+}
+
+static inline void *twq_alloc(size_t size)
+{
+	void *memory;
+
+	return posix_memalign(&memory, TWQ_CACHE_LINE, size) ? NULL : memset(memory, 0, size);
+}
+
+static inline void twq_free(void *memory)
+{
+	free(memory);
+}
+
+static inline void twq_log(const char *pool, const char *line)
+{
+	fprintf(stderr, "twq: %s: %s\n", pool, line);
+}
+
+static inline void *twq_publish(struct twq_pool *pool __always_unused)
+{
+	return NULL;
+}
+
+static inline void twq_unpublish(void *publication __always_unused)
+{
+}
+
+static inline int twq_fifo_alloc(struct twq_fifo *fifo, unsigned int size)
+{
+	/* Not zeroed, so that pages become resident only as they are used. */
+	fifo->slots = reallocarray(NULL, size, sizeof(*fifo->slots));
+	fifo->mask = size - 1;
+	return fifo->slots ? 0 : -ENOMEM;
+}
+
+static inline void twq_fifo_free(struct twq_fifo *fifo)
+{
+	free(fifo->slots);
+}
+
+static inline struct twq_entry *twq_fifo_slot(struct twq_fifo *fifo, unsigned int index)
+{
+	return &fifo->slots[index & fifo->mask];
+}
+
+static inline void twq_fifo_put(struct twq_fifo *fifo, unsigned int index, struct twq_entry entry)
+{
+	*twq_fifo_slot(fifo, index) = entry;
+}
+
+static inline struct twq_entry twq_fifo_get(struct twq_fifo *fifo, unsigned int index)
+{
+	return *twq_fifo_slot(fifo, index);
+}
+
+#endif

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "compiler.h"
+#include "request.h"
+
+/* Linux transfers no more in one call, and an SQE's length is 32 bits. */
+#define MAX_TRANSFER ((size_t)0x7ffff000)
+#define STOP_CHECK_MS 50
+
+static bool has_peer(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && !S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode);
+}
+
+bool twq_io_is_endless(const struct twq_task *task)
+{
+	const struct twq_io *io = task->arg;
+
+	return io->operation == IORING_OP_READ && has_peer(io->fd);
+}
+
+void twq_io_fill_sqe(struct twq_io *io, struct io_uring_sqe *sqe)
+{
+	io_uring_prep_rw(io->operation, sqe, io->fd, io->buffer, io->length, io->offset);
+}
+
+static long transfer(const struct twq_io *io, size_t length)
+{
+	struct iovec vector = { io->buffer, length };
+	long count;
+
+	do {
+		count = (io->operation == IORING_OP_READ ? preadv2 : pwritev2)(io->fd, &vector, 1,
+									       io->offset, 0);
+	} while (count < 0 && errno == EINTR);
+	return count < 0 ? -errno : count;
+}
+
+/* Under caller-runs this is the program's own thread, where SIGPIPE would be fatal. */
+static long write_to_peer(const struct twq_io *io)
+{
+	sigset_t pipe_only, old;
+	long result;
+
+	sigemptyset(&pipe_only);
+	sigaddset(&pipe_only, SIGPIPE);
+	pthread_sigmask(SIG_BLOCK, &pipe_only, &old);
+	/* A pipe that polls as writable takes this much without blocking. */
+	result = transfer(io, min(io->length, (size_t)PIPE_BUF));
+	if (result == -EPIPE)
+		sigtimedwait(&pipe_only, NULL, &(struct timespec){});
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return result;
+}
+
+static long run_on_thread(void *arg)
+{
+	struct twq_io *io = arg;
+	bool reading = io->operation == IORING_OP_READ;
+	struct pollfd peer = { .fd = io->fd, .events = reading ? POLLIN : POLLOUT };
+
+	if (!has_peer(io->fd))
+		return transfer(io, io->length);
+	while (poll(&peer, 1, STOP_CHECK_MS) <= 0) {
+		if (twq_io_must_stop(io))
+			return -ECANCELED;
+	}
+	return reading ? transfer(io, io->length) : write_to_peer(io);
+}
+
+static void prepare(struct twq_io *io, int operation, int fd, void *buffer, size_t length,
+		    int64_t offset)
+{
+	twq_task_init(&io->task, run_on_thread, io);
+	io->operation = operation;
+	io->fd = fd;
+	io->buffer = buffer;
+	io->length = min(length, MAX_TRANSFER);
+	io->offset = offset;
+}
+
+void twq_io_read(struct twq_io *io, int fd, void *buffer, size_t length, int64_t offset)
+{
+	prepare(io, IORING_OP_READ, fd, buffer, length, offset);
+}
+
+void twq_io_write(struct twq_io *io, int fd, const void *buffer, size_t length, int64_t offset)
+{
+	prepare(io, IORING_OP_WRITE, fd, (void *)buffer, length, offset);
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "device.h"
+
+int device_ioctl(struct device *device, unsigned long command, const void *argument)
+{
+	int ret = ioctl(device->fd, command, argument);
+
+	return ret < 0 ? -errno : ret;
+}
+
+/* For commands that explain their failures; some failures come before they can. */
+static int explained_ioctl(struct device *device, unsigned long command, void *argument)
+{
+	int ret;
+
+	device->error[0] = '\0';
+	ret = device_ioctl(device, command, argument);
+	if (ret < 0 && !device->error[0])
+		snprintf(device->error, sizeof(device->error), "%s", strerror(-ret));
+	return ret;
+}
+
+static int send_settings(struct device *device, unsigned long command, const char *text)
+{
+	struct twq_ioc_settings settings = {
+		.text = (uintptr_t)text,
+		.length = strlen(text),
+		.error = (uintptr_t)device->error,
+	};
+	int ret = explained_ioctl(device, command, &settings);
+
+	if (!ret)
+		memcpy(device->name, settings.name, sizeof(device->name));
+	return ret;
+}
+
+static const char *advice_on(int error)
+{
+	if (error == ENOENT || error == ENODEV || error == ENXIO)
+		return " (the twq module is not loaded; load twq.ko, or try it with 'make vm')";
+	if (error == EACCES || error == EPERM)
+		return " (it takes root, or CAP_SYS_ADMIN)";
+	return "";
+}
+
+int device_create(struct device *device, const char *settings)
+{
+	int ret;
+
+	device->fd = open("/dev/twq", O_RDWR | O_CLOEXEC | O_NONBLOCK);
+	if (device->fd < 0) {
+		ret = errno;
+		snprintf(device->error, sizeof(device->error), "/dev/twq: %s%s", strerror(ret),
+			 advice_on(ret));
+		return -ret;
+	}
+	ret = send_settings(device, TWQ_IOC_CREATE, settings);
+	if (ret) {
+		close(device->fd);
+		device->fd = -1;
+	}
+	return ret;
+}
+
+int device_configure(struct device *device, const char *settings)
+{
+	return send_settings(device, TWQ_IOC_CONFIGURE, settings);
+}
+
+int device_submit(struct device *device, const struct twq_ioc_job *jobs, unsigned int count,
+		  unsigned int *taken)
+{
+	struct twq_ioc_submit batch = {
+		.jobs = (uintptr_t)jobs,
+		.error = (uintptr_t)device->error,
+		.count = count,
+	};
+	int ret = explained_ioctl(device, TWQ_IOC_SUBMIT, &batch);
+
+	if (taken)
+		*taken = batch.taken;
+	return ret;
+}
+
+int device_collect(struct device *device, struct twq_completion *completions, size_t count,
+		   int timeout_ms)
+{
+	struct pollfd readable = { .fd = device->fd, .events = POLLIN };
+	ssize_t size;
+
+	if (timeout_ms)
+		poll(&readable, 1, timeout_ms);
+	size = read(device->fd, completions, count * sizeof(*completions));
+	if (size < 0)
+		return errno == EAGAIN || errno == EINTR ? 0 : -errno;
+	return (int)(size / sizeof(*completions));
+}
+
+int device_stats(struct device *device, struct twq_stats *stats)
+{
+	_Static_assert(sizeof(*stats) == sizeof(struct twq_ioc_stats), "the layouts are the same");
+	return device_ioctl(device, TWQ_IOC_STATS, stats);
+}
