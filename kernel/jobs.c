@@ -64,8 +64,10 @@ static s64 twq_run_hold(struct twq_job *job)
 }
 
 static const struct twq_job_ops twq_nop_ops = { .prepare = twq_check_no_arg, .run = twq_run_nop };
-static const struct twq_job_ops twq_sleep_ops = { .prepare = twq_check_duration, .run = twq_run_sleep };
-static const struct twq_job_ops twq_spin_ops = { .prepare = twq_check_duration, .run = twq_run_spin };
+static const struct twq_job_ops twq_sleep_ops = { .prepare = twq_check_duration,
+						  .run = twq_run_sleep };
+static const struct twq_job_ops twq_spin_ops = { .prepare = twq_check_duration,
+						 .run = twq_run_spin };
 static const struct twq_job_ops twq_fail_ops = { .prepare = twq_check_errno, .run = twq_run_fail };
 static const struct twq_job_ops twq_hold_ops = { .prepare = twq_check_no_arg, .run = twq_run_hold };
 
@@ -82,12 +84,9 @@ int twq_job_release(struct twq_job *job, u32 error)
 const struct twq_job_ops *twq_job_ops_of(u32 type)
 {
 	static const struct twq_job_ops *const types[] = {
-		[TWQ_JOB_NOP] = &twq_nop_ops,
-		[TWQ_JOB_SLEEP] = &twq_sleep_ops,
-		[TWQ_JOB_SPIN] = &twq_spin_ops,
-		[TWQ_JOB_FAIL] = &twq_fail_ops,
-		[TWQ_JOB_HOLD] = &twq_hold_ops,
-		[TWQ_JOB_SHA256] = &twq_sha256_ops,
+		[TWQ_JOB_NOP] = &twq_nop_ops,	[TWQ_JOB_SLEEP] = &twq_sleep_ops,
+		[TWQ_JOB_SPIN] = &twq_spin_ops, [TWQ_JOB_FAIL] = &twq_fail_ops,
+		[TWQ_JOB_HOLD] = &twq_hold_ops, [TWQ_JOB_SHA256] = &twq_sha256_ops,
 	};
 
 	return type < ARRAY_SIZE(types) ? types[array_index_nospec(type, ARRAY_SIZE(types))] : NULL;

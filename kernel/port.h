@@ -137,7 +137,8 @@ static int twq_kthread_main(void *thread)
 
 static inline int twq_thread_start(struct twq_thread *thread, const char *pool, uint64_t number)
 {
-	struct task_struct *task = kthread_create(twq_kthread_main, thread, "%s-%llu", pool, number);
+	struct task_struct *task =
+		kthread_create(twq_kthread_main, thread, "%s-%llu", pool, number);
 
 	if (IS_ERR(task))
 		return PTR_ERR(task);

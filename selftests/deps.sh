@@ -7,6 +7,7 @@ set -euo pipefail
 
 # GROUP PACKAGE PROOF, where PROOF is a command, <a header> or /a/file.
 needs='
+user make make
 user gcc cc
 user libc6-dev <stdio.h>
 user liburing-dev <liburing.h>

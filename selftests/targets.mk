@@ -19,6 +19,27 @@ CLIENT_OBJECTS := $(call objects,user/twqctl/device.c user/twqctl/message.c)
 $(BUILD)/twq-replay: $(call objects,selftests/replay/*.c) $(CLIENT_OBJECTS) $(BUILD)/libtwq.a
 	$(call say,LD) $(LINK) -o $@ $^ -luring
 
+USER_TESTS := $(patsubst selftests/%.c,$(BUILD)/tests/%, \
+	$(filter-out selftests/device%,$(wildcard selftests/*_test.c)))
+.SECONDARY: $(call objects,selftests/*_test.c)
+
+$(BUILD)/tests/%: $(BUILD)/obj/selftests/%.o $(BUILD)/libtwq.a
+	$(call say,LD) $(LINK) -Wl,--wrap=pthread_create -o $@ $^ -luring
+
+kselftests: $(BUILD)/libtwq.a needs-vm
+	$(call say,MAKE,$(BUILD)/$@) mkdir -p $(BUILD)/$@ && linux=$$(selftests/vm/kernel.sh source) && \
+		$(MAKE) -s -C selftests KSELFTEST="$$linux/tools/testing/selftests" \
+		OUTPUT=$(abspath $(BUILD)/$@) LIBTWQ=$(abspath $<) >&2
+
+check-user: all $(USER_TESTS) needs-test ## run the userspace tests
+	@selftests/run.sh user
+
+check: all kselftests module-6.1 module-6.12 module-debug needs-test ## run every test
+	@selftests/run.sh all
+
+lint: needs-lint needs-user needs-vm needs-debug ## check style and types
+	@selftests/lint.sh
+
 module-debug: KBUILD_OPTIONS := TWQ_KUNIT=m
 module-debug: needs-debug
 module-%: needs-user needs-vm

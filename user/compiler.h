@@ -6,21 +6,21 @@
 #include <stddef.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
-#define min(a, b)                                \
-	({                                       \
-		__auto_type min_a = (a);         \
-		__auto_type min_b = (b);         \
-		min_a < min_b ? min_a : min_b;   \
+#define min(a, b)                              \
+	({                                     \
+		__auto_type min_a = (a);       \
+		__auto_type min_b = (b);       \
+		min_a < min_b ? min_a : min_b; \
 	})
-#define max(a, b)                                \
-	({                                       \
-		__auto_type max_a = (a);         \
-		__auto_type max_b = (b);         \
-		max_a > max_b ? max_a : max_b;   \
+#define max(a, b)                              \
+	({                                     \
+		__auto_type max_a = (a);       \
+		__auto_type max_b = (b);       \
+		max_a > max_b ? max_a : max_b; \
 	})
 
 #define __aligned(bytes) __attribute__((__aligned__(bytes)))

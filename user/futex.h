@@ -8,8 +8,16 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { TWQ_LOCK_FREE, TWQ_LOCK_HELD, TWQ_LOCK_WANTED };
-enum { TWQ_PARKER_AWAKE, TWQ_PARKER_UNPARKED, TWQ_PARKER_ASLEEP };
+enum {
+	TWQ_LOCK_FREE,
+	TWQ_LOCK_HELD,
+	TWQ_LOCK_WANTED
+};
+enum {
+	TWQ_PARKER_AWAKE,
+	TWQ_PARKER_UNPARKED,
+	TWQ_PARKER_ASLEEP
+};
 
 /* A pause is 10 to 50 ns, so a locker waits some tens of microseconds before it sleeps. */
 #define TWQ_FIRST_BACKOFF 4

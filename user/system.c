@@ -100,7 +100,8 @@ static unsigned int quota_along(char *line, const char *mount)
 		return cpus;
 	path[strcspn(path, "\n")] = '\0';
 	do {
-		snprintf(directory, sizeof(directory), "%s%s%s", mount, unified ? "" : "/cpu", path);
+		snprintf(directory, sizeof(directory), "%s%s%s", mount, unified ? "" : "/cpu",
+			 path);
 		cpus = min(cpus, quota_of(directory, unified));
 		slash = strrchr(path, '/');
 		if (slash)

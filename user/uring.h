@@ -76,7 +76,8 @@ static void twq_uring_review(struct twq_uring *uring)
 		struct twq_io *io = task->arg;
 		struct io_uring_sqe *sqe;
 
-		if (io->cancel_sent || !twq_external_must_stop(uring->pool, task, twq_io_is_endless))
+		if (io->cancel_sent ||
+		    !twq_external_must_stop(uring->pool, task, twq_io_is_endless))
 			continue;
 		io->cancel_sent = true;
 		sqe = twq_uring_sqe(uring);

@@ -25,7 +25,11 @@ static unsigned long line_number, steps, faults;
 static char hang_message[512];
 
 /* After a fault the rest of a scenario would only repeat it. */
-static enum { NO_SCENARIO, REPLAYING, SKIPPING } mode;
+static enum {
+	NO_SCENARIO,
+	REPLAYING,
+	SKIPPING
+} mode;
 
 static void report_hang(int signal __always_unused)
 {

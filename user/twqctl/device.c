@@ -9,7 +9,7 @@
 
 #include "device.h"
 
-int device_ioctl(struct device *device, unsigned long command, const void *argument)
+int device_ioctl(struct device *device, unsigned long command, void *argument)
 {
 	int ret = ioctl(device->fd, command, argument);
 

@@ -27,6 +27,6 @@ int device_collect(struct device *device, struct twq_completion *completions, si
 		   int timeout_ms);
 
 int device_stats(struct device *device, struct twq_stats *stats);
-int device_ioctl(struct device *device, unsigned long command, const void *argument);
+int device_ioctl(struct device *device, unsigned long command, void *argument);
 
 #endif

@@ -22,8 +22,8 @@ static int kernel_open(const struct twq_config *config)
 	if (!ret)
 		return EXIT_SUCCESS;
 	/* A line number would be that of the text above, which the user has not seen. */
-	complain("%s", strncmp(device.error, "line ", 5) ? device.error :
-							   strchr(device.error, ':') + 2);
+	complain("%s",
+		 strncmp(device.error, "line ", 5) ? device.error : strchr(device.error, ':') + 2);
 	return ret == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
 }
 

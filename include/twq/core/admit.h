@@ -123,7 +123,7 @@ static bool twq_place_from_line(struct twq_pool *pool, enum twq_resource resourc
 	}
 	/* A task whose new worker fails to start stays in the ring: leave room for it. */
 	verdict = twq_admit(pool, may_start && twq_ring_count(&pool->ring) <
-							pool->config.queue + pool->config.max);
+						       pool->config.queue + pool->config.max);
 	if (verdict == TWQ_FULL)
 		return false;
 	if (verdict == TWQ_START_WORKER)

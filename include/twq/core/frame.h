@@ -98,7 +98,8 @@ static struct twq_patience twq_patience(int64_t timeout, enum twq_signals signal
 /* Returns 0 while there is patience left, then -EINTR or -ETIMEDOUT. */
 static int twq_patience_check(const struct twq_patience *patience)
 {
-	if (twq_frame_must_stop(patience->frame) || (patience->signals == TWQ_INTERRUPTIBLE && twq_signal_pending()))
+	if (twq_frame_must_stop(patience->frame) ||
+	    (patience->signals == TWQ_INTERRUPTIBLE && twq_signal_pending()))
 		return -EINTR;
 	return twq_has_passed(patience->deadline) ? -ETIMEDOUT : 0;
 }
@@ -122,7 +123,8 @@ int twq_sleep(int64_t duration_ns)
 	struct twq_patience patience = twq_patience(duration_ns, TWQ_UNINTERRUPTIBLE);
 	struct twq_parker spare;
 	unsigned int always = 1;
-	int ret = twq_park_while(&always, twq_choose_parker(twq_current_frame(), &spare), &patience);
+	int ret =
+		twq_park_while(&always, twq_choose_parker(twq_current_frame(), &spare), &patience);
 
 	return ret == -ETIMEDOUT ? 0 : ret;
 }

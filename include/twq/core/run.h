@@ -61,7 +61,8 @@ static inline long twq_run(struct twq_frame *frame)
 }
 
 /* Needs the pool locked, and unlocks it meanwhile. */
-static void twq_run_in_caller(struct twq_pool *pool, struct twq_entry entry, enum twq_signals signals)
+static void twq_run_in_caller(struct twq_pool *pool, struct twq_entry entry,
+			      enum twq_signals signals)
 {
 	struct twq_task *task = twq_entry_task(entry);
 	struct twq_frame frame = { .signals = signals };

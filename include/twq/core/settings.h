@@ -43,10 +43,8 @@ static const char *const twq_growth_words[] = {
 };
 
 static const char *const twq_policy_words[] = {
-	[TWQ_POLICY_ABORT] = "abort",
-	[TWQ_POLICY_CALLER_RUNS] = "caller-runs",
-	[TWQ_POLICY_DISCARD] = "discard",
-	[TWQ_POLICY_DISCARD_OLDEST] = "discard-oldest",
+	[TWQ_POLICY_ABORT] = "abort",	  [TWQ_POLICY_CALLER_RUNS] = "caller-runs",
+	[TWQ_POLICY_DISCARD] = "discard", [TWQ_POLICY_DISCARD_OLDEST] = "discard-oldest",
 	[TWQ_POLICY_BLOCK] = "block",
 };
 

@@ -20,8 +20,8 @@ void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats)
 		.blocked = pool->line[TWQ_WORKERS].blocked.length +
 			   pool->line[TWQ_ENGINE].blocked.length,
 		.io = pool->external.count,
-		.pending = twq_backlog(pool) + pool->out.busy - pool->out.notifying +
-			   pool->in_caller,
+		.pending =
+			twq_backlog(pool) + pool->out.busy - pool->out.notifying + pool->in_caller,
 		.submitted = pool->in.submitted,
 		.completed = pool->out.ended[TWQ_TASK_DONE],
 		.failed = pool->out.ended[TWQ_TASK_FAILED],
@@ -37,11 +37,8 @@ void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats)
 const char *twq_state_name(enum twq_state state)
 {
 	static const char *const names[] = {
-		[TWQ_RUNNING] = "running",
-		[TWQ_SHUTDOWN] = "shutdown",
-		[TWQ_STOP] = "stop",
-		[TWQ_TIDYING] = "tidying",
-		[TWQ_TERMINATED] = "terminated",
+		[TWQ_RUNNING] = "running", [TWQ_SHUTDOWN] = "shutdown",	    [TWQ_STOP] = "stop",
+		[TWQ_TIDYING] = "tidying", [TWQ_TERMINATED] = "terminated",
 	};
 
 	return (unsigned int)state < ARRAY_SIZE(names) ? names[state] : "unknown";

@@ -131,8 +131,13 @@ static const struct {
 	const char *name;
 	int64_t ns;
 } twq_units[] = {
-	{ "h", 3600 * TWQ_SEC }, { "m", 60 * TWQ_SEC }, { "min", 60 * TWQ_SEC }, { "s", TWQ_SEC },
-	{ "ms", TWQ_MSEC },	 { "us", TWQ_USEC },	{ "ns", 1 },
+	{ "h", 3600 * TWQ_SEC },
+	{ "m", 60 * TWQ_SEC },
+	{ "min", 60 * TWQ_SEC },
+	{ "s", TWQ_SEC },
+	{ "ms", TWQ_MSEC },
+	{ "us", TWQ_USEC },
+	{ "ns", 1 },
 };
 
 static int twq_parse_duration(const char *key, struct twq_span text, int64_t *duration,

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# The C tests as kselftests, after "make" at the top:
+#   make -C selftests KSELFTEST=LINUX/tools/testing/selftests [run_tests]
+TOP := $(realpath $(CURDIR)/..)
+LIBTWQ ?= $(TOP)/build/libtwq.a
+
+TEST_GEN_PROGS := $(basename $(wildcard *_test.c))
+LOCAL_HDRS := $(wildcard *.h cases/*.h) $(LIBTWQ)
+
+CFLAGS += -O1 -g -Wall -pthread -DTWQ_KSELFTEST -isystem $(KSELFTEST)
+CFLAGS += -I$(TOP)/include -I$(TOP)/include/uapi -I$(TOP)/user
+LDFLAGS += -Wl,--wrap=pthread_create
+LDLIBS += $(TOP)/user/twqctl/device.c $(LIBTWQ) -luring
+
+include $(KSELFTEST)/lib.mk

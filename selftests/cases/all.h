@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The cases that both shells must pass. A file may use the helpers of those above it. */
+#include "admission.h"
+#include "policies.h"
+#include "futures.h"
+#include "lifecycle.h"
+#include "configure.h"
+#include "settings.h"
+#include "races.h"
+
+/* clang-format off */
+#define SHARED_SUITES(SUITE) \
+	SUITE(admission, ADMISSION_CASES) \
+	SUITE(policies, POLICIES_CASES) \
+	SUITE(futures, FUTURES_CASES) \
+	SUITE(lifecycle, LIFECYCLE_CASES) \
+	SUITE(configure, CONFIGURE_CASES) \
+	SUITE(settings, SETTINGS_CASES) \
+	SUITE(races, RACES_CASES)
+/* clang-format on */

@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What happens to a task that finds the pool full. */
+#include "rig.h"
+
+/* Probe 10 holds the one worker, and probes 11 and 12 fill the queue. */
+static void make_full_pool(struct rig *rig, const char *policy)
+{
+	snprintf(rig->text, sizeof(rig->text), "core=1 max=1 queue=2 policy=%s", policy);
+	make_pool(rig, rig->text);
+	hold_worker(rig, 10);
+	submit_range(rig, 11, 12);
+}
+
+static void abort_refuses_without_a_callback(struct rig *rig)
+{
+	make_full_pool(rig, "abort");
+	task(rig, 0)->done = probe_done;
+	CHECK_EQ(submit(rig, 0), -EAGAIN);
+	CHECK_EQ(twq_task_state(task(rig, 0)), TWQ_TASK_NEW);
+	CHECK_EQ(stats(rig)->rejected, 1);
+	finish(rig, 10);
+	destroy_pool(rig);
+	CHECK_EQ(runs(rig, 0) + atomic_read(&rig->probe[0].dones), 0);
+}
+
+static void caller_runs_runs_on_the_submitter(struct rig *rig)
+{
+	make_full_pool(rig, "caller-runs");
+	rig->probe[0].result = 7;
+	CHECK_EQ(submit(rig, 0), TWQ_RAN_IN_CALLER);
+	CHECK(rig->probe[0].thread == thread_identity());
+	CHECK_EQ(twq_task_result(task(rig, 0)), 7);
+	CHECK_EQ(stats(rig)->ran_in_caller, 1);
+}
+
+static void termination_waits_for_a_caller_that_runs(struct rig *rig)
+{
+	make_full_pool(rig, "caller-runs");
+	rig->probe[0].gated = true;
+	start_helper(rig, 0, helper_submits);
+	WAIT_FOR(runs(rig, 0));
+	twq_shutdown_now(rig->pool, NULL, NULL);
+	finish(rig, 10);
+	WAIT_FOR(stats(rig)->workers == 0);
+	CHECK_EQ(stats(rig)->state, TWQ_STOP);
+	finish(rig, 0);
+	await_termination(rig);
+	CHECK(rig->probe[0].saw_stop);
+}
+
+static void discard_ends_the_newcomer(struct rig *rig)
+{
+	make_full_pool(rig, "discard");
+	CHECK_EQ(submit(rig, 0), TWQ_DISCARDED);
+	CHECK_EQ(await_task(rig, 0), TWQ_TASK_DISCARDED);
+	CHECK_EQ(twq_task_result(task(rig, 0)), -ECANCELED);
+	CHECK_EQ(stats(rig)->discarded, 1);
+}
+
+static void discard_oldest_ends_the_head_and_wakes_its_waiter(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=2 policy=discard-oldest");
+	hold_worker(rig, 10);
+	submit_range(rig, 0, 1);
+	start_helper(rig, 0, helper_waits);
+	CHECK_EQ(submit(rig, 2), 0);
+	CHECK_EQ(join_helper(rig, 0), 0);
+	CHECK_EQ(twq_task_state(task(rig, 0)), TWQ_TASK_DISCARDED);
+	CHECK_EQ(stats(rig)->queued, 2);
+	finish(rig, 10);
+	destroy_pool(rig);
+	CHECK_EQ(runs(rig, 0), 0);
+	CHECK_EQ(rig->probe[2].turn, rig->probe[1].turn + 1);
+}
+
+static void discard_oldest_spares_a_hand_off(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=0 policy=discard-oldest");
+	CHECK_EQ(twq_pool_prestart(rig->pool), 1);
+	WAIT_FOR(stats(rig)->sleeping == 1);
+	CHECK_EQ(submit_gated(rig, 0), 0);
+	CHECK_EQ(submit(rig, 1), TWQ_DISCARDED);
+	WAIT_FOR(runs(rig, 0));
+	CHECK_EQ(submit(rig, 2), TWQ_DISCARDED);
+}
+
+static void block_serves_submitters_in_order(struct rig *rig)
+{
+	make_full_pool(rig, "block");
+	for (int i = 0; i < 4; i++)
+		block_submitter(rig, i);
+	open_gate(rig, 10);
+	for (int i = 0; i < 4; i++) {
+		CHECK_EQ(join_helper(rig, i), 0);
+		await_task(rig, i);
+		CHECK_EQ(rig->probe[i].turn, 4 + i);
+	}
+}
+
+static void freed_room_goes_to_the_first_in_line(struct rig *rig)
+{
+	make_full_pool(rig, "block");
+	block_submitter(rig, 0);
+	block_submitter(rig, 1);
+	CHECK_EQ(set(rig, "policy=abort"), 0);
+	CHECK_EQ(twq_task_cancel(task(rig, 11)), 0);
+	CHECK_EQ(submit(rig, 2), -EAGAIN);
+	CHECK_EQ(join_helper(rig, 0), 0);
+	CHECK_EQ(stats(rig)->blocked, 1);
+	CHECK_EQ(set(rig, "max=2"), 0);
+	CHECK_EQ(join_helper(rig, 1), 0);
+}
+
+static void block_gives_up_after_its_timeout(struct rig *rig)
+{
+	int64_t start;
+
+	make_full_pool(rig, "block:20ms");
+	start = now_ns();
+	CHECK_EQ(submit(rig, 0), -ETIMEDOUT);
+	CHECK(now_ns() - start >= 20 * TWQ_MSEC);
+	CHECK_EQ(stats(rig)->blocked, 0);
+}
+
+static void shutdown_wakes_blocked_submitters(struct rig *rig)
+{
+	make_full_pool(rig, "block");
+	block_submitter(rig, 0);
+	block_submitter(rig, 1);
+	twq_shutdown(rig->pool);
+	CHECK_EQ(join_helper(rig, 0), -ESHUTDOWN);
+	CHECK_EQ(join_helper(rig, 1), -ESHUTDOWN);
+	CHECK_EQ(twq_task_state(task(rig, 10)), TWQ_TASK_RUNNING);
+}
+
+static void a_blocked_submit_can_be_stopped_or_cancelled(struct rig *rig)
+{
+	make_full_pool(rig, "block");
+	block_submitter(rig, 0);
+	CHECK_EQ(twq_task_request_stop(&rig->helper[0].task), 0);
+	CHECK_EQ(join_helper(rig, 0), -EINTR);
+
+	block_submitter(rig, 1);
+	CHECK_EQ(twq_task_cancel(task(rig, 1)), 0);
+	CHECK_EQ(join_helper(rig, 1), 0);
+	CHECK_EQ(await_task(rig, 1), TWQ_TASK_CANCELLED);
+	CHECK_EQ(stats(rig)->blocked, 0);
+}
+
+static long overfill_own_queue(void *arg)
+{
+	struct rig *rig = ((struct probe *)arg)->rig;
+	int ret;
+
+	do {
+		ret = twq_execute(rig->pool, count_run, &rig->count[0]);
+	} while (!ret);
+	return ret;
+}
+
+static void the_last_free_worker_does_not_block(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=3 policy=block");
+	CHECK_EQ(submit_as(rig, 0, overfill_own_queue), 0);
+	CHECK_EQ(await_result(rig, 0), -EDEADLK);
+	destroy_pool(rig);
+	CHECK_EQ(atomic_read(&rig->count[0]), 3);
+}
+
+static void a_chain_passes_a_refusal_on(struct rig *rig)
+{
+	make_full_pool(rig, "abort,block:1ms,caller-runs");
+	CHECK_EQ(submit(rig, 0), TWQ_RAN_IN_CALLER);
+	CHECK_EQ(set(rig, "policy=block:1ms,abort"), 0);
+	CHECK_EQ(submit(rig, 1), -EAGAIN);
+}
+
+static void submit_next_probe(struct twq_task *done)
+{
+	struct probe *probe = container_of(done, struct probe, task);
+
+	probe->seen = twq_submit(probe->rig->pool, &probe[1].task);
+}
+
+static void a_callback_skips_the_policies(struct rig *rig)
+{
+	make_full_pool(rig, "discard");
+	task(rig, 0)->done = submit_next_probe;
+	CHECK_EQ(submit(rig, 0), TWQ_DISCARDED);
+	CHECK_EQ(rig->probe[0].seen, -EAGAIN);
+}
+
+static void no_policy_applies_after_shutdown(struct rig *rig)
+{
+	static const char *const policies[] = { "policy=abort", "policy=caller-runs",
+						"policy=discard", "policy=discard-oldest",
+						"policy=block" };
+
+	make_full_pool(rig, "abort");
+	twq_shutdown(rig->pool);
+	for (size_t i = 0; i < ARRAY_SIZE(policies); i++) {
+		CHECK_EQ(set(rig, policies[i]), 0);
+		CHECK_EQ(submit(rig, 0), -ESHUTDOWN);
+	}
+	CHECK_EQ(runs(rig, 0), 0);
+	CHECK_EQ(stats(rig)->queued, 2);
+}
+
+/* clang-format off */
+#define POLICIES_CASES(CASE) \
+	CASE(abort_refuses_without_a_callback) \
+	CASE(caller_runs_runs_on_the_submitter) \
+	CASE(termination_waits_for_a_caller_that_runs) \
+	CASE(discard_ends_the_newcomer) \
+	CASE(discard_oldest_ends_the_head_and_wakes_its_waiter) \
+	CASE(discard_oldest_spares_a_hand_off) \
+	CASE(block_serves_submitters_in_order) \
+	CASE(freed_room_goes_to_the_first_in_line) \
+	CASE(block_gives_up_after_its_timeout) \
+	CASE(shutdown_wakes_blocked_submitters) \
+	CASE(a_blocked_submit_can_be_stopped_or_cancelled) \
+	CASE(the_last_free_worker_does_not_block) \
+	CASE(a_chain_passes_a_refusal_on) \
+	CASE(a_callback_skips_the_policies) \
+	CASE(no_policy_applies_after_shutdown)
+/* clang-format on */

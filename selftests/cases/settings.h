@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Presets, and settings as text. */
+#include "rig.h"
+
+static const char *text_of(struct rig *rig, const struct twq_config *config)
+{
+	twq_config_format(config, rig->text, sizeof(rig->text));
+	return rig->text;
+}
+
+static const char *parsed(struct rig *rig, const char *text)
+{
+	rig->config = twq_config_fixed(1);
+	if (twq_config_parse(&rig->config, text, &rig->error))
+		FAIL_CASE("'%s': %s", text, rig->error.message);
+	return text_of(rig, &rig->config);
+}
+
+static void the_presets_are_as_documented(struct rig *rig)
+{
+	static const struct {
+		struct twq_config (*make)(void);
+		const char *text;
+	} presets[] = {
+		{ twq_config_default,
+		  "queue=4096\nkeepalive=1m\npolicy=abort\ngrowth=queue-first" },
+		{ twq_config_single, "core=1\nmax=1\nqueue=4096\nkeepalive=1m\npolicy=block\n" },
+		{ twq_config_cached, "core=0\nmax=1024\nqueue=0\nkeepalive=1m\npolicy=block\n" },
+		{ twq_config_server,
+		  "core=25\nmax=200\nqueue=4096\nkeepalive=1m\npolicy=block:1m\ngrowth=eager" },
+	};
+
+	CHECK(rig->config.core >= 1 && rig->config.core == rig->config.max);
+	for (size_t i = 0; i < ARRAY_SIZE(presets); i++) {
+		rig->config = presets[i].make();
+		CHECK_CONTAINS(text_of(rig, &rig->config), presets[i].text);
+	}
+	rig->config = twq_config_scheduled(3);
+	CHECK_CONTAINS(text_of(rig, &rig->config),
+		       "core=3\nmax=3\nqueue=4096\nkeepalive=1m\npolicy=block\n");
+}
+
+static void spelling_makes_no_difference(struct rig *rig)
+{
+	static const char *const spellings[] = {
+		"max=8 keepalive=90s policy=block:1500ms,caller-runs core-timeout=on",
+		"\xef\xbb\xbf# web\r\nMAX = 8\r\n\r\nKeepAlive\t=\t1.5m # idle\r\n"
+		"Policy=Block:1.5s,CALLER_RUNS\r\ncore_timeout= true\r\n",
+		"core-timeout=yes\rpolicy =block:1500000us,caller-runs#x\rkeepalive=0.025h\rmax=008",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
+		CHECK_CONTAINS(
+			parsed(rig, spellings[i]),
+			"core=1\nmax=8\nqueue=4096\nkeepalive=90s\n"
+			"policy=block:1500ms,caller-runs\ngrowth=queue-first\ncore-timeout=on\n");
+}
+
+static void numbers_scale_and_saturate(struct rig *rig)
+{
+	unsigned int cpus = rig->config.core;
+
+	parsed(rig, "core=1.25x max=3X keepalive=99999999999999999999999h grace=0");
+	CHECK_EQ(rig->config.core, (5 * cpus + 3) / 4);
+	CHECK_EQ(rig->config.max, 3 * cpus);
+	CHECK_EQ(rig->config.keepalive_ns, TWQ_FOREVER);
+	CHECK_EQ(rig->config.grace_ns, 0);
+}
+
+static void text_parses_back_to_the_same_settings(struct rig *rig)
+{
+	char *first = scratch(rig, sizeof(rig->text));
+	size_t length;
+
+	parsed(rig, "name=a core=0 max=9 queue=0 keepalive=1234567ns growth=eager grace=2h "
+		    "policy=abort,block:3us,discard-oldest io-depth=7 core-timeout=on");
+	length = twq_config_format(&rig->config, first, sizeof(rig->text));
+	CHECK_EQ(strcmp(parsed(rig, first), first), 0);
+	CHECK_EQ(rig->config.keepalive_ns, 1234567);
+	CHECK_EQ(twq_config_format(&rig->config, first, 5), length);
+	CHECK_EQ(strcmp(first, "name"), 0);
+}
+
+static void bad_text_names_its_fault_and_changes_nothing(struct rig *rig)
+{
+	static const char *const faults[][2] = {
+		{ "colour=red", "unknown key 'colour'" },
+		{ "max=2 MAX=2", "max: given twice" },
+		{ "max", "max: '='" },
+		{ "max=", "max: the value is missing" },
+		{ "=3", "unknown key ''" },
+		{ "max=-1", "max: '-1' is not a whole number" },
+		{ "max=1.5", "max: '1.5' is not" },
+		{ "max=2,core=1", "max: '2,core=1' is not" },
+		{ "io-depth=2x", "io-depth: '2x' is not" },
+		{ "max=18446744073709551617", IN_KERNEL ? "limit of 4096" : "limit of 32768" },
+		{ "core=40000", "core: 40000 is over the limit" },
+		{ "keepalive=30", "keepalive: '30' needs a unit" },
+		{ "keepalive=30 s", "keepalive: '30' needs a unit" },
+		{ "keepalive=soon", "keepalive: 'soon' is not a duration" },
+		{ "policy=drop", "'drop' is not one of abort, caller-runs" },
+		{ "policy=abort,", "policy: '' is not one of" },
+		{ "policy=abort:1s", "abort takes no argument" },
+		{ "policy=block:5", "needs a unit" },
+		{ "policy=block:0", "never wait" },
+		{ "policy=abort,abort,abort,abort,abort", "limited to 4" },
+		{ "growth=lazy", "growth: 'lazy' is not one of queue-first, eager" },
+		{ "core-timeout=maybe", "core-timeout: 'maybe'" },
+		{ "name=-a", "must begin with" },
+		{ "name=a/b", "may hold only" },
+		{ "name=abcdefghijklmnopqrstuvwxyz012345", "limit of 31" },
+		{ "\033[2J=1", "unknown key '?[2J'" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
+		snprintf(rig->text, sizeof(rig->text), "queue=1\r\n# note\n%s", faults[i][0]);
+		CHECK_EQ(twq_config_parse(&rig->config, rig->text, &rig->error), -EINVAL);
+		CHECK_CONTAINS(rig->error.message, faults[i][1]);
+		CHECK_EQ(rig->error.line, 3);
+		CHECK_EQ(twq_config_parse(&rig->config, rig->text, NULL), -EINVAL);
+		CHECK_EQ(rig->config.queue, 4096);
+	}
+}
+
+static void limits_are_exact(struct rig *rig)
+{
+	char *text = scratch(rig, TWQ_SETTINGS_MAX + 2);
+
+	memset(text, ' ', TWQ_SETTINGS_MAX);
+	CHECK_EQ(twq_config_parse(&rig->config, text, NULL), 0);
+	text[TWQ_SETTINGS_MAX] = ' ';
+	CHECK_EQ(twq_config_parse(&rig->config, text, &rig->error), -EINVAL);
+	CHECK_CONTAINS(rig->error.message, "65536");
+
+	make_pool(rig, IN_KERNEL ? "max=4096 queue=1048576" : "max=32768 queue=16777216");
+	rig->config.queue++;
+	CHECK_EQ(twq_pool_create(&rig->config, &rig->other_pool, &rig->error), -EINVAL);
+	CHECK_CONTAINS(rig->error.message, IN_KERNEL ? "limit of 1048576" : "limit of 16777216");
+	rig->config.max++;
+	CHECK_EQ(twq_pool_create(&rig->config, &rig->other_pool, &rig->error), -EINVAL);
+	CHECK_CONTAINS(rig->error.message, IN_KERNEL ? "limit of 4096" : "limit of 32768");
+}
+
+static void settings_made_by_hand_are_checked(struct rig *rig)
+{
+	memset(&rig->config, 0, sizeof(rig->config));
+	CHECK_EQ(twq_pool_create(&rig->config, &rig->pool, NULL), -EINVAL);
+	rig->config = twq_config_default();
+	memset(rig->config.name, 'a', sizeof(rig->config.name));
+	CHECK_EQ(twq_pool_create(&rig->config, &rig->pool, NULL), -EINVAL);
+	rig->config = twq_config_default();
+	rig->config.policy[0].kind = 99;
+	CHECK_EQ(twq_pool_create(&rig->config, &rig->pool, &rig->error), -EINVAL);
+	CHECK_CONTAINS(rig->error.message, "policy");
+}
+
+/* clang-format off */
+#define SETTINGS_CASES(CASE) \
+	CASE(the_presets_are_as_documented) \
+	CASE(spelling_makes_no_difference) \
+	CASE(numbers_scale_and_saturate) \
+	CASE(text_parses_back_to_the_same_settings) \
+	CASE(bad_text_names_its_fault_and_changes_nothing) \
+	CASE(limits_are_exact) \
+	CASE(settings_made_by_hand_are_checked)
+/* clang-format on */

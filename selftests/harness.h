@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The userspace side of the rig. A test program ends with RUN_CASES(list). */
+#ifndef TWQ_SELFTESTS_HARNESS_H
+#define TWQ_SELFTESTS_HARNESS_H
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "compiler.h"
+
+#define IN_KERNEL 0
+#define CASE_SECONDS 180
+
+/* The kernel's names, since cases are written once for both. */
+typedef atomic_int atomic_t;
+#define atomic_read(counter) atomic_load(counter)
+#define atomic_set(counter, value) atomic_store(counter, value)
+#define atomic_inc(counter) ((void)atomic_fetch_add(counter, 1))
+#define atomic_inc_return(counter) (atomic_fetch_add(counter, 1) + 1)
+#define atomic_dec(counter) ((void)atomic_fetch_sub(counter, 1))
+
+struct completion {
+	sem_t open;
+};
+
+static inline void init_completion(struct completion *completion)
+{
+	sem_init(&completion->open, 0, 0);
+}
+
+static inline void complete_all(struct completion *completion)
+{
+	sem_post(&completion->open);
+}
+
+static inline void wait_for_completion(struct completion *completion)
+{
+	while (sem_wait(&completion->open))
+		;
+	sem_post(&completion->open);
+}
+
+static inline int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static inline void pause_us(unsigned int microseconds)
+{
+	usleep(microseconds);
+}
+
+static inline void *test_alloc(size_t size)
+{
+	return calloc(1, size);
+}
+
+static inline void test_free(void *memory)
+{
+	free(memory);
+}
+
+static inline const void *thread_identity(void)
+{
+	return (const void *)pthread_self();
+}
+
+/* Tests link with --wrap=pthread_create, which sends the library's calls through here. */
+static __thread bool next_start_fails;
+static void (*_Atomic before_failed_start)(void);
+
+int __real_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*main)(void *),
+			  void *arg);
+
+int __wrap_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*main)(void *),
+			  void *arg)
+{
+	if (!next_start_fails)
+		return __real_pthread_create(id, attributes, main, arg);
+	next_start_fails = false;
+	if (before_failed_start)
+		before_failed_start();
+	return EAGAIN;
+}
+
+static inline void fail_next_thread_start(bool fail)
+{
+	next_start_fails = fail;
+}
+
+#include "cases/rig.h"
+
+static void end_case_as_failed(struct rig *rig);
+static inline void skip_case(struct rig *rig, const char *reason);
+
+static void rig_fail(struct rig *rig, const char *file, int line, const char *format, ...)
+{
+	va_list args;
+
+	printf("# %s:%d: ", file, line);
+	va_start(args, format);
+	vprintf(format, args);
+	va_end(args);
+	printf("\n");
+	fflush(stdout);
+	end_case_as_failed(rig);
+}
+
+#ifdef TWQ_KSELFTEST
+#include "harness_kselftest.h"
+#else
+#include "harness_plain.h"
+#endif
+
+#endif

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Runs cases where there is no Linux source tree: a process each, and TAP on standard output. */
+#include <sys/wait.h>
+
+#define EXIT_SKIP 4
+
+struct plain_case {
+	const char *name;
+	void (*run)(struct rig *rig);
+};
+
+static void end_case_as_failed(struct rig *rig __always_unused)
+{
+	_exit(EXIT_FAILURE);
+}
+
+static inline void skip_case(struct rig *rig __always_unused, const char *reason)
+{
+	printf("# %s\n", reason);
+	exit(EXIT_SKIP);
+}
+
+static int run_in_child(const struct plain_case *each)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		struct rig *rig = rig_create(NULL);
+
+		alarm(CASE_SECONDS);
+		each->run(rig);
+		rig_destroy(rig);
+		exit(EXIT_SUCCESS);
+	}
+	if (child < 0 || waitpid(child, &status, 0) < 0)
+		return EXIT_FAILURE;
+	if (WIFSIGNALED(status))
+		printf("# %s\n", strsignal(WTERMSIG(status)));
+	return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
+}
+
+/* With an argument, only the cases that have it in their names are run. */
+static int run_cases(const struct plain_case *cases, const char *only)
+{
+	int count = 0, failed = 0;
+
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	printf("TAP version 13\n");
+	for (; cases->name; cases++) {
+		int status;
+
+		if (only && !strstr(cases->name, only))
+			continue;
+		status = run_in_child(cases);
+		failed += status && status != EXIT_SKIP;
+		printf("%sok %d %s%s\n", status && status != EXIT_SKIP ? "not " : "", ++count,
+		       cases->name, status == EXIT_SKIP ? " # SKIP" : "");
+	}
+	printf("1..%d\n", count);
+	return failed || !count;
+}
+
+#define DECLARE_CASE(name) { #name, name },
+
+#define RUN_CASES(list)                                                            \
+	int main(int argc __always_unused, char **argv)                            \
+	{                                                                          \
+		static const struct plain_case cases[] = { list(DECLARE_CASE){} }; \
+                                                                                   \
+		return run_cases(cases, argv[1]);                                  \
+	}

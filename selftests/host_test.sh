@@ -1,0 +1,111 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck disable=SC2317
+#
+# The userspace commands, in ways that need more than a guest's busybox.
+# shellcheck source=selftests/tap.sh
+. "$(dirname "$0")/tap.sh"
+
+top=$(realpath "$(dirname "$0")/..")
+
+test_streams_are_hashed_like_files() {
+	head -c 700000 /dev/urandom >data
+	sha256sum - /dev/null /proc/version - <data >expected
+	exits 0 twqctl sum - /dev/null /proc/version - < <(cat data)
+	cmp out expected
+	exits 0 twqctl sum - /dev/null /proc/version - <data
+	cmp out expected
+}
+
+test_forbidden_files_and_folders_are_reported() {
+	local as_user=()
+
+	mkdir -p tree/closed
+	echo a | tee tree/a tree/secret >tree/z
+	chmod 0 tree/closed tree/secret
+	cp "$(command -v twqctl)" .
+	[ "$(id -u)" != 0 ] || as_user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+	exits 1 "${as_user[@]}" ./twqctl sum tree
+	sha256sum tree/a tree/z | cmp - out
+	contains err 'tree/closed: Permission denied'
+	contains err 'tree/secret: Permission denied'
+}
+
+peak_kib() {
+	/usr/bin/time -f %M -o peak twqctl sum "$1" >out
+	cat peak
+}
+
+test_memory_is_flat() {
+	local base
+
+	mkdir some many
+	(cd some && seq 40000 | xargs touch)
+	(cd many && seq 160000 | xargs touch)
+	truncate -s 500M large
+	base=$(peak_kib some)
+	[ "$(peak_kib large)" -lt $((base + 2048)) ]
+	[ "$(peak_kib many)" -lt $((base + 2048)) ]
+	find many -type f | LC_ALL=C sort | cmp - <(cut -c67- out)
+}
+
+test_progress_shows_on_a_terminal() {
+	echo a >a
+	script -qec 'twqctl sum a >out' /dev/null >terminal
+	contains terminal 'files, '
+	sha256sum a | cmp - out
+}
+
+test_a_missing_module_is_named() {
+	[ ! -e /dev/twq ] || skip 'the module is loaded here'
+	exits 1 twqctl sum --kernel /dev/null
+	contains err 'module is not loaded'
+}
+
+test_replay_shows_a_difference() {
+	sed '5s/workers=2/workers=3/' "$top/selftests/traces/classic.trace" >wrong.trace
+	exits 1 twq-replay wrong.trace
+	contains err 'wrong.trace:5: submit 3'
+	contains err 'expected: accepted | state=running workers=3'
+	contains err 'seen:     accepted | state=running workers=2'
+}
+
+test_replay_refuses_what_is_no_trace() {
+	: >empty
+	printf 'pool max=1 core=1\njump 1 => ok | state=running\n' >odd
+	exits 1 twq-replay empty odd missing
+	contains err 'empty:0: the file has no steps'
+	contains err 'odd:2: unknown step'
+	contains err 'missing:0: cannot read'
+}
+
+test_the_installed_library_builds_the_readme_example() {
+	MAKEFLAGS='' make -s -C "$top" install PREFIX="$PWD/prefix"
+	export PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig
+	# shellcheck disable=SC2016 # Markdown's backquotes
+	sed -n '/^```c$/,/^```$/{/^```/!p}' "$top/README.md" >example.c
+	# shellcheck disable=SC2046 # one flag a word
+	{
+		cc -Wall -Wextra -Werror -o shared example.c $(pkg-config --cflags --libs twq)
+		cc -static -o static example.c $(pkg-config --static --cflags --libs twq)
+	}
+	[ "$(LD_LIBRARY_PATH=prefix/lib ./shared)" = 49 ]
+	[ "$(./static)" = 49 ]
+	exits 0 prefix/bin/twqctl sum example.c
+}
+
+documented_functions() {
+	sed -n 's/^ \* \(twq_[a-z0-9_]*\)() -.*/\1/p' "$@" | sort
+}
+
+test_each_shell_exports_what_its_headers_declare() {
+	local headers=("$top"/include/twq/*.h)
+
+	nm -D --defined-only "$(dirname "$(command -v twqctl)")/libtwq.so" |
+		sed -n 's/.* T \([^@]*\).*/\1/p' | sort |
+		diff - <(documented_functions "${headers[@]/*kernel.h//dev/null}")
+	sed -n 's/^EXPORT_SYMBOL_GPL(\(.*\));/\1/p' "$top"/kernel/*.[ch] | sort |
+		diff - <(documented_functions "$top"/include/twq/{twq,kernel}.h)
+}
+
+run_cases

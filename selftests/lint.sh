@@ -1,0 +1,76 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+#
+# Style checks on all code, and type checks on the product's. Runs them all, then fails if any did.
+set -uo pipefail
+
+cd "$(dirname "$0")/.." || exit
+build=${BUILD:-build}/lint
+linux=$(selftests/vm/kernel.sh source) || exit
+stock=$(selftests/vm/kernel.sh 6.12) || exit
+failed=()
+
+files() {
+	git ls-files --cached --others --exclude-standard -- "$@"
+}
+
+lint() {
+	echo "lint: $1"
+	"${@:2}" || failed+=("$1")
+}
+
+formatting() {
+	files '*.[ch]' '*.cpp' | xargs clang-format --dry-run -Werror
+}
+
+# It takes its options from .checkpatch.conf.
+checkpatch() {
+	files '*.[ch]' | xargs -P "$(nproc)" -n 20 "$linux/scripts/checkpatch.pl" --file
+}
+
+kernel_doc() {
+	files 'include/twq/*.h' 'include/uapi/*.h' | xargs "$linux/scripts/kernel-doc" -none -Werror
+}
+
+scripts() {
+	files '*.sh' .ci/run | xargs shellcheck -x &&
+		files '*.py' | xargs mypy --strict --cache-dir "$build/mypy"
+}
+
+warnings() {
+	MAKEFLAGS='' make -s -j"$(nproc)" all BUILD="$build" CFLAGS='-O2 -Werror -Wshadow'
+}
+
+tidy() {
+	files 'user/*.c' | xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- \
+		-D_GNU_SOURCE -Iinclude -Iinclude/uapi -Iuser 2>&1 | grep -v 'warnings\? generated'
+	[ "${PIPESTATUS[1]}" = 0 ]
+}
+
+# Only what sparse says of twq's own files counts.
+sparse() {
+	local said
+
+	said=$(selftests/vm/module.sh "$stock/build" "$build/module" C=2 W=1 KCFLAGS=-Werror 2>&1) || {
+		echo "$said"
+		return 1
+	}
+	! grep -E "lint/module/.*(warning|error)" <<<"$said"
+}
+
+core_knows_no_shell() {
+	! grep -nE '__KERNEL__|#include *("|<[^t])' include/twq/core/*.h
+}
+
+lint clang-format formatting
+lint checkpatch checkpatch
+lint kernel-doc kernel_doc
+lint 'shellcheck and mypy' scripts
+lint 'compiler warnings' warnings
+lint clang-tidy tidy
+lint sparse sparse
+lint 'the core knows no shell' core_knows_no_shell
+[ ${#failed[@]} = 0 ] || {
+	printf 'lint failed: %s\n' "${failed[@]}"
+	exit 1
+}

@@ -1,0 +1,83 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+#
+# run.sh user|all
+#
+# Runs the test programs and adds up their TAP. A program also fails if it exits
+# badly or reports fewer cases than it planned. With CI set, a skip is a failure.
+set -uo pipefail
+
+cd "$(dirname "$0")/.." || exit
+BUILD=$(realpath "${BUILD:-build}")
+export BUILD PATH=$BUILD:$PATH
+logs=$BUILD/logs
+passed=0 failed=0 skipped=0
+
+count() {
+	grep -acE "$1" "$2"
+}
+
+suite() {
+	local log=$logs/${1// /-}.log status=0 start=$SECONDS ok bad skips plan
+
+	"${@:2}" >"$log" 2>&1 </dev/null || status=$?
+	skips=$(count '^ok .*# SKIP' "$log")
+	ok=$(($(count '^ok ' "$log") - skips))
+	bad=$(count '^not ok ' "$log")
+	plan=$(awk -F'[.][.]' '/^1\.\.[0-9]+/ { sum += $2 } END { print sum + 0 }' "$log")
+	if [ "$bad" = 0 ] && [[ $status != 0 || $plan = 0 || $plan != $((ok + skips)) ]]; then
+		echo "not ok: exit status $status after $((ok + skips)) of $plan cases" >>"$log"
+		bad=1
+	fi
+	if [ -n "${CI:-}" ]; then
+		bad=$((bad + skips)) skips=0
+	fi
+	printf '%-28s %3d ok, %d not ok, %d skipped in %d s\n' "$1" "$ok" "$bad" "$skips" \
+		$((SECONDS - start))
+	if [ $((bad + skips)) != 0 ]; then
+		grep -avE '^ok [^#]*$|^# +(RUN|OK) ' "$log" | tail -n 150 | sed 's/^/    /'
+	fi
+	passed=$((passed + ok)) failed=$((failed + bad)) skipped=$((skipped + skips))
+}
+
+in_guest() {
+	local kernel=$1 programs=$BUILD/kselftests
+
+	shift
+	selftests/vm/run.sh -k "$kernel" -t 900 -f selftests -p "$BUILD/twq-replay" \
+		-p "$(command -v sha256sum)" -p "$programs/device_test" -p "$programs/io_test" \
+		"status=0; for each in $*; do \$each || status=1; done; exit \$status"
+}
+
+user_suites() {
+	local program
+
+	for program in selftests/*_test.c; do
+		program=$(basename "$program" .c)
+		[[ $program = device* ]] || suite "$program" "$1/$program"
+	done
+	suite 'traces' selftests/traces_test.sh
+	suite 'twqctl sum' selftests/sum_test.sh
+	suite 'commands' selftests/host_test.sh
+}
+
+kernel_suites() {
+	local kernel through_device=(device_test "'selftests/traces_test.sh --kernel'"
+		"'selftests/sum_test.sh --kernel'")
+
+	suite 'guest rig' selftests/rig_test.sh
+	for kernel in 6.1 6.12; do
+		suite "Linux $kernel" in_guest "$kernel" "${through_device[@]}" io_test
+	done
+	suite 'debug kernel' in_guest debug selftests/vm/kunit.sh "${through_device[@]}"
+}
+
+mkdir -p "$logs"
+if [ "${1:-}" = all ]; then
+	user_suites "$BUILD/kselftests"
+	kernel_suites
+else
+	user_suites "$BUILD/tests"
+fi
+echo "$passed passed, $failed failed$([ $skipped = 0 ] || echo ", $skipped skipped")"
+[ $failed = 0 ]
