@@ -71,18 +71,21 @@ static void twq_case_exit(struct kunit *test)
 		function(test->priv);                    \
 	}
 
+/* clang-format off */
 #define LIST_CASE(function) \
 	{ .run_case = kunit_##function, .name = #function, .module_name = KBUILD_MODNAME },
 
-#define DEFINE_SUITE(area, list)                                                           \
-	list(DEFINE_CASE) static struct kunit_case area##_cases[] = { list(LIST_CASE){} }; \
-	static struct kunit_suite area##_suite = {                                         \
-		.name = "twq_" #area,                                                      \
-		.init = twq_case_init,                                                     \
-		.exit = twq_case_exit,                                                     \
-		.test_cases = area##_cases,                                                \
-	};                                                                                 \
+#define DEFINE_SUITE(area, list) \
+	list(DEFINE_CASE) \
+	static struct kunit_case area##_cases[] = { list(LIST_CASE) {} }; \
+	static struct kunit_suite area##_suite = { \
+		.name = "twq_" #area, \
+		.init = twq_case_init, \
+		.exit = twq_case_exit, \
+		.test_cases = area##_cases, \
+	}; \
 	kunit_test_suite(area##_suite);
+/* clang-format on */
 
 SHARED_SUITES(DEFINE_SUITE)
 

@@ -49,15 +49,18 @@ static inline void check_contains(struct rig *rig, const char *file, int line, c
 	check_between(rig, __FILE__, __LINE__, #seen, seen, low, high)
 #define CHECK_CONTAINS(text, part) check_contains(rig, __FILE__, __LINE__, text, part)
 
-#define WAIT_FOR(condition)                                             \
-	do {                                                            \
-		int64_t give_up = now_ns() + PATIENCE;                  \
-                                                                        \
-		while (!(condition)) {                                  \
-			if (now_ns() > give_up)                         \
-				FAIL_CASE("%s never came", #condition); \
-			pause_us(50);                                   \
-		}                                                       \
-	} while (0)
+static inline void keep_waiting(struct rig *rig, const char *file, int line, const char *text,
+				int64_t since)
+{
+	if (now_ns() - since > PATIENCE)
+		rig_fail(rig, file, line, "%s never came", text);
+	pause_us(50);
+}
+
+#define WAIT_FOR(condition)                                                       \
+	({                                                                        \
+		for (int64_t since = now_ns(); !(condition);)                     \
+			keep_waiting(rig, __FILE__, __LINE__, #condition, since); \
+	})
 
 #endif

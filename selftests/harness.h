@@ -92,7 +92,8 @@ int __wrap_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
 	next_start_fails = false;
 	if (before_failed_start)
 		before_failed_start();
-	return EAGAIN;
+	errno = EAGAIN;
+	return errno;
 }
 
 static inline void fail_next_thread_start(bool fail)

@@ -9,6 +9,8 @@ struct plain_case {
 	void (*run)(struct rig *rig);
 };
 
+extern const struct plain_case plain_cases[];
+
 static void end_case_as_failed(struct rig *rig __always_unused)
 {
 	_exit(EXIT_FAILURE);
@@ -41,32 +43,34 @@ static int run_in_child(const struct plain_case *each)
 }
 
 /* With an argument, only the cases that have it in their names are run. */
-static int run_cases(const struct plain_case *cases, const char *only)
+int main(int argc __always_unused, char **argv)
 {
 	int count = 0, failed = 0;
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	printf("TAP version 13\n");
-	for (; cases->name; cases++) {
+	printf("TAP version 13
+");
+	for (const struct plain_case *each = plain_cases; each->name; each++) {
 		int status;
+		bool bad;
 
-		if (only && !strstr(cases->name, only))
+		if (argv[1] && !strstr(each->name, argv[1]))
 			continue;
-		status = run_in_child(cases);
-		failed += status && status != EXIT_SKIP;
-		printf("%sok %d %s%s\n", status && status != EXIT_SKIP ? "not " : "", ++count,
-		       cases->name, status == EXIT_SKIP ? " # SKIP" : "");
+		status = run_in_child(each);
+		bad = status && status != EXIT_SKIP;
+		failed += bad;
+		printf("%s %d %s%s
+		       ", bad ? " not ok " : " ok ", ++count, each->name,
+				       status == EXIT_SKIP ?
+			       " # SKIP" :
+			       "");
 	}
-	printf("1..%d\n", count);
+	printf("1..%d
+", count);
 	return failed || !count;
 }
 
+/* clang-format off */
 #define DECLARE_CASE(name) { #name, name },
-
-#define RUN_CASES(list)                                                            \
-	int main(int argc __always_unused, char **argv)                            \
-	{                                                                          \
-		static const struct plain_case cases[] = { list(DECLARE_CASE){} }; \
-                                                                                   \
-		return run_cases(cases, argv[1]);                                  \
-	}
+#define RUN_CASES(list) const struct plain_case plain_cases[] = { list(DECLARE_CASE) {} };
+/* clang-format on */

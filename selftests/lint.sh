@@ -25,7 +25,12 @@ formatting() {
 
 # It takes its options from .checkpatch.conf.
 checkpatch() {
-	files '*.[ch]' | xargs -P "$(nproc)" -n 20 "$linux/scripts/checkpatch.pl" --file
+	local run=(xargs -P "$(nproc)" -n 20 "$linux/scripts/checkpatch.pl" --file)
+
+	files '*.[ch]' ':!selftests' ':!kernel/kunit.c' | "${run[@]}" &&
+		# Lists of cases are macros that expand to declarations.
+		files 'selftests/*.[ch]' kernel/kunit.c |
+		"${run[@]}" --ignore COMPLEX_MACRO,MACRO_ARG_UNUSED,TRAILING_SEMICOLON
 }
 
 kernel_doc() {
@@ -47,11 +52,12 @@ tidy() {
 	[ "${PIPESTATUS[1]}" = 0 ]
 }
 
-# Only what sparse says of twq's own files counts.
+# Only what sparse says of twq's own files counts. Locks pass between functions
+# in ways that it cannot follow, so their balance is left to lockdep.
 sparse() {
 	local said
 
-	said=$(selftests/vm/module.sh "$stock/build" "$build/module" C=2 W=1 KCFLAGS=-Werror 2>&1) || {
+	said=$(selftests/vm/module.sh "$stock/build" "$build/module" C=2 CF=-Wno-context W=1 KCFLAGS=-Werror 2>&1) || {
 		echo "$said"
 		return 1
 	}

@@ -77,7 +77,7 @@ static void workers_have_names_and_block_signals(struct rig *rig)
 	CHECK_EQ(strcmp(rig->text, "a-name-that-i-1"), 0);
 }
 
-static volatile sig_atomic_t ticks;
+static atomic_int ticks;
 
 static void count_tick(int number __always_unused)
 {

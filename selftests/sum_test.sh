@@ -21,7 +21,7 @@ make_tree() {
 
 	mkdir -p tree/a/deep tree/a.b tree/empty
 	for size in 0 1 4096 32768 131071 131072 131073 262144 1000000; do
-		head -c $size /dev/urandom >tree/a/$size
+		head -c "$size" /dev/urandom >"tree/a/$size"
 	done
 	for size in $(seq 60); do
 		echo "$size" >"tree/a/deep/$size"

@@ -11,6 +11,7 @@
 
 /* Linux transfers no more in one call, and an SQE's length is 32 bits. */
 #define MAX_TRANSFER ((size_t)0x7ffff000)
+#define ATOMIC_WRITE ((size_t)PIPE_BUF)
 #define STOP_CHECK_MS 50
 
 static bool has_peer(int fd)
@@ -54,7 +55,7 @@ static long write_to_peer(const struct twq_io *io)
 	sigaddset(&pipe_only, SIGPIPE);
 	pthread_sigmask(SIG_BLOCK, &pipe_only, &old);
 	/* A pipe that polls as writable takes this much without blocking. */
-	result = transfer(io, min(io->length, (size_t)PIPE_BUF));
+	result = transfer(io, min(io->length, ATOMIC_WRITE));
 	if (result == -EPIPE)
 		sigtimedwait(&pipe_only, NULL, &(struct timespec){});
 	pthread_sigmask(SIG_SETMASK, &old, NULL);

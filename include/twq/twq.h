@@ -44,6 +44,8 @@ struct twq_task;
 /* A task's function. A negative result is a failure. */
 typedef long (*twq_fn)(void *arg);
 
+typedef void (*twq_done_fn)(struct twq_task *task);
+
 /**
  * enum twq_state - where a pool is in its life; it only moves down this list
  * @TWQ_RUNNING: admits and runs tasks
@@ -242,7 +244,7 @@ struct twq_link {
 struct twq_task {
 	twq_fn fn;
 	void *arg;
-	void (*done)(struct twq_task *task);
+	twq_done_fn done;
 	/* private: */
 	struct twq_pool *pool;
 	long result;

@@ -72,7 +72,7 @@ static void text_parses_back_to_the_same_settings(struct rig *rig)
 	char *first = scratch(rig, sizeof(rig->text));
 	size_t length;
 
-	parsed(rig, "name=a core=0 max=9 queue=0 keepalive=1234567ns growth=eager grace=2h "
+	parsed(rig, "name=a core=0 max=9 queue=0 keepalive=1234567ns growth=eager grace=2h\n"
 		    "policy=abort,block:3us,discard-oldest io-depth=7 core-timeout=on");
 	length = twq_config_format(&rig->config, first, sizeof(rig->text));
 	CHECK_EQ(strcmp(parsed(rig, first), first), 0);

@@ -16,6 +16,7 @@ struct gate {
 	atomic_bool started;
 	int error;
 	struct twq_completion completion;
+
 	TAILQ_ENTRY(gate) uncollected; /* only the replaying thread's */
 	TAILQ_ENTRY(gate) in_order; /* under ended_lock */
 };

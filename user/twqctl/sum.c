@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +32,7 @@ struct run {
 	int status;
 };
 
-static volatile sig_atomic_t caught_signal;
+static atomic_int caught_signal;
 
 static void catch_signal(int number)
 {
@@ -208,7 +209,7 @@ static unsigned int choose_max_open_files(const struct twq_config *config)
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
-	return min((rlim_t)wanted, max(limit.rlim_cur / 8, (rlim_t)1));
+	return min(limit.rlim_cur / 8 ?: 1, wanted);
 }
 
 int sum_paths(const struct hasher *hasher, const struct twq_config *config, char **paths)

@@ -34,7 +34,7 @@ static void twq_callback_leave(struct twq_frame *frame)
 static void twq_hand_back(struct twq_pool *pool, struct twq_task *task, enum twq_task_state state,
 			  long result)
 {
-	void (*done)(struct twq_task * task) = state == TWQ_TASK_NEW ? NULL : task->done;
+	twq_done_fn done = state == TWQ_TASK_NEW ? NULL : task->done;
 	bool continuing = task->traits & TWQ_EXTERNAL;
 	bool has_waiters = twq_task_release(task, state, result);
 	struct twq_frame frame;

@@ -92,9 +92,9 @@ struct twq_pool {
 
 	struct twq_ring ring;
 
-	unsigned int searchers twq_cache_aligned; /* A: idle workers that are awake */
+	twq_cache_aligned unsigned int searchers; /* A: idle workers that are awake */
 
-	unsigned int control twq_cache_aligned; /* B: state and worker count; read without */
+	twq_cache_aligned unsigned int control; /* B: state and worker count; read without */
 	struct twq_config config; /* B; the name and hooks are C */
 	unsigned int config_version; /* B */
 	struct twq_line line[TWQ_RESOURCES]; /* B */

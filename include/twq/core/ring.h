@@ -20,12 +20,12 @@
 
 /* I, O and B are the pool's locks; see struct twq_pool. */
 struct twq_ring {
-	struct twq_fifo fifo twq_cache_aligned;
+	twq_cache_aligned struct twq_fifo fifo;
 	unsigned int size; /* B */
 
-	unsigned int tail twq_cache_aligned; /* I; workers read it without */
+	twq_cache_aligned unsigned int tail; /* I; workers read it without */
 
-	unsigned int head twq_cache_aligned; /* O; may be read without, as a hint */
+	twq_cache_aligned unsigned int head; /* O; may be read without, as a hint */
 	unsigned int seen_tail; /* O: spares workers a look at the submitters' line */
 	unsigned int blanks; /* O */
 	unsigned int gap_start, gap_end; /* B: the blanks that the sweep carries */

@@ -15,7 +15,7 @@
 
 /* A bucket's lock is never held together with a pool's. */
 static struct twq_bucket {
-	struct twq_lock lock twq_cache_aligned;
+	twq_cache_aligned struct twq_lock lock;
 	struct twq_list waiters;
 } twq_buckets[1 << TWQ_BUCKET_BITS];
 

@@ -10,7 +10,7 @@
 static void twq_worker_call_done(struct twq_pool *pool, struct twq_frame *frame,
 				 struct twq_task *task, long result)
 {
-	void (*done)(struct twq_task * task) = task->done;
+	twq_done_fn done = task->done;
 
 	frame->in_callback = true;
 	frame->continuing = task->traits & TWQ_EXTERNAL;
