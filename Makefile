@@ -30,7 +30,7 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 needs-%: $(AFTER_DEPS)
 	@CC='$(CC)' selftests/deps.sh check $*
 
-$(LIBRARY_OBJECTS): TWQ_CFLAGS += -fPIC -fno-semantic-interposition
+$(LIBRARY_OBJECTS): TWQ_CFLAGS += -fPIC -fno-semantic-interposition -fexceptions
 
 $(BUILD)/obj/%.o: %.c | needs-user
 	$(call say,CC) $(COMPILE) -c -o $@ $<

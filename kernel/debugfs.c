@@ -35,7 +35,8 @@ static int twq_stats_show(struct seq_file *file, void *unused)
 	size_t room = seq_get_buf(file, &buffer);
 
 	twq_pool_stats(file->private, &stats);
-	return twq_commit_text(file, twq_stats_format(&stats, buffer, room), room);
+	return twq_commit_text(file, twq_stats_format(&stats, 1, TWQ_FORMAT_TEXT, buffer, room),
+			       room);
 }
 DEFINE_SHOW_ATTRIBUTE(twq_stats);
 

@@ -155,6 +155,8 @@ static int twq_ioctl_job(struct twq_client *client, unsigned int command, const 
 		return -ENOENT;
 	if (command == TWQ_IOC_QUERY)
 		ret = READ_ONCE(job->started) ? TWQ_JOB_RUNNING : TWQ_JOB_QUEUED;
+	else if (command != TWQ_IOC_RELEASE && twq_task_state(&job->task) == TWQ_TASK_NEW)
+		ret = -EAGAIN; /* its batch is still going in */
 	else if (command == TWQ_IOC_CANCEL)
 		ret = twq_task_cancel(&job->task);
 	else if (command == TWQ_IOC_REQUEST_STOP)

@@ -3,8 +3,12 @@
 #include <kunit/test.h>
 #include <linux/completion.h>
 #include <linux/delay.h>
+#include <linux/kthread.h>
 #include <linux/module.h>
+#include <linux/pid_namespace.h>
 #include <linux/slab.h>
+
+#include <twq/twq.h>
 
 #define IN_KERNEL 1
 
@@ -31,6 +35,39 @@ static inline void test_free(void *memory)
 static inline const void *thread_identity(void)
 {
 	return current;
+}
+
+static inline void describe_thread(char *name, size_t size, int *nice, unsigned long *cpus)
+{
+	strscpy(name, current->comm, size);
+	*nice = task_nice(current);
+	*cpus = *cpumask_bits(current->cpus_ptr) & *cpumask_bits(cpu_online_mask);
+}
+
+static inline long context_switches(int thread_id)
+{
+	long count;
+
+	rcu_read_lock();
+	count = READ_ONCE(pid_task(find_pid_ns(thread_id, &init_pid_ns), PIDTYPE_PID)->nvcsw);
+	rcu_read_unlock();
+	return count;
+}
+
+static inline int own_thread_id(void)
+{
+	return task_pid_nr(current);
+}
+
+static int run_twq_thread(void *thread)
+{
+	twq_thread_run(thread);
+	return 0;
+}
+
+static inline int start_own_thread(const char *name, struct twq_thread *thread)
+{
+	return PTR_ERR_OR_ZERO(kthread_run(run_twq_thread, thread, "%s", name));
 }
 
 /* Fails this thread's next allocation. It takes failslab, with ignore-gfp-wait off. */

@@ -11,7 +11,7 @@
 
 int twq_submit_interruptible(struct twq_pool *pool, struct twq_task *task)
 {
-	return twq_submit_as(pool, task, TWQ_INTERRUPTIBLE);
+	return twq_submit_as(pool, task, TWQ_INTERRUPTIBLE, false);
 }
 
 int twq_task_wait_interruptible(struct twq_task *task, int64_t timeout_ns)

@@ -9,6 +9,8 @@
 #include <linux/kthread.h>
 #include <linux/log2.h>
 #include <linux/math64.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/debug.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
@@ -21,6 +23,13 @@
 
 #define TWQ_MAX_WORKERS 4096U
 #define TWQ_MAX_QUEUE (1U << 20)
+#define TWQ_MAX_STACK_KIB 0U
+#define TWQ_QUEUE_MAY_GROW false
+#define TWQ_MAX_INLINE_DEPTH 4
+#define TWQ_ALWAYS_TIME_TASKS true
+
+/* The kernel does not unwind. */
+#define twq_on_unwind(handler) __maybe_unused
 
 #define twq_cache_aligned ____cacheline_aligned_in_smp
 
@@ -131,21 +140,95 @@ static inline bool twq_signal_pending(void)
 
 static int twq_kthread_main(void *thread)
 {
-	twq_thread_main(thread);
+	twq_thread_run(thread);
 	return 0;
 }
 
-static inline int twq_thread_start(struct twq_thread *thread, const char *pool, uint64_t number)
+/* Returns it woken and referenced, as it may be gone before the wake-up returns. */
+static struct task_struct *twq_run_kthread(int (*main)(void *arg), void *arg, const char *name)
 {
-	struct task_struct *task =
-		kthread_create(twq_kthread_main, thread, "%s-%llu", pool, number);
+	struct task_struct *task = kthread_create(main, arg, "%s", name);
 
+	if (!IS_ERR(task))
+		wake_up_process(get_task_struct(task));
+	return task;
+}
+
+static inline int twq_thread_start(struct twq_thread *thread, const struct twq_config *config,
+				   unsigned int stack_kib, const char *suffix)
+{
+	char name[2 * TWQ_NAME_SIZE];
+	struct task_struct *task;
+
+	snprintf(name, sizeof(name), "%s-%s", config->name, suffix);
+	if (config->hooks.start_thread)
+		return config->hooks.start_thread(config->hooks.context, name, thread);
+	task = twq_run_kthread(twq_kthread_main, thread, name);
 	if (IS_ERR(task))
 		return PTR_ERR(task);
-	/* One reference for the joiner, and one for a wake-up that the thread may outrun. */
-	thread->task = get_task_struct(task);
-	twq_wake((struct twq_wakeup){ get_task_struct(task) });
+	put_task_struct(task);
 	return 0;
+}
+
+static inline void twq_thread_attach(struct twq_thread *thread)
+{
+	thread->task = get_task_struct(current);
+}
+
+static inline int twq_thread_id(void)
+{
+	return task_pid_nr(current);
+}
+
+static inline int twq_set_nice(int nice)
+{
+	set_user_nice(current, nice);
+	return 0;
+}
+
+static inline int twq_set_cpus(const uint64_t *mask)
+{
+	cpumask_var_t cpus;
+	int ret;
+
+	if (!zalloc_cpumask_var(&cpus, GFP_KERNEL))
+		return -ENOMEM;
+	bitmap_from_arr64(cpumask_bits(cpus), mask, min_t(unsigned int, nr_cpu_ids, TWQ_MAX_CPUS));
+	ret = set_cpus_allowed_ptr(
+		current, memchr_inv(mask, 0, TWQ_MAX_CPUS / 8) ? cpus : cpu_possible_mask);
+	free_cpumask_var(cpus);
+	return ret;
+}
+
+struct twq_errand {
+	int (*main)(void *arg);
+	void *arg;
+	struct completion begun;
+};
+
+static int twq_run_errand(void *arg)
+{
+	struct twq_errand *errand = arg;
+
+	complete(&errand->begun);
+	return errand->main(errand->arg);
+}
+
+static inline int twq_on_scratch_thread(int (*check)(void *arg), void *arg, unsigned int stack_kib)
+{
+	struct twq_errand errand = { .main = check, .arg = arg };
+	struct task_struct *task;
+	int ret;
+
+	init_completion(&errand.begun);
+	task = twq_run_kthread(twq_run_errand, &errand, "twq-check");
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	/* A kthread that is stopped early never calls its function. */
+	wait_for_completion(&errand.begun);
+	ret = kthread_stop(task);
+	put_task_struct(task);
+	return ret;
 }
 
 static inline void twq_thread_join(struct twq_thread *thread)
@@ -237,6 +320,11 @@ static inline int64_t twq_now(void)
 	return ktime_get_ns();
 }
 
+static inline int64_t twq_coarse_now(void)
+{
+	return ktime_get_coarse_ns();
+}
+
 static inline uint64_t twq_divide(uint64_t dividend, uint64_t divisor)
 {
 	return div64_u64(dividend, divisor);
@@ -251,6 +339,42 @@ static inline void *twq_alloc(size_t size)
 static inline void twq_free(void *memory)
 {
 	kfree(memory);
+}
+
+/* kfifo_alloc() would need contiguous pages. */
+static inline void *twq_alloc_array(size_t count, size_t size)
+{
+	return kvmalloc_array(count, size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+}
+
+static inline void twq_free_array(void *memory, size_t count, size_t size)
+{
+	kvfree(memory);
+}
+
+static inline void twq_log_stack(int thread_id)
+{
+	struct task_struct *task;
+
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(thread_id, &init_pid_ns), PIDTYPE_PID);
+	if (task)
+		sched_show_task(task);
+	rcu_read_unlock();
+}
+
+static inline void twq_name_function(char *name, size_t size, twq_fn fn)
+{
+	snprintf(name, size, "%ps", fn);
+}
+
+/* No group has a descriptor here. */
+static inline void twq_fd_set_readable(int fd, bool readable)
+{
+}
+
+static inline void twq_fd_close(int fd)
+{
 }
 
 static inline void twq_log(const char *pool, const char *line)
@@ -268,18 +392,10 @@ static inline void twq_unpublish(void *publication)
 	twq_debugfs_remove(publication);
 }
 
-static inline int twq_fifo_alloc(struct twq_fifo *fifo, unsigned int size)
+static inline void twq_fifo_init(struct twq_fifo *fifo, struct twq_entry *slots, unsigned int size)
 {
-	/* Not kfifo_alloc(), which needs contiguous pages. */
-	fifo->slots = kvmalloc_array(size, sizeof(*fifo->slots), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (!fifo->slots)
-		return -ENOMEM;
-	return kfifo_init(&fifo->kfifo, fifo->slots, size * sizeof(*fifo->slots));
-}
-
-static inline void twq_fifo_free(struct twq_fifo *fifo)
-{
-	kvfree(fifo->slots);
+	fifo->slots = slots;
+	WARN_ON_ONCE(kfifo_init(&fifo->kfifo, slots, size * sizeof(*slots)));
 }
 
 /* The kfifo's own indices keep step with the core's. */

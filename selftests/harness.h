@@ -12,8 +12,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
+
+#include <twq/twq.h>
 
 #include "compiler.h"
 
@@ -75,6 +78,46 @@ static inline void test_free(void *memory)
 static inline const void *thread_identity(void)
 {
 	return (const void *)pthread_self();
+}
+
+static inline void describe_thread(char *name, size_t size, int *nice, unsigned long *cpus)
+{
+	cpu_set_t set;
+
+	pthread_getname_np(pthread_self(), name, size);
+	*nice = getpriority(PRIO_PROCESS, gettid());
+	sched_getaffinity(0, sizeof(set), &set);
+	memcpy(cpus, &set, sizeof(*cpus));
+}
+
+static inline long context_switches(int thread_id)
+{
+	char text[4096] = "";
+	FILE *file;
+
+	snprintf(text, sizeof(text), "/proc/self/task/%d/status", thread_id);
+	file = fopen(text, "r");
+	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+	fclose(file);
+	return strtol(strchr(strstr(text, "voluntary_ctxt_switches"), ':') + 1, NULL, 10);
+}
+
+static inline int own_thread_id(void)
+{
+	return gettid();
+}
+
+static inline void *run_twq_thread(void *thread)
+{
+	twq_thread_run(thread);
+	return NULL;
+}
+
+static inline int start_own_thread(const char *name __always_unused, struct twq_thread *thread)
+{
+	pthread_t id;
+
+	return -pthread_create(&id, NULL, run_twq_thread, thread);
 }
 
 /* Tests link with --wrap=pthread_create, which sends the library's calls through here. */

@@ -3,7 +3,6 @@
 #undef min
 #undef max
 #undef __printf
-#undef __noreturn
 #include <kselftest_harness.h>
 
 FIXTURE(twq)

@@ -48,8 +48,7 @@ int main(int argc __always_unused, char **argv)
 	int count = 0, failed = 0;
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	printf("TAP version 13
-");
+	printf("TAP version 13\n");
 	for (const struct plain_case *each = plain_cases; each->name; each++) {
 		int status;
 		bool bad;
@@ -59,14 +58,10 @@ int main(int argc __always_unused, char **argv)
 		status = run_in_child(each);
 		bad = status && status != EXIT_SKIP;
 		failed += bad;
-		printf("%s %d %s%s
-		       ", bad ? " not ok " : " ok ", ++count, each->name,
-				       status == EXIT_SKIP ?
-			       " # SKIP" :
-			       "");
+		printf("%s %d %s%s\n", bad ? "not ok" : "ok", ++count, each->name,
+		       status == EXIT_SKIP ? " # SKIP" : "");
 	}
-	printf("1..%d
-", count);
+	printf("1..%d\n", count);
 	return failed || !count;
 }
 

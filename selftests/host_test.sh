@@ -49,6 +49,13 @@ test_memory_is_flat() {
 	find many -type f | LC_ALL=C sort | cmp - <(cut -c67- out)
 }
 
+test_closed_standard_descriptors_are_errors() {
+	echo a >a
+	exits 1 sh -c 'twqctl sum a <&- >&-'
+	exits 1 sh -c 'twqctl sum - <&-'
+	contains err '-: Bad file descriptor'
+}
+
 test_progress_shows_on_a_terminal() {
 	echo a >a
 	script -qec 'twqctl sum a >out' /dev/null >terminal

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* I/O tasks. */
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include <twq/io.h>
 
@@ -206,6 +207,29 @@ static void a_late_stop_request_spares_the_next_use(struct rig *rig)
 	}
 }
 
+static void without_a_ring_no_read_gets_out_of_reach(struct rig *rig)
+{
+	forbid(rig, SYS_io_uring_setup, SECCOMP_RET_ERRNO | ENOSYS);
+	CHECK_EQ(pipe(channel), 0);
+	for (int round = 0; round < 10; round++) {
+		make_pool(rig, "core=4 max=4");
+		for (int i = 0; i < 100; i++)
+			CHECK_EQ(start_pipe_read(rig, i), 0);
+		CHECK_EQ(write(channel[1], "x", 1), 1);
+		WAIT_FOR(stats(rig)->completed == 1);
+		destroy_pool(rig);
+	}
+}
+
+static void without_a_ring_a_datagram_stays_whole(struct rig *rig)
+{
+	forbid(rig, SYS_io_uring_setup, SECCOMP_RET_ERRNO | ENOMEM);
+	make_pool(rig, "");
+	CHECK_EQ(socketpair(AF_UNIX, SOCK_DGRAM, 0, channel), 0);
+	twq_io_write(&io[0], channel[1], rig->text, 8000, TWQ_IO_CURRENT);
+	CHECK_EQ(perform(rig, 0), 8000);
+}
+
 /* clang-format off */
 #define CASES(CASE) \
 	CASE(reads_and_writes_need_no_worker) \
@@ -215,7 +239,9 @@ static void a_late_stop_request_spares_the_next_use(struct rig *rig)
 	CASE(a_continuation_waits_for_a_worker_and_goes_on_through_shutdown) \
 	CASE(stop_lets_go_of_every_buffer) \
 	CASE(destroy_cancels_only_reads_that_wait_for_a_peer) \
-	CASE(a_late_stop_request_spares_the_next_use)
+	CASE(a_late_stop_request_spares_the_next_use) \
+	CASE(without_a_ring_no_read_gets_out_of_reach) \
+	CASE(without_a_ring_a_datagram_stays_whole)
 /* clang-format on */
 
 RUN_CASES(CASES)

@@ -3,12 +3,16 @@
 #include <dirent.h>
 #include <limits.h>
 #include <malloc.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/stat.h>
-#include <sys/time.h>
+#include <sys/wait.h>
 
-#include "harness.h"
+#include <twq/io.h>
+#include <twq/user.h>
+
+#include "forbid.h"
 #include "system.h"
 
 static int count_entries(const char *path)
@@ -59,7 +63,7 @@ static void queueing_allocates_nothing(struct rig *rig)
 	CHECK_EQ(heap_in_use(), before);
 }
 
-static long describe_thread(void *arg)
+static long check_own_thread(void *arg)
 {
 	struct probe *probe = arg;
 	sigset_t blocked;
@@ -72,7 +76,7 @@ static long describe_thread(void *arg)
 static void workers_have_names_and_block_signals(struct rig *rig)
 {
 	make_pool(rig, "name=a-name-that-is-too-long");
-	CHECK_EQ(submit_as(rig, 0, describe_thread), 0);
+	CHECK_EQ(submit_as(rig, 0, check_own_thread), 0);
 	CHECK_EQ(await_result(rig, 0), 1);
 	CHECK_EQ(strcmp(rig->text, "a-name-that-i-1"), 0);
 }
@@ -117,7 +121,7 @@ static void failures_are_logged_sparingly(struct rig *rig)
 	destroy_pool(rig);
 	dup2(saved, STDERR_FILENO);
 	CHECK_BETWEEN(pread(fileno(log), rig->text, sizeof(rig->text) - 1, 0), 1, 500);
-	CHECK_CONTAINS(rig->text, "twq: noisy: a task failed with error -5\n");
+	CHECK_CONTAINS(rig->text, "twq: noisy: task ");
 	fclose(log);
 }
 
@@ -195,6 +199,232 @@ static void the_tightest_cgroup_quota_counts(struct rig *rig)
 	rmdir(root);
 }
 
+static long resident_kib(void)
+{
+	FILE *file = fopen("/proc/self/statm", "r");
+	char line[100] = "";
+
+	if (!fgets(line, sizeof(line), file))
+		abort();
+	fclose(file);
+	return strtol(strchr(line, ' '), NULL, 10) * (sysconf(_SC_PAGESIZE) / 1024);
+}
+
+static void an_unbounded_queue_gives_memory_back(struct rig *rig)
+{
+	long before;
+
+	make_pool(rig, "core=1 max=1 queue=unbounded");
+	hold_worker(rig, 0);
+	before = resident_kib();
+	for (int i = 0; i < 2000000; i++)
+		CHECK_EQ(twq_execute(rig->pool, count_run, &rig->count[0]), 0);
+	CHECK(resident_kib() > before + 30000);
+	open_gate(rig, 0);
+	WAIT_FOR(resident_kib() < before + 4000);
+	CHECK_EQ(atomic_read(&rig->count[0]), 2000000);
+}
+
+static void timers_allocate_nothing(struct rig *rig)
+{
+	size_t before = 0;
+
+	make_pool(rig, "");
+	for (int i = 0; i < 1000000; i++) {
+		CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), 3600 * TWQ_SEC), 0);
+		CHECK_EQ(twq_task_cancel(task(rig, 0)), 0);
+		before = i == 1000 ? heap_in_use() : before;
+	}
+	CHECK(heap_in_use() < before + 65536);
+}
+
+static void a_default_pool_sets_no_priority_or_affinity(struct rig *rig)
+{
+	forbid(rig, SYS_setpriority, SECCOMP_RET_KILL_PROCESS);
+	forbid(rig, SYS_sched_setaffinity, SECCOMP_RET_KILL_PROCESS);
+	forbid(rig, SYS_sched_setscheduler, SECCOMP_RET_KILL_PROCESS);
+	make_pool(rig, "prestart=on");
+	CHECK_EQ(set(rig, "queue=5"), 0);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), 1), 0);
+	CHECK_EQ(await_task(rig, 0), TWQ_TASK_DONE);
+}
+
+static void a_forbidden_request_is_reported(struct rig *rig)
+{
+	forbid(rig, SYS_setpriority, SECCOMP_RET_ERRNO | EPERM);
+	forbid(rig, SYS_sched_setaffinity, SECCOMP_RET_ERRNO | EPERM);
+	make_pool(rig, "");
+	CHECK_EQ(set(rig, "cpus=0"), -EPERM);
+	CHECK_CONTAINS(rig->error.message, "cpus: the system does not allow it");
+	rig->config.nice = 5;
+	CHECK_EQ(twq_pool_create(&rig->config, &rig->other_pool, &rig->error), -EPERM);
+	CHECK_CONTAINS(rig->error.message, "nice: ");
+}
+
+static long measure_stack(void *arg __always_unused)
+{
+	pthread_attr_t attributes;
+	size_t size;
+
+	pthread_getattr_np(pthread_self(), &attributes);
+	pthread_attr_getstacksize(&attributes, &size);
+	pthread_attr_destroy(&attributes);
+	return (long)size;
+}
+
+static void workers_get_the_stack_they_ask_for(struct rig *rig)
+{
+	make_pool(rig, "stack=1500k");
+	CHECK_EQ(submit_as(rig, 0, measure_stack), 0);
+	CHECK_EQ(await_result(rig, 0), 1500 * 1024);
+	CHECK_EQ(set(rig, "stack=4k"), -EINVAL);
+}
+
+static long end_thread(void *arg __always_unused)
+{
+	pthread_exit(NULL);
+}
+
+static long wait_for_a_fatal_child(void *arg)
+{
+	struct rig *rig = ((struct probe *)arg)->rig;
+
+	return submit_as(rig, 3, end_thread) ?: twq_task_wait(task(rig, 3), TWQ_FOREVER);
+}
+
+static void a_worker_that_a_task_ends_is_replaced(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=3 policy=new-thread");
+	hold_worker(rig, 10);
+	CHECK_EQ(submit_as(rig, 0, end_thread), 0);
+	CHECK_EQ(submit_as(rig, 1, wait_for_a_fatal_child), 0);
+	CHECK_EQ(submit(rig, 2), 0);
+	CHECK_EQ(submit_as(rig, 4, end_thread), 0);
+	open_gate(rig, 10);
+	CHECK_EQ(await_task(rig, 2), TWQ_TASK_DONE);
+	for (int i = 0; i <= 4; i++)
+		CHECK_EQ(await_result(rig, i), i == 2 ? 0 : -EOWNERDEAD);
+	CHECK_EQ(stats(rig)->workers, 1);
+	CHECK_EQ(stats(rig)->threads_started, 3);
+	destroy_pool(rig);
+}
+
+static struct twq_pool *signalled_pool;
+
+static void shut_down_on_signal(int number)
+{
+	twq_signal_shutdown(signalled_pool, number == SIGQUIT);
+}
+
+static long sleep_until_stopped(void *arg __always_unused)
+{
+	return twq_sleep(TWQ_FOREVER);
+}
+
+static void a_signal_handler_can_shut_down_and_then_stop(struct rig *rig)
+{
+	make_pool(rig, "");
+	signalled_pool = rig->pool;
+	CHECK_EQ(twq_signal_shutdown(rig->pool, false), -EINVAL);
+	CHECK_EQ(twq_signal_prepare(rig->pool), 0);
+	CHECK_EQ(submit_as(rig, 0, sleep_until_stopped), 0);
+	signal(SIGTERM, shut_down_on_signal);
+	signal(SIGQUIT, shut_down_on_signal);
+	raise(SIGTERM);
+	WAIT_FOR(twq_pool_state(rig->pool) == TWQ_SHUTDOWN);
+	raise(SIGQUIT);
+	await_termination(rig);
+	CHECK_EQ(await_result(rig, 0), -EINTR);
+}
+
+static long keep_submitting(struct rig *rig, int index __always_unused)
+{
+	while (!atomic_read(&rig->quit))
+		twq_execute(rig->pool, count_run, &rig->count[0]);
+	return 0;
+}
+
+/* Returns the number of the first thing that is wrong. */
+static int behave_in_child(struct rig *rig)
+{
+	struct twq_pool *pool;
+
+	if (submit(rig, 1) != -ESHUTDOWN || twq_schedule(rig->pool, task(rig, 1), 0) != -ESHUTDOWN)
+		return 1;
+	if (twq_task_wait(task(rig, 0), TWQ_FOREVER) != -ECHILD ||
+	    twq_task_cancel(task(rig, 2)) != -EBUSY)
+		return 2;
+	if (twq_pool_destroy(rig->pool) || twq_pool_create(&rig->config, &pool, NULL))
+		return 3;
+	if (twq_submit(pool, task(rig, 1)) || twq_task_wait(task(rig, 1), PATIENCE))
+		return 4;
+	/* It exits with a worker held. */
+	rig->probe[3].gated = true;
+	return twq_submit(pool, task(rig, 3)) ? 5 : 0;
+}
+
+static void a_child_refuses_work_makes_pools_and_exits(struct rig *rig)
+{
+	make_pool(rig, "name=both core=3 max=3");
+	hold_worker(rig, 0);
+	twq_io_status(rig->pool);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 2), 3600 * TWQ_SEC), 0);
+	start_helper(rig, 0, keep_submitting);
+	for (int round = 0; round < 30; round++) {
+		int status;
+
+		fflush(stdout);
+		if (!fork())
+			exit(behave_in_child(rig));
+		wait(&status);
+		CHECK_EQ(status, 0);
+	}
+	finish(rig, 0);
+}
+
+static void a_group_can_be_polled(struct rig *rig)
+{
+	struct pollfd readable = { .events = POLLIN };
+	struct twq_task *ended;
+
+	make_pool(rig, "core=2 max=2");
+	make_group(rig, TWQ_COLLECT);
+	rig->probe[1].gated = true;
+	CHECK_EQ(twq_group_submit(&rig->group, task(rig, 0)), 0);
+	CHECK_EQ(twq_group_submit(&rig->group, task(rig, 1)), 0);
+	await_task(rig, 0);
+	readable.fd = twq_group_fd(&rig->group);
+	for (int i = 0; i < 2; i++) {
+		CHECK_EQ(poll(&readable, 1, PATIENCE / TWQ_MSEC), 1);
+		CHECK_EQ(twq_group_next(&rig->group, &ended, 0), 0);
+		CHECK(ended == task(rig, i));
+		CHECK_EQ(poll(&readable, 1, 0), 0);
+		open_gate(rig, i ? 0 : 1);
+	}
+	make_group(rig, 0);
+	CHECK(poll(&readable, 1, 0) == 1 && readable.revents == POLLNVAL);
+}
+
+static void pools_load_from_a_file(struct rig *rig)
+{
+	FILE *file = tmpfile();
+
+	snprintf(rig->text, sizeof(rig->text), "/dev/fd/%d", fileno(file));
+	CHECK_EQ(twq_pools_create(&rig->config, &rig->pools), 0);
+	fputs("[web]\r\nqueue = 3\r\n", file);
+	fflush(file);
+	CHECK_EQ(twq_pools_load_file(rig->pools, rig->text, &rig->error), 0);
+	CHECK(twq_pools_find(rig->pools, "web"));
+	fputc('\0', file);
+	fflush(file);
+	CHECK_EQ(twq_pools_load_file(rig->pools, rig->text, &rig->error), -EINVAL);
+	CHECK_CONTAINS(rig->error.message, "UTF-8");
+	CHECK_EQ(twq_pools_load_file(rig->pools, "/nowhere", &rig->error), -ENOENT);
+	CHECK_CONTAINS(rig->error.message, "/nowhere: No such file");
+	CHECK_EQ(twq_pools_load_file(rig->pools, "/", NULL), -EISDIR);
+	fclose(file);
+}
+
 /* clang-format off */
 #define CASES(CASE) \
 	CASE(destroy_leaves_no_thread) \
@@ -204,7 +434,17 @@ static void the_tightest_cgroup_quota_counts(struct rig *rig)
 	CASE(failures_are_logged_sparingly) \
 	CASE(tasks_fail_when_their_only_worker_cannot_start) \
 	CASE(the_default_follows_the_affinity) \
-	CASE(the_tightest_cgroup_quota_counts)
+	CASE(the_tightest_cgroup_quota_counts) \
+	CASE(an_unbounded_queue_gives_memory_back) \
+	CASE(timers_allocate_nothing) \
+	CASE(a_default_pool_sets_no_priority_or_affinity) \
+	CASE(a_forbidden_request_is_reported) \
+	CASE(workers_get_the_stack_they_ask_for) \
+	CASE(a_worker_that_a_task_ends_is_replaced) \
+	CASE(a_signal_handler_can_shut_down_and_then_stop) \
+	CASE(a_child_refuses_work_makes_pools_and_exits) \
+	CASE(a_group_can_be_polled) \
+	CASE(pools_load_from_a_file)
 /* clang-format on */
 
 RUN_CASES(CASES)

@@ -76,7 +76,7 @@ static inline void twq_unlock(struct twq_lock *lock)
 
 static inline void twq_parker_init(struct twq_parker *parker)
 {
-	parker->word = TWQ_PARKER_AWAKE;
+	twq_store(&parker->word, TWQ_PARKER_AWAKE);
 }
 
 static inline void twq_park(struct twq_parker *parker, int64_t deadline,

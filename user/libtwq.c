@@ -4,4 +4,5 @@
 
 #include <twq/core/core.h>
 
+#include "process.h"
 #include "uring.h"

@@ -3,6 +3,7 @@
 #ifndef TWQ_USER_PORT_H
 #define TWQ_USER_PORT_H
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
@@ -11,6 +12,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <twq/core/entry.h>
 
@@ -19,6 +23,16 @@
 
 #define TWQ_MAX_WORKERS 32768U
 #define TWQ_MAX_QUEUE (1U << 24)
+#define TWQ_MAX_STACK_KIB (1U << 20)
+#define TWQ_QUEUE_MAY_GROW true
+#define TWQ_MAX_INLINE_DEPTH 64
+#define TWQ_ALWAYS_TIME_TASKS false
+
+/* With -fexceptions, pthread_exit() and cancellation run these. */
+#define twq_on_unwind(handler) __attribute__((__cleanup__(handler)))
+
+/* malloc() would keep a freed array of this size for itself. */
+#define TWQ_MAPPED_ARRAY_SIZE ((size_t)1 << 20)
 
 /* Two lines, because x86 fetches them in pairs. */
 #define TWQ_CACHE_LINE 128
@@ -82,25 +96,56 @@ static inline bool twq_signal_pending(void)
 	return false;
 }
 
-static void *twq_pthread_main(void *arg)
+static void *twq_pthread_main(void *thread)
 {
-	struct twq_thread *thread = arg;
-
-	/* Not left to pthread_create(), which may store it after the thread has retired. */
-	thread->id = pthread_self();
-	pthread_setname_np(thread->id, thread->name);
-	twq_thread_main(thread);
+	twq_thread_run(thread);
 	return NULL;
 }
 
-static inline int twq_thread_start(struct twq_thread *thread, const char *pool, uint64_t number)
+static inline int twq_thread_start(struct twq_thread *thread, const struct twq_config *config,
+				   unsigned int stack_kib, const char *suffix)
 {
-	char suffix[24];
+	const struct twq_hooks *hooks = &config->hooks;
+	char name[TWQ_THREAD_NAME_SIZE];
+	sigset_t old;
 	pthread_t id;
+	int ret;
 
-	snprintf(suffix, sizeof(suffix), "%llu", (unsigned long long)number);
-	twq_name_thread(thread->name, pool, suffix);
-	return twq_spawn(&id, twq_pthread_main, thread);
+	twq_name_thread(name, config->name, suffix);
+	memcpy(thread->name, name, sizeof(name));
+	if (!hooks->start_thread)
+		return twq_spawn(&id, twq_pthread_main, thread, stack_kib);
+	twq_block_signals(&old);
+	ret = hooks->start_thread(hooks->context, name, thread);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return ret;
+}
+
+static inline void twq_thread_attach(struct twq_thread *thread)
+{
+	/* Not left to pthread_create(), which may store it after the thread has retired. */
+	thread->id = pthread_self();
+	pthread_setname_np(thread->id, thread->name);
+}
+
+static inline int twq_thread_id(void)
+{
+	return gettid();
+}
+
+static inline int twq_set_nice(int nice)
+{
+	return setpriority(PRIO_PROCESS, gettid(), nice) ? -errno : 0;
+}
+
+static inline int twq_set_cpus(const uint64_t *mask)
+{
+	return twq_bind_to_cpus(mask);
+}
+
+static inline int twq_on_scratch_thread(int (*check)(void *arg), void *arg, unsigned int stack_kib)
+{
+	return twq_spawn_and_join(check, arg, stack_kib);
 }
 
 static inline void twq_thread_join(struct twq_thread *thread)
@@ -160,12 +205,22 @@ static inline unsigned int twq_usable_cpus(void)
 	return min(twq_allowed_cpus(), twq_quota_cpus("/proc/self/cgroup", "/sys/fs/cgroup"));
 }
 
-static inline int64_t twq_now(void)
+static inline int64_t twq_read_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * TWQ_SEC + now.tv_nsec;
+}
+
+static inline int64_t twq_now(void)
+{
+	return twq_read_clock(CLOCK_MONOTONIC);
+}
+
+static inline int64_t twq_coarse_now(void)
+{
+	return twq_read_clock(CLOCK_MONOTONIC_COARSE);
 }
 
 static inline uint64_t twq_divide(uint64_t dividend, uint64_t divisor)
@@ -185,6 +240,59 @@ static inline void twq_free(void *memory)
 	free(memory);
 }
 
+static inline void *twq_alloc_array(size_t count, size_t size)
+{
+	void *memory;
+
+	if (__builtin_mul_overflow(count, size, &size))
+		return NULL;
+	if (size < TWQ_MAPPED_ARRAY_SIZE)
+		return malloc(size);
+	memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static inline void twq_free_array(void *memory, size_t count, size_t size)
+{
+	if (memory && count * size >= TWQ_MAPPED_ARRAY_SIZE)
+		munmap(memory, count * size);
+	else
+		free(memory);
+}
+
+static inline void twq_log_stack(int thread_id __always_unused)
+{
+}
+
+static inline void twq_name_function(char *name, size_t size, twq_fn fn)
+{
+	Dl_info info;
+
+	/* An offset is what addr2line takes for a function that is not exported. */
+	if (!dladdr(fn, &info))
+		snprintf(name, size, "%p", fn);
+	else if (info.dli_sname)
+		snprintf(name, size, "%s", info.dli_sname);
+	else
+		snprintf(name, size, "%.40s+%#tx", basename(info.dli_fname),
+			 (char *)fn - (char *)info.dli_fbase);
+}
+
+static inline void twq_fd_set_readable(int fd, bool readable)
+{
+	eventfd_t count;
+
+	if (readable)
+		eventfd_write(fd, 1);
+	else
+		eventfd_read(fd, &count);
+}
+
+static inline void twq_fd_close(int fd)
+{
+	close(fd);
+}
+
 static inline void twq_log(const char *pool, const char *line)
 {
 	fprintf(stderr, "twq: %s: %s\n", pool, line);
@@ -199,17 +307,9 @@ static inline void twq_unpublish(void *publication __always_unused)
 {
 }
 
-static inline int twq_fifo_alloc(struct twq_fifo *fifo, unsigned int size)
+static inline void twq_fifo_init(struct twq_fifo *fifo, struct twq_entry *slots, unsigned int size)
 {
-	/* Not zeroed, so that pages become resident only as they are used. */
-	fifo->slots = reallocarray(NULL, size, sizeof(*fifo->slots));
-	fifo->mask = size - 1;
-	return fifo->slots ? 0 : -ENOMEM;
-}
-
-static inline void twq_fifo_free(struct twq_fifo *fifo)
-{
-	free(fifo->slots);
+	*fifo = (struct twq_fifo){ slots, size - 1 };
 }
 
 static inline struct twq_entry *twq_fifo_slot(struct twq_fifo *fifo, unsigned int index)

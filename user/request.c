@@ -33,48 +33,62 @@ void twq_io_fill_sqe(struct twq_io *io, struct io_uring_sqe *sqe)
 	io_uring_prep_rw(io->operation, sqe, io->fd, io->buffer, io->length, io->offset);
 }
 
-static long transfer(const struct twq_io *io, size_t length)
+static long transfer(const struct twq_io *io, size_t length, int flags)
 {
 	struct iovec vector = { io->buffer, length };
 	long count;
 
 	do {
 		count = (io->operation == IORING_OP_READ ? preadv2 : pwritev2)(io->fd, &vector, 1,
-									       io->offset, 0);
+									       io->offset, flags);
 	} while (count < 0 && errno == EINTR);
 	return count < 0 ? -errno : count;
 }
 
-/* Under caller-runs this is the program's own thread, where SIGPIPE would be fatal. */
-static long write_to_peer(const struct twq_io *io)
+/* Returns -EAGAIN rather than wait, as far as the descriptor allows. */
+static long try_transfer(const struct twq_io *io, struct pollfd *peer)
 {
-	sigset_t pipe_only, old;
+	long result = transfer(io, io->length, RWF_NOWAIT);
+
+	if (result != -EOPNOTSUPP)
+		return result;
+	/* Terminals and FIFOs do not know the flag. One that polls as writable takes this much. */
+	if (io->length && poll(peer, 1, 0) <= 0)
+		return -EAGAIN;
+	return transfer(io, peer->events == POLLIN ? io->length : min(io->length, ATOMIC_WRITE), 0);
+}
+
+static long exchange_with_peer(struct twq_io *io)
+{
+	struct pollfd peer = { .fd = io->fd,
+			       .events = io->operation == IORING_OP_READ ? POLLIN : POLLOUT };
 	long result;
 
-	sigemptyset(&pipe_only);
-	sigaddset(&pipe_only, SIGPIPE);
-	pthread_sigmask(SIG_BLOCK, &pipe_only, &old);
-	/* A pipe that polls as writable takes this much without blocking. */
-	result = transfer(io, min(io->length, ATOMIC_WRITE));
-	if (result == -EPIPE)
-		sigtimedwait(&pipe_only, NULL, &(struct timespec){});
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	while ((result = try_transfer(io, &peer)) == -EAGAIN) {
+		if (twq_io_must_stop(io))
+			return -ECANCELED;
+		poll(&peer, 1, STOP_CHECK_MS);
+	}
 	return result;
 }
 
 static long run_on_thread(void *arg)
 {
 	struct twq_io *io = arg;
-	bool reading = io->operation == IORING_OP_READ;
-	struct pollfd peer = { .fd = io->fd, .events = reading ? POLLIN : POLLOUT };
+	sigset_t pipe_only, old;
+	long result;
 
 	if (!has_peer(io->fd))
-		return transfer(io, io->length);
-	while (poll(&peer, 1, STOP_CHECK_MS) <= 0) {
-		if (twq_io_must_stop(io))
-			return -ECANCELED;
-	}
-	return reading ? transfer(io, io->length) : write_to_peer(io);
+		return transfer(io, io->length, 0);
+	/* Under caller-runs this is the program's own thread, where SIGPIPE would be fatal. */
+	sigemptyset(&pipe_only);
+	sigaddset(&pipe_only, SIGPIPE);
+	pthread_sigmask(SIG_BLOCK, &pipe_only, &old);
+	result = exchange_with_peer(io);
+	if (result == -EPIPE)
+		sigtimedwait(&pipe_only, NULL, &(struct timespec){});
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return result;
 }
 
 static void prepare(struct twq_io *io, int operation, int fd, void *buffer, size_t length,

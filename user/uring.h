@@ -11,7 +11,6 @@
 
 #include <poll.h>
 #include <semaphore.h>
-#include <sys/eventfd.h>
 
 #include <twq/core/external.h>
 
@@ -217,7 +216,7 @@ static struct twq_engine *twq_uring_create(struct twq_pool *pool)
 	uring->engine = (struct twq_engine){ twq_uring_notify, twq_uring_destroy };
 	uring->pool = pool;
 	sem_init(&uring->started, 0, 0);
-	if (twq_spawn(&uring->thread, twq_uring_main, uring)) {
+	if (twq_spawn(&uring->thread, twq_uring_main, uring, 0)) {
 		twq_free(uring);
 		return NULL;
 	}
@@ -230,15 +229,13 @@ static struct twq_engine *twq_uring_create(struct twq_pool *pool)
 
 static struct twq_uring *twq_uring_of(struct twq_pool *pool)
 {
-	/* Keeps racing first users from starting a ring each. */
-	static pthread_mutex_t creating = PTHREAD_MUTEX_INITIALIZER;
 	struct twq_engine *engine = twq_load_acquire(&pool->external.engine);
 
 	if (!engine) {
-		pthread_mutex_lock(&creating);
+		twq_mutex_lock(&pool->mutex);
 		engine = twq_load_acquire(&pool->external.engine) ?: twq_uring_create(pool);
 		twq_attach_engine(pool, engine);
-		pthread_mutex_unlock(&creating);
+		twq_mutex_unlock(&pool->mutex);
 	}
 	return engine ? container_of(engine, struct twq_uring, engine) : NULL;
 }

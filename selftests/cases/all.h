@@ -6,6 +6,10 @@
 #include "lifecycle.h"
 #include "configure.h"
 #include "settings.h"
+#include "timers.h"
+#include "groups.h"
+#include "threads.h"
+#include "statistics.h"
 #include "races.h"
 
 /* clang-format off */
@@ -16,5 +20,9 @@
 	SUITE(lifecycle, LIFECYCLE_CASES) \
 	SUITE(configure, CONFIGURE_CASES) \
 	SUITE(settings, SETTINGS_CASES) \
+	SUITE(timers, TIMERS_CASES) \
+	SUITE(groups, GROUPS_CASES) \
+	SUITE(threads, THREADS_CASES) \
+	SUITE(statistics, STATISTICS_CASES) \
 	SUITE(races, RACES_CASES)
 /* clang-format on */

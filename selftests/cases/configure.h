@@ -85,11 +85,103 @@ static void a_single_pool_keeps_its_order(struct rig *rig)
 	CHECK_EQ(set(rig, "queue=5 policy=discard-oldest"), 0);
 }
 
+static void only_userspace_has_unbounded_queues(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=2");
+	CHECK_EQ(set(rig, "queue=unbounded"), IN_KERNEL ? -EINVAL : 0);
+	if (IN_KERNEL)
+		return;
+	hold_worker(rig, 0);
+	hold_worker(rig, 1);
+	for (int i = 0; i < 100000; i++)
+		CHECK_EQ(i % 1000 ? twq_execute(rig->pool, count_run, &rig->count[0]) :
+				    submit(rig, 2 + i / 1000),
+			 0);
+	CHECK_EQ(stats(rig)->queued, 100000);
+	CHECK_EQ(set(rig, "max=3 growth=queue-first histograms=on"), 0);
+	for (int i = 0; i < 200000; i++)
+		CHECK_EQ(twq_execute(rig->pool, count_run, &rig->count[0]), 0);
+	CHECK_EQ(stats(rig)->workers, 2);
+	CHECK_EQ(twq_task_cancel(task(rig, 101)), 0);
+	open_gate(rig, 0);
+	WAIT_FOR(stats(rig)->completed == 300000);
+	for (int i = 2; i < 101; i++)
+		CHECK_EQ(rig->probe[i].turn, i + 1);
+}
+
+static int load(struct rig *rig, const char *text)
+{
+	if (!rig->pools)
+		CHECK_EQ(twq_pools_create(&rig->config, &rig->pools), 0);
+	return twq_pools_load(rig->pools, text, &rig->error);
+}
+
+static const char *section(struct rig *rig, const char *name)
+{
+	CHECK(twq_pools_find(rig->pools, name));
+	twq_pool_config(twq_pools_find(rig->pools, name), &rig->config);
+	twq_config_format(&rig->config, rig->text, sizeof(rig->text));
+	return rig->text;
+}
+
+static void sections_declare_pools_and_reload(struct rig *rig)
+{
+	struct twq_pool *web;
+
+	rig->config = twq_config_fixed(1);
+	CHECK_EQ(
+		load(rig,
+		     "\xef\xbb\xbfQueue = 7\r\n\r\n[web] # first\r\nMAX=4\r\n[ db ]\r\nqueue=9\r\n"),
+		0);
+	CHECK_CONTAINS(section(rig, "web"), "name=web\ncore=1\nmax=4\nqueue=7\n");
+	CHECK_CONTAINS(section(rig, "db"), "name=db\ncore=1\nmax=1\nqueue=9\n");
+	CHECK(!twq_pools_find(rig->pools, "mail"));
+	web = twq_pools_find(rig->pools, "web");
+
+	CHECK_EQ(load(rig, "[mail]\n[web]\nqueue=500"), 0);
+	CHECK(twq_pools_find(rig->pools, "web") == web);
+	CHECK_CONTAINS(section(rig, "web"), "max=1\nqueue=500\n");
+	CHECK_CONTAINS(section(rig, "db"), "queue=9\n");
+	CHECK_EQ(twq_submit(twq_pools_find(rig->pools, "mail"), task(rig, 0)), 0);
+	CHECK_EQ(await_task(rig, 0), TWQ_TASK_DONE);
+}
+
+static void an_invalid_file_changes_nothing(struct rig *rig)
+{
+	static const char *const faults[][2] = {
+		{ "max=many", "max: 'many'" },
+		{ "[web]", "[web]: given twice, first on line 1" },
+		{ "[other", "brackets" },
+		{ "[a/b]", "may hold only" },
+		{ "name=x", "name: " },
+		{ "[other] core=9 max=1", "core: 9 is more than max" },
+		{ "[taken]", "there is a pool called 'taken'" },
+		{ "[db] cpus=1023", "cpus: none of them" },
+	};
+	char text[80];
+
+	make_pool(rig, "name=taken");
+	CHECK_EQ(load(rig, "[web]\nqueue=1\n[db]"), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
+		snprintf(text, sizeof(text), "[web]\nqueue=200\n[new]\n%s\n", faults[i][0]);
+		CHECK(load(rig, text) < 0);
+		CHECK_CONTAINS(rig->error.message, faults[i][1]);
+		CHECK_EQ(rig->error.line, 4);
+		CHECK_CONTAINS(section(rig, "web"), "queue=1\n");
+		CHECK(!twq_pools_find(rig->pools, "new"));
+	}
+	CHECK_EQ(load(rig, "queue=5"), -EINVAL);
+	CHECK_EQ(load(rig, "[new]"), 0);
+}
+
 /* clang-format off */
 #define CONFIGURE_CASES(CASE) \
 	CASE(an_invalid_change_changes_nothing) \
 	CASE(raising_core_starts_workers_for_what_waits) \
 	CASE(a_worker_above_max_takes_no_other_task) \
 	CASE(the_queue_changes_size_both_ways) \
-	CASE(a_single_pool_keeps_its_order)
+	CASE(a_single_pool_keeps_its_order) \
+	CASE(only_userspace_has_unbounded_queues) \
+	CASE(sections_declare_pools_and_reload) \
+	CASE(an_invalid_file_changes_nothing)
 /* clang-format on */

@@ -254,6 +254,196 @@ static void on_error_gets_failures_that_have_no_future(struct rig *rig)
 	CHECK_EQ(stats(rig)->failed, 2);
 }
 
+static void a_task_expires_wherever_it_waits(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=1 policy=spill:1,block");
+	task(rig, 10)->deadline_ns = twq_clock() + PATIENCE;
+	hold_worker(rig, 10);
+	task(rig, 0)->deadline_ns = 1;
+	for (int i = 1; i <= 4; i++)
+		task(rig, i)->deadline_ns = twq_clock() + 30 * TWQ_MSEC;
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 4), 3600 * TWQ_SEC), 0);
+	submit_range(rig, 0, 3);
+	for (int i = 0; i <= 4; i++) {
+		CHECK_EQ(await_task(rig, i), TWQ_TASK_EXPIRED);
+		CHECK(twq_clock() >= task(rig, i)->deadline_ns);
+	}
+	CHECK_EQ(stats(rig)->expired, 5);
+	finish(rig, 10);
+	CHECK_EQ(twq_task_state(task(rig, 10)), TWQ_TASK_DONE);
+	CHECK_EQ(atomic_read(&rig->turns), 1);
+}
+
+static long helper_cancels_sync(struct rig *rig, int index)
+{
+	return twq_task_cancel_sync(task(rig, index));
+}
+
+static void hold_then_submit_again(struct twq_task *done)
+{
+	struct probe *probe = container_of(done, struct probe, task);
+
+	probe[1].gated = true;
+	probe_run(&probe[1]);
+	probe->seen = twq_submit(probe->rig->pool, done);
+}
+
+static void cancel_sync_waits_for_function_and_callback(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1");
+	twq_task_init(task(rig, 0), sleep_for_ever, &rig->probe[0]);
+	task(rig, 0)->done = hold_then_submit_again;
+	submit_range(rig, 0, 0);
+	CHECK_EQ(submit(rig, 2), 0);
+	CHECK_EQ(twq_task_cancel_sync(task(rig, 2)), 0);
+	CHECK_EQ(twq_task_state(task(rig, 2)), TWQ_TASK_CANCELLED);
+	WAIT_FOR(runs(rig, 0));
+	start_helper(rig, 0, helper_cancels_sync);
+	WAIT_FOR(runs(rig, 1));
+	CHECK_EQ(twq_task_wait(&rig->helper[0].task, 10 * TWQ_MSEC), -ETIMEDOUT);
+	open_gate(rig, 1);
+	CHECK_EQ(join_helper(rig, 0), 0);
+	CHECK_EQ(rig->probe[0].seen, -EBUSY);
+	CHECK_EQ(stats(rig)->pending, 0);
+	CHECK_EQ(submit(rig, 2), 0);
+}
+
+static long cancel_self_sync(void *arg)
+{
+	return twq_task_cancel_sync(&((struct probe *)arg)->task);
+}
+
+static void cancel_sync_refuses_to_wait_for_its_caller(struct rig *rig)
+{
+	make_pool(rig, "");
+	CHECK_EQ(submit_as(rig, 0, cancel_self_sync), 0);
+	CHECK_EQ(await_result(rig, 0), -EDEADLK);
+}
+
+static void kicks_merge_and_are_never_refused(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=1 policy=discard-oldest");
+	hold_worker(rig, 0);
+	CHECK_EQ(submit(rig, 1), 0);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 3), 3600 * TWQ_SEC), 0);
+	for (int kick = 0; kick < 3; kick++) {
+		for (int i = 0; i <= 3; i++)
+			CHECK_EQ(twq_kick(rig->pool, task(rig, i)), 0);
+	}
+	CHECK_EQ(twq_kick(rig->helper_pool, task(rig, 1)), -EBUSY);
+	CHECK_EQ(submit(rig, 4), TWQ_DISCARDED);
+	twq_shutdown(rig->pool);
+	CHECK_EQ(twq_kick(rig->pool, task(rig, 4)), -ESHUTDOWN);
+	finish(rig, 0);
+	await_termination(rig);
+	for (int i = 0; i <= 3; i++)
+		CHECK_EQ(runs(rig, i), i ? 1 : 2);
+	CHECK_EQ(stats(rig)->completed, 5);
+}
+
+static long copy_the_event_count(void *arg)
+{
+	struct rig *rig = ((struct probe *)arg)->rig;
+
+	if (atomic_inc_return(&rig->count[2]) > 1)
+		atomic_inc(&rig->count[3]);
+	atomic_set(&rig->count[1], atomic_read(&rig->count[0]));
+	atomic_dec(&rig->count[2]);
+	return 0;
+}
+
+static void no_kick_is_lost_and_runs_do_not_overlap(struct rig *rig)
+{
+	make_pool(rig, "core=3 max=3");
+	twq_task_init(task(rig, 0), copy_the_event_count, &rig->probe[0]);
+	for (int round = 0; round < rounds(5000, 100); round++) {
+		for (int i = 0; i <= round % 5; i++) {
+			atomic_inc(&rig->count[0]);
+			CHECK_EQ(twq_kick(rig->pool, task(rig, 0)), 0);
+		}
+		await_task(rig, 0);
+		CHECK_EQ(atomic_read(&rig->count[1]), atomic_read(&rig->count[0]));
+	}
+	CHECK_EQ(atomic_read(&rig->count[3]), 0);
+}
+
+static long helper_waits_for_idle(struct rig *rig, int index __always_unused)
+{
+	return twq_wait_idle(rig->pool, TWQ_FOREVER);
+}
+
+static long wait_for_own_idle(void *arg __always_unused)
+{
+	return twq_wait_idle(twq_current_pool(), TWQ_FOREVER);
+}
+
+static void idle_means_nothing_runs_or_waits(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1");
+	CHECK_EQ(twq_wait_idle(rig->pool, 0), 0);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 9), 3600 * TWQ_SEC), 0);
+	hold_worker(rig, 0);
+	CHECK_EQ(submit_as(rig, 1, wait_for_own_idle), 0);
+	CHECK_EQ(twq_wait_idle(rig->pool, TWQ_MSEC), -ETIMEDOUT);
+	start_helper(rig, 0, helper_waits_for_idle);
+	open_gate(rig, 0);
+	CHECK_EQ(join_helper(rig, 0), 0);
+	CHECK_EQ(twq_task_result(task(rig, 1)), -EDEADLK);
+}
+
+/* Submits the next probe, waits for it, and adds one to its result. */
+static long wait_for_a_child(void *arg)
+{
+	struct probe *probe = arg;
+	int ret = twq_submit(probe->rig->pool, &probe[1].task);
+
+	probe->thread = thread_identity();
+	ret = ret ?: twq_task_wait(&probe[1].task, TWQ_FOREVER);
+	if (ret || twq_task_result(&probe[1].task) < 0)
+		return ret ?: twq_task_result(&probe[1].task);
+	return twq_task_result(&probe[1].task) + 1;
+}
+
+static long run_chain(struct rig *rig, const char *settings, int length)
+{
+	make_pool(rig, settings);
+	for (int i = 0; i <= length; i++)
+		twq_task_init(task(rig, i), i < length ? wait_for_a_child : probe_run,
+			      &rig->probe[i]);
+	CHECK_EQ(submit(rig, 0), 0);
+	return await_result(rig, 0);
+}
+
+static void a_waiting_worker_runs_grows_or_fails(struct rig *rig)
+{
+	int depth = IN_KERNEL ? 4 : 64;
+
+	CHECK_EQ(run_chain(rig, "core=1 max=1", depth), depth);
+	CHECK(rig->probe[depth].thread == rig->probe[0].thread);
+	CHECK_EQ(run_chain(rig, "core=1 max=1", depth + 1), -EDEADLK);
+	CHECK_EQ(run_chain(rig, "core=1 max=2", depth + 1), depth + 1);
+	CHECK_EQ(stats(rig)->largest, 2);
+	CHECK_EQ(run_chain(rig, "core=1 max=1 ordered=on", 1), -EDEADLK);
+}
+
+static long wait_for_the_other(void *arg)
+{
+	struct probe *probe = arg;
+
+	wait_for_completion(&probe->gate);
+	return twq_task_wait(task(probe->rig, probe == probe->rig->probe), TWQ_FOREVER);
+}
+
+static void one_wait_in_a_cycle_fails(struct rig *rig)
+{
+	make_pool(rig, "core=2 max=4");
+	CHECK_EQ(submit_as(rig, 0, wait_for_the_other), 0);
+	CHECK_EQ(submit_as(rig, 1, wait_for_the_other), 0);
+	open_gate(rig, 0);
+	open_gate(rig, 1);
+	CHECK_EQ(await_result(rig, 0) + await_result(rig, 1), -EDEADLK);
+}
+
 /* clang-format off */
 #define FUTURES_CASES(CASE) \
 	CASE(a_future_holds_the_result_beyond_its_pool) \
@@ -268,5 +458,13 @@ static void on_error_gets_failures_that_have_no_future(struct rig *rig)
 	CASE(a_stop_request_ends_a_wait) \
 	CASE(sleep_lasts_its_time) \
 	CASE(on_drop_gets_what_never_runs) \
-	CASE(on_error_gets_failures_that_have_no_future)
+	CASE(on_error_gets_failures_that_have_no_future) \
+	CASE(a_task_expires_wherever_it_waits) \
+	CASE(cancel_sync_waits_for_function_and_callback) \
+	CASE(cancel_sync_refuses_to_wait_for_its_caller) \
+	CASE(kicks_merge_and_are_never_refused) \
+	CASE(no_kick_is_lost_and_runs_do_not_overlap) \
+	CASE(idle_means_nothing_runs_or_waits) \
+	CASE(a_waiting_worker_runs_grows_or_fails) \
+	CASE(one_wait_in_a_cycle_fails)
 /* clang-format on */

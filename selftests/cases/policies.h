@@ -206,6 +206,157 @@ static void no_policy_applies_after_shutdown(struct rig *rig)
 	CHECK_EQ(stats(rig)->queued, 2);
 }
 
+static void lowering_max_does_not_strand_a_blocked_worker(struct rig *rig)
+{
+	make_pool(rig, "core=2 max=2 queue=0 policy=block");
+	hold_worker(rig, 1);
+	CHECK_EQ(submit_as(rig, 0, overfill_own_queue), 0);
+	WAIT_FOR(stats(rig)->blocked);
+	CHECK_EQ(set(rig, "core=1 max=1"), 0);
+	open_gate(rig, 1);
+	CHECK_EQ(await_result(rig, 0), -EDEADLK);
+}
+
+static void new_thread_is_capped_and_delays_termination(struct rig *rig)
+{
+	make_full_pool(rig, "new-thread:2");
+	hold_worker(rig, 0);
+	hold_worker(rig, 1);
+	CHECK_EQ(submit(rig, 2), -EAGAIN);
+	CHECK(stats(rig)->one_off == 2 && rig->stats.workers == 1);
+	finish(rig, 0);
+	WAIT_FOR(stats(rig)->one_off == 1);
+	fail_next_thread_start(true);
+	CHECK_EQ(submit(rig, 2), -EAGAIN);
+	CHECK_EQ(submit(rig, 2), 0);
+	await_task(rig, 2);
+	twq_shutdown(rig->pool);
+	open_gate(rig, 10);
+	WAIT_FOR(!stats(rig)->workers);
+	CHECK_EQ(twq_await_termination(rig->pool, 0), -ETIMEDOUT);
+	open_gate(rig, 1);
+	await_termination(rig);
+}
+
+static void spill_keeps_order_through_a_shutdown(struct rig *rig)
+{
+	make_full_pool(rig, "spill:5,discard-oldest");
+	submit_range(rig, 13, 16);
+	CHECK_EQ(twq_execute(rig->pool, probe_run, &rig->probe[17]), 0);
+	CHECK_EQ(submit(rig, 0), TWQ_DISCARDED);
+	CHECK(stats(rig)->spilled == 5 && rig->stats.queued == 2 && !rig->stats.blocked);
+	CHECK_EQ(twq_task_cancel(task(rig, 11)), 0);
+	CHECK_EQ(twq_task_cancel(task(rig, 15)), 0);
+	CHECK_EQ(submit(rig, 18), 0);
+	twq_shutdown(rig->pool);
+	open_gate(rig, 10);
+	await_termination(rig);
+	for (int i = 12; i <= 18; i++)
+		CHECK_EQ(rig->probe[i].turn, i == 15 ? 0 : i < 15 ? i - 10 : i - 11);
+}
+
+static void keep_log(void *context, const char *pool __always_unused, const char *line)
+{
+	struct rig *rig = context;
+	size_t length = strlen(rig->text);
+
+	snprintf(rig->text + length, sizeof(rig->text) - length, "%s\n", line);
+}
+
+static void report_logs_once_and_passes_on(struct rig *rig)
+{
+	rig->config.hooks.log = keep_log;
+	rig->config.hooks.context = rig;
+	make_full_pool(rig, "report,discard");
+	rig->text[0] = '\0';
+	CHECK_EQ(submit(rig, 0), TWQ_DISCARDED);
+	CHECK_CONTAINS(rig->text, "full: workers=1 active=1 largest=1 queued=2 ");
+	CHECK_CONTAINS(rig->text, "worker 1 has been running ");
+	CHECK_EQ(set(rig, "policy=report"), 0);
+	for (int i = 0; i < 1000; i++)
+		CHECK_EQ(submit(rig, 0), -EAGAIN);
+	CHECK(strlen(rig->text) < 2000);
+}
+
+/* Each probe says in `seen` what the hook is to do with it. */
+enum {
+	FORWARD = 100,
+	MAKE_ROOM
+};
+
+static int do_as_told(void *context, struct twq_pool *pool, twq_fn fn __always_unused, void *arg,
+		      struct twq_task *task)
+{
+	struct rig *rig = context;
+	struct probe *probe = arg;
+
+	if (probe->seen == FORWARD)
+		return twq_submit(rig->helper_pool, task);
+	if (probe->seen == MAKE_ROOM)
+		return twq_pool_set(pool, "queue=3", NULL) ?: -EAGAIN;
+	return probe->seen;
+}
+
+static void a_custom_policy_settles_or_passes_on(struct rig *rig)
+{
+	static const int verdicts[][3] = {
+		{ FORWARD, 0, TWQ_TASK_DONE },
+		{ TWQ_RAN_IN_CALLER, TWQ_RAN_IN_CALLER, TWQ_TASK_DONE },
+		{ TWQ_DISCARDED, TWQ_DISCARDED, TWQ_TASK_DISCARDED },
+		{ -EDQUOT, -EDQUOT, TWQ_TASK_NEW },
+		{ -EAGAIN, -ETIMEDOUT, TWQ_TASK_NEW },
+		{ MAKE_ROOM, 0, TWQ_TASK_QUEUED },
+	};
+
+	make_pool(rig, "");
+	CHECK_EQ(set(rig, "policy=custom"), -EINVAL);
+	rig->config.hooks.on_reject = do_as_told;
+	rig->config.hooks.context = rig;
+	make_full_pool(rig, "custom,block:1ms");
+	for (int i = 0; i < (int)ARRAY_SIZE(verdicts); i++) {
+		rig->probe[i].seen = verdicts[i][0];
+		CHECK_EQ(submit(rig, i), verdicts[i][1]);
+		WAIT_FOR((int)twq_task_state(task(rig, i)) == verdicts[i][2]);
+	}
+	CHECK_EQ(stats(rig)->queued, 3);
+}
+
+static long helper_submits_timed(struct rig *rig, int index)
+{
+	return twq_submit_timed(rig->pool, task(rig, index), PATIENCE);
+}
+
+static void a_submit_can_set_its_own_patience(struct rig *rig)
+{
+	make_full_pool(rig, "block,caller-runs");
+	CHECK_EQ(twq_try_submit(rig->pool, task(rig, 0)), -EAGAIN);
+	CHECK_EQ(set(rig, "policy=caller-runs,discard"), 0);
+	CHECK_EQ(twq_try_submit(rig->pool, task(rig, 0)), TWQ_DISCARDED);
+	CHECK_EQ(twq_submit_timed(rig->pool, task(rig, 0), 0), -ETIMEDOUT);
+	CHECK_EQ(twq_submit_timed(rig->pool, task(rig, 0), TWQ_MSEC), -ETIMEDOUT);
+	start_helper(rig, 1, helper_submits_timed);
+	WAIT_FOR(stats(rig)->blocked);
+	open_gate(rig, 10);
+	CHECK_EQ(join_helper(rig, 1), 0);
+	CHECK_EQ(runs(rig, 0), 0);
+}
+
+static void a_batch_stops_at_the_first_refusal(struct rig *rig)
+{
+	size_t taken;
+
+	make_pool(rig, "core=1 max=1 queue=4");
+	hold_worker(rig, 0);
+	CHECK_EQ(twq_submit_batch(rig->pool, tasks_from(rig, 1), 9, &taken), -EAGAIN);
+	CHECK_EQ(taken, 4);
+	CHECK_EQ(set(rig, "policy=block"), 0);
+	open_gate(rig, 0);
+	CHECK_EQ(twq_submit_batch(rig->pool, tasks_from(rig, 5), PROBES - 5, NULL), 0);
+	destroy_pool(rig);
+	for (int i = 0; i < PROBES; i++)
+		CHECK_EQ(rig->probe[i].turn, i + 1);
+}
+
 /* clang-format off */
 #define POLICIES_CASES(CASE) \
 	CASE(abort_refuses_without_a_callback) \
@@ -222,5 +373,12 @@ static void no_policy_applies_after_shutdown(struct rig *rig)
 	CASE(the_last_free_worker_does_not_block) \
 	CASE(a_chain_passes_a_refusal_on) \
 	CASE(a_callback_skips_the_policies) \
-	CASE(no_policy_applies_after_shutdown)
+	CASE(no_policy_applies_after_shutdown) \
+	CASE(lowering_max_does_not_strand_a_blocked_worker) \
+	CASE(new_thread_is_capped_and_delays_termination) \
+	CASE(spill_keeps_order_through_a_shutdown) \
+	CASE(report_logs_once_and_passes_on) \
+	CASE(a_custom_policy_settles_or_passes_on) \
+	CASE(a_submit_can_set_its_own_patience) \
+	CASE(a_batch_stops_at_the_first_refusal)
 /* clang-format on */

@@ -27,7 +27,7 @@ static void make_racing_pool(struct rig *rig, const char *settings)
 	rig->config.hooks.on_drop = count_drop;
 	rig->config.hooks.context = &rig->count[ENDED];
 	make_pool(rig, settings);
-	atomic_set(&rig->quit, 0);
+	make_group(rig, 0);
 	for (int i = 0; i < RACERS * PROBES_EACH; i++) {
 		twq_task_init(task(rig, i), count_run, &rig->probe[i].runs);
 		task(rig, i)->done = count_end;
@@ -43,13 +43,33 @@ static long race(struct rig *rig, int index)
 	while (ret != -ESHUTDOWN && !atomic_read(&rig->quit)) {
 		int i = index * PROBES_EACH + (int)random_below(&seed, PROBES_EACH);
 
-		switch (random_below(&seed, 4)) {
+		switch (random_below(&seed, 10)) {
 		case 0:
 			twq_task_cancel(task(rig, random_below(&seed, RACERS * PROBES_EACH)));
 			continue;
 		case 1:
 			ret = twq_execute(rig->pool, count_run, &rig->count[ENDED]);
 			break;
+		case 2:
+			ret = twq_schedule(rig->pool, task(rig, i),
+					   random_below(&seed, 100) * TWQ_USEC);
+			break;
+		case 3:
+			ret = twq_try_submit(rig->pool, task(rig, i));
+			break;
+		case 4:
+			ret = twq_submit_timed(rig->pool, task(rig, i), 20 * TWQ_USEC);
+			break;
+		case 5:
+			ret = twq_submit_batch(rig->pool, tasks_from(rig, i), 1, NULL);
+			break;
+		case 6:
+			ret = twq_group_submit(&rig->group, task(rig, i));
+			break;
+		case 7:
+			twq_task_cancel_sync(task(rig, i));
+			task(rig, i)->deadline_ns = i % 2 ? twq_clock() + 50 * TWQ_USEC : 0;
+			fallthrough;
 		default:
 			ret = submit(rig, i);
 		}
@@ -92,6 +112,8 @@ static const char *const racing_settings[] = {
 	"core=8 max=16 queue=100 policy=caller-runs growth=eager",
 	"core=1 max=1 queue=1 policy=discard",
 	"core=0 max=2 queue=20 policy=discard-oldest growth=queue-first",
+	"core=1 max=1 queue=2 policy=spill:8,block histograms=on",
+	"core=1 max=2 queue=1 policy=new-thread:2,abort histograms=off",
 	"core=1 max=2 queue=0 policy=block keepalive=20us",
 	"core=2 max=2 queue=2 policy=block:10us,discard-oldest core-timeout=on",
 };

@@ -41,6 +41,9 @@ struct rig {
 	struct twq_error error;
 	struct twq_pool *pool, *other_pool, *helper_pool;
 	struct probe probe[PROBES];
+	struct twq_task *tasks[PROBES];
+	struct twq_group group;
+	struct twq_pools *pools;
 	struct helper helper[HELPERS];
 	atomic_t turns, quit, count[4];
 	struct twq_stats stats;
@@ -85,6 +88,7 @@ static struct rig *rig_create(void *harness)
 	rig->config = twq_config_default();
 	for (int i = 0; i < PROBES; i++) {
 		rig->probe[i].rig = rig;
+		rig->tasks[i] = &rig->probe[i].task;
 		init_completion(&rig->probe[i].gate);
 		twq_task_init(&rig->probe[i].task, probe_run, &rig->probe[i]);
 	}
@@ -102,6 +106,9 @@ static void rig_destroy(struct rig *rig)
 		twq_shutdown_now(rig->other_pool, NULL, NULL);
 	twq_shutdown_now(rig->helper_pool, NULL, NULL);
 	twq_pool_destroy(rig->helper_pool);
+	if (rig->group.pool)
+		twq_group_destroy(&rig->group);
+	twq_pools_destroy(rig->pools);
 	twq_pool_destroy(rig->pool);
 	twq_pool_destroy(rig->other_pool);
 	test_free(rig->scratch);
@@ -129,6 +136,13 @@ static inline void make_pool(struct rig *rig, const char *settings)
 		FAIL_CASE("'%s': %s", settings, rig->error.message);
 }
 
+static inline void make_group(struct rig *rig, unsigned int flags)
+{
+	if (rig->group.pool)
+		twq_group_destroy(&rig->group);
+	twq_group_init(&rig->group, rig->pool, flags);
+}
+
 static inline int set(struct rig *rig, const char *settings)
 {
 	return twq_pool_set(rig->pool, settings, &rig->error);
@@ -140,7 +154,8 @@ static inline const struct twq_stats *stats(struct rig *rig)
 	const struct twq_stats *now = &rig->stats;
 
 	twq_pool_stats(rig->pool, &rig->stats);
-	CHECK_EQ(now->pending + now->completed + now->failed + now->cancelled + now->discarded,
+	CHECK_EQ(now->pending + now->completed + now->failed + now->cancelled + now->discarded +
+			 now->expired,
 		 now->submitted);
 	CHECK_BETWEEN(now->active, 0, now->workers);
 	CHECK_BETWEEN(now->sleeping, 0, now->idle);
@@ -151,6 +166,11 @@ static inline const struct twq_stats *stats(struct rig *rig)
 static inline struct twq_task *task(struct rig *rig, int i)
 {
 	return &rig->probe[i].task;
+}
+
+static inline struct twq_task *const *tasks_from(struct rig *rig, int i)
+{
+	return &rig->tasks[i];
 }
 
 static inline int runs(struct rig *rig, int i)

@@ -22,8 +22,7 @@ static void the_presets_are_as_documented(struct rig *rig)
 		struct twq_config (*make)(void);
 		const char *text;
 	} presets[] = {
-		{ twq_config_default,
-		  "queue=4096\nkeepalive=1m\npolicy=abort\ngrowth=queue-first" },
+		{ twq_config_default, "queue=4096\nkeepalive=1m\npolicy=abort\ngrowth=auto" },
 		{ twq_config_single, "core=1\nmax=1\nqueue=4096\nkeepalive=1m\npolicy=block\n" },
 		{ twq_config_cached, "core=0\nmax=1024\nqueue=0\nkeepalive=1m\npolicy=block\n" },
 		{ twq_config_server,
@@ -50,10 +49,9 @@ static void spelling_makes_no_difference(struct rig *rig)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
-		CHECK_CONTAINS(
-			parsed(rig, spellings[i]),
-			"core=1\nmax=8\nqueue=4096\nkeepalive=90s\n"
-			"policy=block:1500ms,caller-runs\ngrowth=queue-first\ncore-timeout=on\n");
+		CHECK_CONTAINS(parsed(rig, spellings[i]),
+			       "core=1\nmax=8\nqueue=4096\nkeepalive=90s\n"
+			       "policy=block:1500ms,caller-runs\ngrowth=auto\ncore-timeout=on\n");
 }
 
 static void numbers_scale_and_saturate(struct rig *rig)
@@ -73,10 +71,13 @@ static void text_parses_back_to_the_same_settings(struct rig *rig)
 	size_t length;
 
 	parsed(rig, "name=a core=0 max=9 queue=0 keepalive=1234567ns growth=eager grace=2h\n"
-		    "policy=abort,block:3us,discard-oldest io-depth=7 core-timeout=on");
+		    "policy=abort,block:3us,spill:9,new-thread io-depth=7 core-timeout=on\n"
+		    "nice=-3 cpus=9,0-2,3,64-65,1023 stack=1.5M prestart=on histograms=on");
 	length = twq_config_format(&rig->config, first, sizeof(rig->text));
 	CHECK_EQ(strcmp(parsed(rig, first), first), 0);
 	CHECK_EQ(rig->config.keepalive_ns, 1234567);
+	CHECK_CONTAINS(first, "policy=abort,block:3us,spill:9,new-thread\n");
+	CHECK_CONTAINS(first, "nice=-3\ncpus=0-3,9,64-65,1023\nstack=1536k\n");
 	CHECK_EQ(twq_config_format(&rig->config, first, 5), length);
 	CHECK_EQ(strcmp(first, "name"), 0);
 }
@@ -102,9 +103,15 @@ static void bad_text_names_its_fault_and_changes_nothing(struct rig *rig)
 		{ "policy=abort,", "policy: '' is not one of" },
 		{ "policy=abort:1s", "abort takes no argument" },
 		{ "policy=block:5", "needs a unit" },
-		{ "policy=block:0", "never wait" },
+		{ "policy=block:0", "would do nothing" },
 		{ "policy=abort,abort,abort,abort,abort", "limited to 4" },
-		{ "growth=lazy", "growth: 'lazy' is not one of queue-first, eager" },
+		{ "policy=new-thread:99999", "over the limit" },
+		{ "nice=20", "nice: '20' is not between" },
+		{ "cpus=3-1", "backwards" },
+		{ "cpus=0,1024", "cpus: 1024 is over" },
+		{ "stack=4096", "stack: '4096' is not a size" },
+		{ "[web]", "unknown key '[web]'" },
+		{ "growth=lazy", "growth: 'lazy' is not one of auto, queue-first, eager" },
 		{ "core-timeout=maybe", "core-timeout: 'maybe'" },
 		{ "name=-a", "must begin with" },
 		{ "name=a/b", "may hold only" },

@@ -14,7 +14,7 @@ static uint64_t total_bytes;
 
 static int kernel_open(const struct twq_config *config)
 {
-	char settings[1024];
+	char settings[4096];
 	int ret;
 
 	twq_config_format(config, settings, sizeof(settings));

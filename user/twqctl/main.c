@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* twqctl's command line. */
+#include <fcntl.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "message.h"
 #include "sum.h"
@@ -87,8 +89,18 @@ static int command_sum(int argc, char **argv)
 	return sum_paths(hasher, &config, argv + optind);
 }
 
+/* Keeps our own files off a closed standard descriptor, where using it must still fail. */
+static void occupy_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+	}
+}
+
 int main(int argc, char **argv)
 {
+	occupy_standard_descriptors();
 	setvbuf(stderr, NULL, _IOLBF, 0);
 	if (argc < 2) {
 		fputs(usage, stderr);

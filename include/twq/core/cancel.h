@@ -3,75 +3,13 @@
 #ifndef TWQ_CORE_CANCEL_H
 #define TWQ_CORE_CANCEL_H
 
-#include <twq/core/drop.h>
+#include <twq/core/future.h>
+#include <twq/core/registry.h>
+#include <twq/core/shutdown.h>
 
-/*
- * Locks and references the pool in which @task is pending, if any.
- *
- * The task may end and its pool be destroyed at any moment. But a pool that
- * still owns a task has not terminated, and twq_pool_destroy() passes through
- * the pool's bucket lock between termination and dropping its reference.
- */
-static struct twq_pool *twq_lock_owner(struct twq_task *task)
+/* Needs the pool locked. */
+static void twq_request_stop(struct twq_pool *pool, struct twq_task *task)
 {
-	struct twq_pool *pool;
-
-	while ((pool = twq_load(&task->pool))) {
-		struct twq_bucket *bucket = twq_bucket_of(pool);
-		bool pinned;
-
-		twq_lock(&bucket->lock);
-		pinned = twq_load(&task->pool) == pool;
-		if (pinned)
-			twq_atomic_add(&pool->references, 1);
-		twq_unlock(&bucket->lock);
-		if (!pinned)
-			continue;
-
-		twq_lock_pool(pool);
-		if (twq_load(&task->pool) == pool)
-			break;
-		twq_unlock_unchanged(pool);
-		twq_pool_put(pool);
-	}
-	return pool;
-}
-
-static void twq_unlock_owner(struct twq_pool *pool)
-{
-	twq_unlock_pool(pool);
-	twq_pool_put(pool);
-}
-
-int twq_task_cancel(struct twq_task *task)
-{
-	struct twq_pool *pool = twq_lock_owner(task);
-	bool cancelled;
-
-	if (!pool)
-		return twq_word_is_pending(twq_task_state(task)) ? -EBUSY : -EALREADY;
-	cancelled = !task->outcome && twq_unqueue(pool, task);
-	if (cancelled)
-		twq_drop(pool, twq_entry_of(task), TWQ_TASK_CANCELLED, NULL);
-	twq_unlock_owner(pool);
-	return cancelled ? 0 : -EBUSY;
-}
-
-/* Needs the pool locked. Has the engine look for tasks that are to stop. */
-static void twq_request_review(struct twq_pool *pool)
-{
-	if (pool->external.count) {
-		pool->external.review = true;
-		pool->external.engine->notify(pool->external.engine);
-	}
-}
-
-int twq_task_request_stop(struct twq_task *task)
-{
-	struct twq_pool *pool = twq_lock_owner(task);
-
-	if (!pool)
-		return -EALREADY;
 	twq_store(&task->stop, true);
 	if (task->place == TWQ_IN_FRAME) {
 		struct twq_frame *frame = task->at.holder;
@@ -80,7 +18,91 @@ int twq_task_request_stop(struct twq_task *task)
 	} else if (task->place == TWQ_IN_ENGINE) {
 		twq_request_review(pool);
 	}
+}
+
+/* Needs the pool locked, and may unlock it meanwhile. Has the task end as soon as it can. */
+static void twq_doom(struct twq_pool *pool, struct twq_task *task)
+{
+	task->traits |= TWQ_DOOMED;
+	if (!twq_withdraw(pool, task, TWQ_TASK_CANCELLED))
+		twq_request_stop(pool, task);
+}
+
+int twq_task_cancel(struct twq_task *task)
+{
+	struct twq_pool *pool = twq_lock_owner(task);
+	int ret = 0;
+
+	if (!pool)
+		return -EALREADY;
+	if (pool->forked || !twq_withdraw(pool, task, TWQ_TASK_CANCELLED)) {
+		task->traits &= ~TWQ_KICKED;
+		/* One that its submitter is still placing ends as soon as that thread looks. */
+		if ((task->traits & TWQ_PERIODIC) || twq_task_state(task) == TWQ_TASK_QUEUED)
+			task->traits |= TWQ_DOOMED;
+		ret = -EBUSY;
+	}
 	twq_unlock_owner(pool);
+	return ret;
+}
+
+int twq_task_request_stop(struct twq_task *task)
+{
+	struct twq_pool *pool = twq_lock_owner(task);
+
+	if (!pool)
+		return -EALREADY;
+	if (!pool->forked)
+		twq_request_stop(pool, task);
+	twq_unlock_owner(pool);
+	return 0;
+}
+
+/* A task that has ended names no pool, so all of them are asked about its callback. */
+static bool twq_task_is_in_use(void *key)
+{
+	struct twq_task *task = key;
+	bool in_use = twq_task_flag_waiter(task);
+
+	if (in_use || !task->done)
+		return in_use;
+	twq_lock(&twq_registry.lock);
+	twq_for_each(entry, &twq_registry.pools) {
+		struct twq_pool *pool = twq_pool_of_link(entry);
+
+		twq_lock(&pool->out.lock);
+		twq_for_each(link, &pool->frames) {
+			struct twq_frame *frame = twq_frame_of_link(link);
+
+			frame->watched |= frame->ending == task;
+			in_use |= frame->ending == task;
+		}
+		twq_unlock(&pool->out.lock);
+	}
+	twq_unlock(&twq_registry.lock);
+	return in_use;
+}
+
+int twq_task_cancel_sync(struct twq_task *task)
+{
+	struct twq_patience patience = { .deadline = TWQ_FOREVER };
+	struct twq_stall stall = { .persists = twq_task_is_awaited, .key = task };
+	struct twq_pool *pool;
+
+	if (twq_is_in_use_here(task))
+		return -EDEADLK;
+	twq_atomic_add(&task->word, TWQ_BAR);
+	pool = twq_lock_owner(task);
+	if (pool) {
+		if (!pool->forked) {
+			twq_doom(pool, task);
+			twq_stalled_wait(pool, &stall, twq_task_is_in_use, &patience);
+		}
+		twq_unlock_owner(pool);
+	} else {
+		twq_wait_on(task, twq_task_is_in_use, &patience);
+	}
+	twq_atomic_add(&task->word, -(int)TWQ_BAR);
 	return 0;
 }
 

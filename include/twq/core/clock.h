@@ -22,4 +22,9 @@ static inline bool twq_has_passed(int64_t deadline)
 	return deadline != TWQ_FOREVER && twq_now() >= deadline;
 }
 
+int64_t twq_clock(void)
+{
+	return twq_now();
+}
+
 #endif

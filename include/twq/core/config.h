@@ -6,6 +6,7 @@
 #include <twq/core/text.h>
 
 #define TWQ_MAX_IO_DEPTH 32768U
+#define TWQ_MIN_STACK_KIB 64U
 
 static struct twq_config twq_preset(unsigned int core, unsigned int most, unsigned int queue,
 				    enum twq_policy_kind policy)
@@ -95,6 +96,29 @@ static unsigned int twq_chain_length(const struct twq_policy *chain)
 	return length;
 }
 
+static bool twq_has_policy(const struct twq_config *config, enum twq_policy_kind kind)
+{
+	for (unsigned int i = 0; i < twq_chain_length(config->policy); i++) {
+		if (config->policy[i].kind == kind)
+			return true;
+	}
+	return false;
+}
+
+static unsigned int twq_policy_ceiling(enum twq_policy_kind kind)
+{
+	return kind == TWQ_POLICY_SPILL ? TWQ_MAX_QUEUE : TWQ_MAX_WORKERS;
+}
+
+static bool twq_names_cpus(const struct twq_config *config)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(config->cpus); i++) {
+		if (config->cpus[i])
+			return true;
+	}
+	return false;
+}
+
 static int twq_check_policies(const struct twq_config *config, struct twq_error *error)
 {
 	unsigned int length = twq_chain_length(config->policy);
@@ -104,14 +128,33 @@ static int twq_check_policies(const struct twq_config *config, struct twq_error 
 	for (unsigned int i = 0; i < length; i++) {
 		const struct twq_policy *policy = &config->policy[i];
 
-		if ((unsigned int)policy->kind > TWQ_POLICY_BLOCK)
+		if ((unsigned int)policy->kind > TWQ_POLICY_CUSTOM)
 			return twq_invalid(error, "policy: unknown kind %d", policy->kind);
 		if (policy->timeout_ns < 0)
 			return twq_invalid(error, "policy: the timeout is negative");
-		if (config->ordered && policy->kind == TWQ_POLICY_CALLER_RUNS)
-			return twq_invalid(error,
-					   "policy: caller-runs would break an ordered pool");
+		if (policy->limit > twq_policy_ceiling(policy->kind))
+			return twq_invalid(error, "policy: %u is over the limit of %u",
+					   policy->limit, twq_policy_ceiling(policy->kind));
 	}
+	if (config->ordered && (twq_has_policy(config, TWQ_POLICY_CALLER_RUNS) ||
+				twq_has_policy(config, TWQ_POLICY_NEW_THREAD)))
+		return twq_invalid(error,
+				   "policy: running a task aside would break an ordered pool");
+	if (twq_has_policy(config, TWQ_POLICY_CUSTOM) && !config->hooks.on_reject)
+		return twq_invalid(error, "policy: custom needs an on_reject hook");
+	return 0;
+}
+
+static int twq_check_threads(const struct twq_config *config, struct twq_error *error)
+{
+	if (config->nice < -20 || config->nice > 19)
+		return twq_invalid(error, "nice: %d is not between -20 and 19", config->nice);
+	if (config->stack_kib && !TWQ_MAX_STACK_KIB)
+		return twq_invalid(error, "stack: kernel threads have one size of stack");
+	if (config->stack_kib &&
+	    (config->stack_kib < TWQ_MIN_STACK_KIB || config->stack_kib > TWQ_MAX_STACK_KIB))
+		return twq_invalid(error, "stack: %uk is not between %uk and the limit of %uk",
+				   config->stack_kib, TWQ_MIN_STACK_KIB, TWQ_MAX_STACK_KIB);
 	return 0;
 }
 
@@ -125,7 +168,11 @@ static int twq_check_config(const struct twq_config *config, struct twq_error *e
 	if (config->core > config->max)
 		return twq_invalid(error, "core: %u is more than max, which is %u", config->core,
 				   config->max);
-	if (config->queue > TWQ_MAX_QUEUE)
+	if (config->queue == TWQ_UNBOUNDED && !TWQ_QUEUE_MAY_GROW)
+		return twq_invalid(error,
+				   "queue: the kernel has no unbounded queues; the limit is %u",
+				   TWQ_MAX_QUEUE);
+	if (config->queue > TWQ_MAX_QUEUE && config->queue != TWQ_UNBOUNDED)
 		return twq_invalid(error, "queue: %u is over the limit of %u", config->queue,
 				   TWQ_MAX_QUEUE);
 	if (config->io_depth < 1 || config->io_depth > TWQ_MAX_IO_DEPTH)
@@ -140,7 +187,7 @@ static int twq_check_config(const struct twq_config *config, struct twq_error *e
 	if (config->ordered && config->max > 1)
 		return twq_invalid(error, "max: %u workers would break an ordered pool",
 				   config->max);
-	return twq_check_policies(config, error);
+	return twq_check_policies(config, error) ?: twq_check_threads(config, error);
 }
 
 #endif

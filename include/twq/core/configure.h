@@ -1,130 +1,151 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Changing a live pool's settings, and starting its workers ahead of need. */
+/* Giving a pool settings: first all that can fail, then the change itself. */
 #ifndef TWQ_CORE_CONFIGURE_H
 #define TWQ_CORE_CONFIGURE_H
 
+#include <twq/core/placement.h>
+#include <twq/core/resize.h>
 #include <twq/core/settings.h>
-#include <twq/core/settle.h>
 
-/* The ring holds the queue, and a task in hand-off to each worker. */
-static unsigned int twq_ring_size_of(const struct twq_config *config)
+/* Too large for a kernel stack. */
+struct twq_change {
+	struct twq_config config;
+	struct twq_storage storage; /* for the ring, if that must change */
+};
+
+void twq_pool_config(struct twq_pool *pool, struct twq_config *config)
 {
-	return twq_ring_size_for(config->queue + config->max);
+	twq_lock(&pool->in.lock);
+	*config = pool->config;
+	twq_unlock(&pool->in.lock);
 }
 
-static int twq_alloc_ring(struct twq_fifo *fifo, const struct twq_config *config,
-			  struct twq_error *error)
+static int twq_out_of_memory(struct twq_error *error)
 {
-	if (!twq_fifo_alloc(fifo, twq_ring_size_of(config)))
+	twq_explain(error, "out of memory");
+	return -ENOMEM;
+}
+
+/* Needs the pool's mutex. Checks change->config and gets what it needs. */
+static int twq_prepare_change(struct twq_pool *pool, struct twq_change *change,
+			      struct twq_error *error)
+{
+	const struct twq_storage *current_storage = &pool->ring.storage;
+	struct twq_config *config = &change->config;
+	unsigned int size;
+	int ret;
+
+	config->hooks = pool->config.hooks;
+	ret = twq_check_config(config, error);
+	if (ret)
+		return ret;
+	if (config->name[0] && strcmp(config->name, pool->config.name) != 0)
+		return twq_invalid(error, "name: a pool keeps its name, '%s'", pool->config.name);
+	if (twq_placement_differs(config, &pool->config) ||
+	    config->stack_kib != pool->config.stack_kib)
+		ret = twq_try_placement(config, error);
+	if (ret)
+		return ret;
+
+	size = twq_ring_size_of(config);
+	/* To gain or lose its stamps, the ring must be sure to fit. */
+	if (config->histograms != !!current_storage->stamps)
+		size = max(size, current_storage->size);
+	else if (size == current_storage->size)
+		return 0;
+	if (!twq_storage_alloc(&change->storage, size, config->histograms))
 		return 0;
 	twq_explain(error, "queue: out of memory for %u tasks", config->queue);
 	return -ENOMEM;
 }
 
-/* What a change of settings is based on. */
-struct twq_baseline {
-	unsigned int version;
-	unsigned int ring_size;
-};
-
-static struct twq_baseline twq_read_config(struct twq_pool *pool, struct twq_config *config)
+/* Needs the pool locked. */
+static int twq_order_core_workers(struct twq_pool *pool)
 {
-	struct twq_baseline baseline;
+	int count = 0;
 
-	twq_lock(&pool->in.lock);
-	*config = pool->config;
-	baseline = (struct twq_baseline){ pool->config_version, pool->ring.size };
-	twq_unlock(&pool->in.lock);
-	return baseline;
-}
-
-void twq_pool_config(struct twq_pool *pool, struct twq_config *config)
-{
-	twq_read_config(pool, config);
+	for (; twq_pool_state(pool) == TWQ_RUNNING && twq_workers(pool) < pool->config.core;
+	     count++)
+		twq_order_worker(pool);
+	return count;
 }
 
 /* Needs the pool locked. Leaves the name and hooks unwritten, as they are read without. */
 static void twq_adopt_config(struct twq_pool *pool, const struct twq_config *config)
 {
 	size_t start = offsetof(struct twq_config, core), end = offsetof(struct twq_config, hooks);
+	const struct twq_hooks *hooks = &pool->config.hooks;
 
+	if (twq_placement_differs(config, &pool->config)) {
+		pool->had_nice |= pool->config.nice;
+		pool->had_cpus |= twq_names_cpus(&pool->config);
+		pool->placement++;
+		pool->misplaced = pool->placed;
+	}
 	memcpy((char *)&pool->config + start, (const char *)config + start, end - start);
-	pool->config_version++;
+	twq_store(&pool->stack_kib, config->stack_kib);
+	pool->out.timed = config->histograms;
+	pool->out.observed = TWQ_ALWAYS_TIME_TASKS || config->histograms || hooks->before_task ||
+			     hooks->after_task || twq_has_policy(config, TWQ_POLICY_REPORT);
 	twq_recall_all(pool);
 	while (twq_pool_state(pool) < TWQ_STOP && twq_queued(pool) && twq_is_understaffed(pool))
 		twq_order_worker(pool);
+	if (config->prestart)
+		twq_order_core_workers(pool);
 }
 
-/* Returns -EAGAIN if another change has come since @baseline. */
-static int twq_commit_config(struct twq_pool *pool, const struct twq_config *config,
-			     struct twq_baseline baseline, struct twq_error *error)
+/* Drops the pool's mutex. A worker that cannot be started now is started by a later task. */
+static void twq_commit_change(struct twq_pool *pool, struct twq_change *change)
 {
-	struct twq_fifo fifo;
-	unsigned int size;
-	int ret = twq_check_config(config, error);
-
-	if (ret)
-		return ret;
-	if (config->name[0] && strcmp(config->name, pool->config.name) != 0)
-		return twq_invalid(error, "name: a pool keeps its name, '%s'", pool->config.name);
-	size = twq_ring_size_of(config);
-	if (size != baseline.ring_size && twq_alloc_ring(&fifo, config, error))
-		return -ENOMEM;
-
 	twq_lock_pool(pool);
-	if (pool->config_version == baseline.version) {
-		/* Lowering the queue drops nothing, so the ring may have to stay large. */
-		if (size != baseline.ring_size &&
-		    twq_ring_size_for(twq_ring_count(&pool->ring)) <= size)
-			twq_ring_move(&pool->ring, &fifo, size);
-		twq_adopt_config(pool, config);
-	} else {
-		ret = -EAGAIN;
-	}
+	twq_offer_storage(pool, &change->storage);
+	twq_adopt_config(pool, &change->config);
+	twq_settle(pool, false);
+	/* Starting workers can run callbacks, and those may change settings. */
+	twq_mutex_unlock(&pool->mutex);
+	twq_storage_free(&change->storage);
+	twq_lock_pool(pool);
 	twq_unlock_pool(pool);
-	if (size != baseline.ring_size)
-		twq_fifo_free(&fifo);
+}
+
+/* Applies @text over @config, or over the pool's settings if that is NULL. */
+static int twq_change_pool(struct twq_pool *pool, const struct twq_config *config, const char *text,
+			   struct twq_error *error)
+{
+	struct twq_change *change = twq_alloc(sizeof(*change));
+	int ret;
+
+	if (!change)
+		return twq_out_of_memory(error);
+	twq_mutex_lock(&pool->mutex);
+	change->config = *(config ?: &pool->config);
+	ret = twq_config_parse(&change->config, text, error) ?:
+		      twq_prepare_change(pool, change, error);
+	if (ret)
+		twq_mutex_unlock(&pool->mutex);
+	else
+		twq_commit_change(pool, change);
+	twq_free(change);
 	return ret;
 }
 
 int twq_pool_configure(struct twq_pool *pool, const struct twq_config *config,
 		       struct twq_error *error)
 {
-	struct twq_config old;
-	int ret;
-
-	do {
-		ret = twq_commit_config(pool, config, twq_read_config(pool, &old), error);
-	} while (ret == -EAGAIN);
-	return ret;
+	return twq_change_pool(pool, config, "", error);
 }
 
 int twq_pool_set(struct twq_pool *pool, const char *text, struct twq_error *error)
 {
-	struct twq_config config;
-	int ret;
-
-	do {
-		struct twq_baseline baseline = twq_read_config(pool, &config);
-
-		ret = twq_config_parse(&config, text, error);
-		if (!ret)
-			ret = twq_commit_config(pool, &config, baseline, error);
-	} while (ret == -EAGAIN);
-	return ret;
+	return twq_change_pool(pool, NULL, text, error);
 }
 
 int twq_pool_prestart(struct twq_pool *pool)
 {
-	int started = 0;
+	int started;
 
 	twq_lock_pool(pool);
-	if (twq_pool_state(pool) != TWQ_RUNNING) {
-		twq_unlock_unchanged(pool);
-		return -ESHUTDOWN;
-	}
-	for (; twq_workers(pool) < pool->config.core; started++)
-		twq_order_worker(pool);
+	started = twq_pool_state(pool) == TWQ_RUNNING ? twq_order_core_workers(pool) : -ESHUTDOWN;
 	return twq_unlock_pool(pool) ?: started;
 }
 

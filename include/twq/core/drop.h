@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * Ending tasks away from a worker: cancelled, discarded, stopped or orphaned.
- * Each function needs the pool locked, and unlocks it while callbacks run.
+ * Ending tasks away from a worker: cancelled, discarded, expired, stopped or
+ * orphaned. Each function needs the pool locked, and unlocks it while callbacks run.
  */
 #ifndef TWQ_CORE_DROP_H
 #define TWQ_CORE_DROP_H
@@ -14,14 +14,14 @@ struct twq_heir {
 	void *context;
 };
 
-static void twq_callback_enter(struct twq_frame *frame, struct twq_pool *pool, bool may_start)
+static void twq_callback_enter(struct twq_frame *frame, struct twq_pool *pool)
 {
-	*frame = (struct twq_frame){ .in_callback = true };
+	frame->in_callback = true;
 	twq_frame_enter(frame, pool);
-	if (may_start)
-		twq_unlock_pool(pool);
-	else
+	if (pool->failing)
 		twq_settle(pool, false);
+	else
+		twq_unlock_pool(pool);
 }
 
 static void twq_callback_leave(struct twq_frame *frame)
@@ -30,24 +30,57 @@ static void twq_callback_leave(struct twq_frame *frame)
 	twq_frame_leave(frame);
 }
 
+static void twq_spread_locked(struct twq_pool *pool, struct twq_news news)
+{
+	if (news.task || news.group) {
+		pool->holds++;
+		twq_settle(pool, false);
+		twq_spread(news);
+		twq_step_back_in(pool);
+	}
+}
+
+/* Needs only the out-lock. */
+static inline void twq_begin_done(struct twq_frame *frame, const struct twq_task *task)
+{
+	frame->ending = task;
+	frame->continuing = task->traits & TWQ_EXTERNAL;
+}
+
+/* Needs only the out-lock. Returns the news that the end of the callback is. */
+static inline struct twq_news twq_finish_done(struct twq_frame *frame)
+{
+	struct twq_news news = { .task = frame->watched ? frame->ending : NULL };
+
+	frame->ending = NULL;
+	frame->watched = false;
+	frame->continuing = false;
+	return news;
+}
+
 /* Gives a task back to its owner and tells whoever waits. The caller has counted it. */
 static void twq_hand_back(struct twq_pool *pool, struct twq_task *task, enum twq_task_state state,
 			  long result)
 {
 	twq_done_fn done = state == TWQ_TASK_NEW ? NULL : task->done;
-	bool continuing = task->traits & TWQ_EXTERNAL;
-	bool has_waiters = twq_task_release(task, state, result);
-	struct twq_frame frame;
+	struct twq_news news = {};
+	struct twq_group *group;
 
-	if (!has_waiters && !done)
-		return;
-	twq_callback_enter(&frame, pool, !pool->failing);
-	frame.continuing = continuing;
-	if (has_waiters)
-		twq_wake_waiters(task);
-	if (done)
+	if (done) {
+		struct twq_frame frame = {};
+
+		twq_begin_done(&frame, task);
+		group = twq_task_end(pool, task, state, result, &news);
+		twq_callback_enter(&frame, pool);
+		twq_spread(news);
 		done(task);
-	twq_callback_leave(&frame);
+		twq_callback_leave(&frame);
+		news = twq_finish_done(&frame);
+	} else {
+		group = twq_task_end(pool, task, state, result, &news);
+	}
+	twq_group_put(group, &news);
+	twq_spread_locked(pool, news);
 }
 
 /* Ends an entry that is in no list or ring and will never run. @heir may be NULL. */
@@ -57,19 +90,19 @@ static void twq_drop(struct twq_pool *pool, struct twq_entry entry, enum twq_tas
 	const struct twq_hooks *hooks = &pool->config.hooks;
 	struct twq_task *task = twq_entry_task(entry);
 	bool has_heir = heir && heir->visitor;
-	struct twq_frame frame;
 
 	if (task)
 		task->place = TWQ_IN_TRANSIT;
 	pool->out.ended[why]++;
 	if (has_heir || (!task && hooks->on_drop)) {
-		twq_callback_enter(&frame, pool, !pool->failing);
-		if (!has_heir)
-			hooks->on_drop(hooks->context, entry.fn, entry.arg, why);
-		else if (task)
-			heir->visitor(heir->context, task->fn, task->arg, task);
+		struct twq_entry call = twq_entry_call(entry);
+		struct twq_frame frame = {};
+
+		twq_callback_enter(&frame, pool);
+		if (has_heir)
+			heir->visitor(heir->context, call.fn, call.arg, task);
 		else
-			heir->visitor(heir->context, entry.fn, entry.arg, NULL);
+			hooks->on_drop(hooks->context, call.fn, call.arg, why);
 		twq_callback_leave(&frame);
 	}
 	if (task)
@@ -99,6 +132,9 @@ static bool twq_unqueue(struct twq_pool *pool, struct twq_task *task)
 	case TWQ_IN_ENGINE_LINE:
 		twq_list_remove(&pool->line[TWQ_ENGINE].urgent, &task->at.link);
 		break;
+	case TWQ_IN_TIMER:
+		twq_timer_clear(pool, task);
+		break;
 	case TWQ_IN_OUTBOX:
 		twq_list_remove(&pool->external.outbox, &task->at.link);
 		pool->external.count--;
@@ -110,67 +146,22 @@ static bool twq_unqueue(struct twq_pool *pool, struct twq_task *task)
 	return true;
 }
 
-static bool twq_unqueue_first(struct twq_pool *pool, struct twq_list *list, struct twq_entry *entry)
+/* Ends a task unless it has started; returns whether it did. */
+static bool twq_withdraw(struct twq_pool *pool, struct twq_task *task, enum twq_task_state why)
 {
-	if (!list->first)
+	if (task->outcome || !twq_unqueue(pool, task))
 		return false;
-	*entry = twq_entry_of(twq_task_of_link(list->first));
-	return twq_unqueue(pool, twq_entry_task(*entry));
+	twq_drop(pool, twq_entry_of(task), why, NULL);
+	return true;
 }
 
-static bool twq_unqueue_next_for_worker(struct twq_pool *pool, struct twq_entry *entry)
+/* Lets others have the locks and the CPU, in the middle of a long job. */
+static void twq_breathe(struct twq_pool *pool)
 {
-	return twq_ring_pop(&pool->ring, entry) ||
-	       twq_unqueue_first(pool, &pool->line[TWQ_WORKERS].urgent, entry);
-}
-
-/*
- * One step of emptying a pool; returns whether the entry was lost. It unlocks
- * the pool in any case, so that a long queue does not keep others out.
- */
-static bool twq_abandon(struct twq_pool *pool, struct twq_entry entry, enum twq_task_state why,
-			const struct twq_heir *heir)
-{
-	struct twq_task *task = twq_entry_task(entry);
-	bool decided = task && task->outcome;
-
-	if (decided)
-		twq_end_as_decided(pool, task);
-	else
-		twq_drop(pool, entry, why, heir);
 	pool->holds++;
 	twq_settle(pool, false);
 	twq_between_tasks();
 	twq_step_back_in(pool);
-	return !decided;
-}
-
-/* After a thread failed to start: if no worker is left, nothing may go on waiting for one. */
-static void twq_fail_orphans(struct twq_pool *pool)
-{
-	struct twq_entry entry;
-
-	/* The flag keeps callbacks that submit, and fail in turn, from nesting. */
-	if (pool->failing)
-		return;
-	pool->failing = true;
-	while (!twq_workers(pool) && twq_unqueue_next_for_worker(pool, &entry))
-		twq_abandon(pool, entry, TWQ_TASK_FAILED, NULL);
-	if (!twq_workers(pool))
-		twq_refuse_line(pool, &pool->line[TWQ_WORKERS], -ENOMEM);
-	pool->failing = false;
-}
-
-static size_t twq_cancel_backlog(struct twq_pool *pool, const struct twq_heir *heir)
-{
-	struct twq_entry entry;
-	size_t count = 0;
-
-	while (twq_unqueue_next_for_worker(pool, &entry) ||
-	       twq_unqueue_first(pool, &pool->external.outbox, &entry) ||
-	       twq_unqueue_first(pool, &pool->line[TWQ_ENGINE].urgent, &entry))
-		count += twq_abandon(pool, entry, TWQ_TASK_CANCELLED, heir);
-	return count;
 }
 
 #endif

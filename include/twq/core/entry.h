@@ -21,6 +21,14 @@ static inline struct twq_task *twq_entry_task(struct twq_entry entry)
 	return entry.fn ? NULL : entry.arg;
 }
 
+/* The function and argument that the user gave, for hooks and listings. */
+static inline struct twq_entry twq_entry_call(struct twq_entry entry)
+{
+	struct twq_task *task = twq_entry_task(entry);
+
+	return task ? (struct twq_entry){ task->fn, task->arg } : entry;
+}
+
 static inline bool twq_entry_is_blank(struct twq_entry entry)
 {
 	return !entry.fn && !entry.arg;

@@ -23,23 +23,15 @@ static inline void twq_attach_engine(struct twq_pool *pool, struct twq_engine *e
 static inline int twq_submit_external(struct twq_pool *pool, struct twq_task *task,
 				      enum twq_resource resource)
 {
-	struct twq_request request = { .entry = twq_entry_of(task), .resource = resource };
 	struct twq_frame *frame = twq_current_frame();
+	struct twq_request request = {
+		.entry = twq_entry_of(task),
+		.resource = resource,
+		.traits = TWQ_EXTERNAL,
+		.continues = frame && frame->pool == pool && frame->continuing,
+	};
 
-	twq_lock_pool(pool);
-	if (!twq_task_claim(task, pool)) {
-		twq_unlock_unchanged(pool);
-		return -EBUSY;
-	}
-	task->traits |= TWQ_EXTERNAL;
-	if (!frame || frame->pool != pool || !frame->continuing || twq_pool_state(pool) >= TWQ_STOP)
-		return twq_submit_locked(pool, &request);
-
-	/* Work that is under way goes on, however full the pool is, and through a shutdown. */
-	pool->in.submitted++;
-	twq_line_up(pool, resource, task);
-	twq_unlock_pool(pool);
-	return 0;
+	return twq_submit_request(pool, &request);
 }
 
 /* Needs the pool locked. Gives the engine its next task, if there is one. */
@@ -52,6 +44,7 @@ static inline struct twq_task *twq_external_collect(struct twq_pool *pool)
 	task = twq_task_of_link(pool->external.outbox.first);
 	twq_list_remove(&pool->external.outbox, &task->at.link);
 	task->place = TWQ_IN_ENGINE;
+	twq_disarm_deadline(pool, task);
 	twq_task_set_state(task, TWQ_TASK_RUNNING);
 	if (task->stop || pool->destroying)
 		pool->external.review = true;

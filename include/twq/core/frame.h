@@ -25,11 +25,42 @@ static struct twq_frame *twq_frame_in(const struct twq_pool *pool)
 
 static bool twq_is_worker_of(const struct twq_pool *pool)
 {
+	struct twq_frame *frame = twq_frame_in(pool);
+
+	return frame && frame->worker;
+}
+
+struct twq_pool *twq_current_pool(void)
+{
 	struct twq_frame *frame = twq_current_frame();
 
-	while (frame && frame->outer)
-		frame = frame->outer;
-	return frame && frame->is_worker && frame->pool == pool;
+	return frame ? frame->pool : NULL;
+}
+
+struct twq_task *twq_current_task(void)
+{
+	struct twq_frame *frame = twq_current_frame();
+
+	return frame && !frame->in_callback ? twq_entry_task(frame->entry) : NULL;
+}
+
+unsigned int twq_current_worker(void)
+{
+	struct twq_frame *frame = twq_current_frame();
+
+	return frame && frame->worker ? frame->worker->number : 0;
+}
+
+void **twq_worker_data(void)
+{
+	struct twq_frame *frame = twq_current_frame();
+
+	return frame && frame->worker ? &frame->worker->data : NULL;
+}
+
+static struct twq_frame *twq_frame_of_link(struct twq_link *link)
+{
+	return container_of(link, struct twq_frame, link);
 }
 
 /* A stop request unparks the thread's frame, so a wait inside a frame must park there. */
@@ -43,8 +74,15 @@ static struct twq_parker *twq_choose_parker(struct twq_frame *frame, struct twq_
 
 static void twq_frame_push(struct twq_frame *frame, struct twq_pool *pool)
 {
+	struct twq_frame *kin = twq_frame_in(pool);
+
+	if (kin) {
+		frame->worker = kin->worker;
+		frame->thread_id = kin->thread_id;
+	}
 	frame->pool = pool;
 	frame->outer = twq_current_frame();
+	frame->depth = frame->outer ? frame->outer->depth + 1 : 0;
 	frame->parker = twq_choose_parker(frame->outer, &frame->own_parker);
 	twq_context_push(&frame->context);
 }
@@ -84,6 +122,7 @@ struct twq_patience {
 	int64_t deadline;
 	enum twq_signals signals;
 	const struct twq_frame *frame; /* whose stop request ends it; may be NULL */
+	const bool *deadlocked; /* see stall.h; may be NULL */
 };
 
 static struct twq_patience twq_patience(int64_t timeout, enum twq_signals signals)
@@ -92,15 +131,17 @@ static struct twq_patience twq_patience(int64_t timeout, enum twq_signals signal
 
 	if (frame && frame->signals == TWQ_INTERRUPTIBLE)
 		signals = TWQ_INTERRUPTIBLE;
-	return (struct twq_patience){ twq_deadline(timeout), signals, frame };
+	return (struct twq_patience){ twq_deadline(timeout), signals, frame, NULL };
 }
 
-/* Returns 0 while there is patience left, then -EINTR or -ETIMEDOUT. */
+/* Returns 0 while there is patience left, then -EINTR, -EDEADLK or -ETIMEDOUT. */
 static int twq_patience_check(const struct twq_patience *patience)
 {
 	if (twq_frame_must_stop(patience->frame) ||
 	    (patience->signals == TWQ_INTERRUPTIBLE && twq_signal_pending()))
 		return -EINTR;
+	if (patience->deadlocked && twq_load(patience->deadlocked))
+		return -EDEADLK;
 	return twq_has_passed(patience->deadline) ? -ETIMEDOUT : 0;
 }
 
@@ -127,6 +168,15 @@ int twq_sleep(int64_t duration_ns)
 		twq_park_while(&always, twq_choose_parker(twq_current_frame(), &spare), &patience);
 
 	return ret == -ETIMEDOUT ? 0 : ret;
+}
+
+/* Lets a thread of any priority run. */
+static void twq_sleep_briefly(void)
+{
+	struct twq_parker parker;
+
+	twq_parker_init(&parker);
+	twq_park(&parker, twq_deadline(TWQ_USEC), TWQ_UNINTERRUPTIBLE);
 }
 
 #endif

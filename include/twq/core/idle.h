@@ -3,7 +3,9 @@
 #ifndef TWQ_CORE_IDLE_H
 #define TWQ_CORE_IDLE_H
 
-#include <twq/core/settle.h>
+#include <twq/core/placement.h>
+#include <twq/core/resize.h>
+#include <twq/core/run.h>
 
 /* How long a worker that has run dry looks for work before it sleeps. */
 #define TWQ_SPIN_NS (5 * TWQ_USEC)
@@ -21,7 +23,8 @@ static inline bool twq_worker_take(struct twq_pool *pool, struct twq_worker *wor
 	if (!twq_ring_pop(&pool->ring, &entry))
 		return false;
 	pool->out.busy++;
-	twq_frame_assign(&worker->frame, entry);
+	twq_frame_assign(pool, &worker->frame, entry,
+			 twq_ring_stamp(&pool->ring, pool->ring.head - 1));
 	return true;
 }
 
@@ -91,6 +94,17 @@ static void twq_worker_sleep(struct twq_pool *pool, struct twq_worker *worker, i
 	twq_unlock(&pool->in.lock);
 }
 
+/* Needs the pool locked, and may unlock it meanwhile. Chores that a worker does between tasks. */
+static void twq_worker_catch_up(struct twq_pool *pool, struct twq_worker *worker)
+{
+	if (twq_ring_is_oversized(pool))
+		twq_resize_ring(pool, twq_ring_size_of(&pool->config));
+	while (worker->placement != pool->placement) {
+		pool->misplaced--;
+		twq_place_thread(pool, worker);
+	}
+}
+
 /*
  * Finds a searcher its next task. Returns false, with the pool locked, if it is
  * to retire: the decision and the worker's leaving must be one step.
@@ -109,6 +123,7 @@ static bool twq_worker_find_task(struct twq_pool *pool, struct twq_worker *worke
 	do {
 		twq_lock_pool(pool);
 		twq_atomic_add(&pool->searchers, -1);
+		twq_worker_catch_up(pool, worker);
 		if (twq_is_overstaffed(pool) || twq_pool_state(pool) >= TWQ_STOP)
 			return false;
 		twq_serve_line(pool, TWQ_WORKERS, true);

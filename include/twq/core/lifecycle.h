@@ -1,108 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Creating a pool, shutting it down and destroying it. */
+/* Creating a pool, destroying it, and what fork() leaves of it. */
 #ifndef TWQ_CORE_LIFECYCLE_H
 #define TWQ_CORE_LIFECYCLE_H
 
-#include <twq/core/cancel.h>
 #include <twq/core/configure.h>
+#include <twq/core/future.h>
 #include <twq/core/registry.h>
-
-int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
-		    struct twq_error *error)
-{
-	struct twq_pool *pool;
-
-	if (!config || !result)
-		return twq_invalid(error, "the settings or the place for the pool is NULL");
-	if (twq_check_config(config, error))
-		return -EINVAL;
-	pool = twq_alloc(sizeof(*pool));
-	if (!pool) {
-		twq_explain(error, "out of memory");
-		return -ENOMEM;
-	}
-	if (twq_alloc_ring(&pool->ring.fifo, config, error)) {
-		twq_free(pool);
-		return -ENOMEM;
-	}
-	twq_lock_init(&pool->in.lock);
-	twq_lock_init(&pool->out.lock);
-	pool->ring.size = twq_ring_size_of(config);
-	pool->config = *config;
-	pool->references = 1;
-	if (!twq_register(pool)) {
-		twq_explain(error, "name: there is a pool called '%s' already", config->name);
-		twq_pool_put(pool);
-		return -EEXIST;
-	}
-	pool->publication = twq_publish(pool);
-	*result = pool;
-	return 0;
-}
-
-/* Needs the pool locked. */
-static void twq_close(struct twq_pool *pool, enum twq_state state)
-{
-	twq_advance_state(pool, state);
-	twq_refuse_line(pool, &pool->line[TWQ_WORKERS], -ESHUTDOWN);
-	twq_refuse_line(pool, &pool->line[TWQ_ENGINE], -ESHUTDOWN);
-}
-
-void twq_shutdown(struct twq_pool *pool)
-{
-	twq_lock_pool(pool);
-	twq_close(pool, TWQ_SHUTDOWN);
-	twq_unlock_pool(pool);
-}
-
-size_t twq_shutdown_now(struct twq_pool *pool, twq_visitor visitor, void *context)
-{
-	struct twq_heir heir = { visitor, context };
-	size_t cancelled = 0;
-
-	twq_lock_pool(pool);
-	/* Only the first caller gets the queue, so that it gets all of it in order. */
-	if (twq_pool_state(pool) < TWQ_STOP) {
-		twq_close(pool, TWQ_STOP);
-		for (struct twq_link *link = pool->frames.first; link; link = link->next)
-			twq_wakeups_add(&pool->wakeups,
-					container_of(link, struct twq_frame, link)->parker);
-		twq_request_review(pool);
-		cancelled = twq_cancel_backlog(pool, &heir);
-	}
-	twq_unlock_pool(pool);
-	return cancelled;
-}
-
-static bool twq_is_alive(void *pool)
-{
-	return twq_pool_state(pool) != TWQ_TERMINATED;
-}
-
-static int twq_await_termination_as(struct twq_pool *pool, int64_t timeout,
-				    enum twq_signals signals)
-{
-	struct twq_patience patience = twq_patience(timeout, signals);
-	int ret;
-
-	if (twq_frame_in(pool))
-		return -EDEADLK;
-	/* Another thread's twq_pool_destroy() may be what ends the wait. */
-	twq_atomic_add(&pool->references, 1);
-	ret = twq_wait_on(pool, twq_is_alive, &patience);
-	twq_pool_put(pool);
-	return ret;
-}
-
-int twq_await_termination(struct twq_pool *pool, int64_t timeout_ns)
-{
-	return twq_await_termination_as(pool, timeout_ns, TWQ_UNINTERRUPTIBLE);
-}
+#include <twq/core/shutdown.h>
 
 int twq_pool_destroy(struct twq_pool *pool)
 {
 	/* Nothing interrupts it: the caller could not tell what is left to free. */
 	struct twq_patience patience = {};
+	struct twq_entry timer;
 
 	if (!pool)
 		return 0;
@@ -110,10 +20,16 @@ int twq_pool_destroy(struct twq_pool *pool)
 		return -EDEADLK;
 
 	twq_lock_pool(pool);
-	twq_store(&pool->destroying, true);
-	twq_close(pool, TWQ_SHUTDOWN);
-	twq_request_review(pool);
 	patience.deadline = twq_deadline(pool->config.grace_ns);
+	twq_store(&pool->destroying, true);
+	twq_close(pool, TWQ_SHUTDOWN, NULL);
+	twq_request_review(pool);
+	while (twq_pool_state(pool) < TWQ_STOP && twq_take_timer(pool, &timer)) {
+		if (twq_has_passed(twq_entry_task(timer)->due_ns))
+			twq_make_due(pool, twq_entry_task(timer));
+		else
+			twq_abandon(pool, timer, TWQ_TASK_CANCELLED, NULL);
+	}
 	twq_unlock_pool(pool);
 	/* The wait ends under the pool's bucket lock, as twq_lock_owner() needs. */
 	if (twq_wait_on(pool, twq_is_alive, &patience)) {
@@ -129,9 +45,88 @@ int twq_pool_destroy(struct twq_pool *pool)
 	if (pool->external.engine)
 		pool->external.engine->destroy(pool->external.engine);
 	twq_unpublish(pool->publication);
-	twq_unregister(pool);
+	if (!pool->forked)
+		twq_unregister(pool);
 	twq_pool_put(pool);
 	return 0;
+}
+
+static void twq_init_locks(struct twq_pool *pool)
+{
+	twq_lock_init(&pool->in.lock);
+	twq_lock_init(&pool->out.lock);
+}
+
+int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
+		    struct twq_error *error)
+{
+	struct twq_storage storage;
+	struct twq_pool *pool;
+	int ret;
+
+	if (!config || !result)
+		return twq_invalid(error, "the settings or the place for the pool is NULL");
+	ret = twq_check_config(config, error) ?: twq_try_placement(config, error);
+	if (ret)
+		return ret;
+	pool = twq_alloc(sizeof(*pool));
+	if (!pool || twq_storage_alloc(&storage, twq_ring_size_of(config), config->histograms)) {
+		twq_free(pool);
+		return twq_out_of_memory(error);
+	}
+	twq_init_locks(pool);
+	twq_ring_move(&pool->ring, &storage);
+	pool->config = *config;
+	pool->references = 1;
+	if (!twq_register(pool)) {
+		twq_explain(error, "name: there is a pool called '%s' already", config->name);
+		twq_pool_put(pool);
+		return -EEXIST;
+	}
+	pool->publication = twq_publish(pool);
+
+	twq_lock_pool(pool);
+	twq_adopt_config(pool, config);
+	if (twq_unlock_pool(pool)) {
+		twq_pool_destroy(pool);
+		twq_explain(error, "prestart: cannot start %u workers", config->core);
+		return -ENOMEM;
+	}
+	*result = pool;
+	return 0;
+}
+
+/* Call before anything else, unless an all-zero struct twq_lock is ready for use. */
+static inline void twq_core_init(void)
+{
+	twq_lock_init(&twq_registry.lock);
+	for (size_t i = 0; i < ARRAY_SIZE(twq_buckets); i++)
+		twq_lock_init(&twq_buckets[i].lock);
+}
+
+/*
+ * For a child process, whose parent held the registry's lock across the fork.
+ * Other threads may have been anywhere in a pool, so each is made a terminated,
+ * empty one. It is never freed, since its tasks still point to it.
+ */
+static inline void twq_core_forked(void)
+{
+	twq_for_each(link, &twq_registry.pools) {
+		struct twq_pool *pool = twq_pool_of_link(link);
+
+		*pool = (struct twq_pool){
+			.control = TWQ_TERMINATED << TWQ_STATE_SHIFT,
+			.config = pool->config,
+			.references = pool->references + 1,
+			.registry_link = *link,
+			.forked = true,
+		};
+		twq_init_locks(pool);
+	}
+	memset(twq_buckets, 0, sizeof(twq_buckets));
+	twq_registry.pools = (struct twq_list){};
+	twq_core_init();
+	twq_has_forked = true;
 }
 
 #endif

@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* An intrusive list that knows its length. All zeroes is the empty list. */
+/* struct twq_list: an intrusive list that knows its length. All zeroes is the empty list. */
 #ifndef TWQ_CORE_LIST_H
 #define TWQ_CORE_LIST_H
 
 #include <twq/twq.h>
 
-struct twq_list {
-	struct twq_link *first, *last;
-	unsigned int length;
-};
+#define twq_for_each(link, list) \
+	for (struct twq_link *link = (list)->first; link; link = link->next)
 
 static inline void twq_list_append(struct twq_list *list, struct twq_link *link)
 {

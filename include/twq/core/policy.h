@@ -1,21 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The reject policies. Each needs the pool locked, may unlock it meanwhile, and
- * returns what the submit is to return.
+ * The reject policies. Each is called with the pool locked and just found full,
+ * may unlock it meanwhile, and returns what the submit is to return.
  */
 #ifndef TWQ_CORE_POLICY_H
 #define TWQ_CORE_POLICY_H
 
+#include <twq/core/block.h>
 #include <twq/core/config.h>
-#include <twq/core/request.h>
+#include <twq/core/inspect.h>
 #include <twq/core/run.h>
 
-#define TWQ_YIELDS_BEFORE_SLEEP 16
+#define TWQ_DEFAULT_ONE_OFFS 256
 
 static int twq_policy_caller_runs(struct twq_pool *pool, struct twq_request *request)
 {
+	if (request->may_not_wait)
+		return -EAGAIN;
 	pool->in.submitted++;
-	twq_run_in_caller(pool, request->entry, request->signals);
+	pool->ran_in_caller++;
+	pool->elsewhere++;
+	twq_run_elsewhere(pool, request->entry, request->signals, 0);
 	return TWQ_RAN_IN_CALLER;
 }
 
@@ -53,7 +58,9 @@ static int twq_policy_discard_oldest(struct twq_pool *pool, struct twq_request *
 {
 	struct twq_entry victim;
 
-	if (request->resource != TWQ_WORKERS || !twq_evict(pool, &victim))
+	/* While others wait in line, the room would be theirs. */
+	if (request->resource != TWQ_WORKERS || !twq_line_is_empty(&pool->line[TWQ_WORKERS]) ||
+	    !twq_evict(pool, &victim))
 		return twq_policy_discard(pool, request);
 	pool->in.submitted++;
 	twq_enqueue(pool, request->entry);
@@ -61,66 +68,88 @@ static int twq_policy_discard_oldest(struct twq_pool *pool, struct twq_request *
 	return 0;
 }
 
-/* When tasks are short, room appears sooner than a submitter could sleep and be woken. */
-static int twq_yield_for_room(struct twq_pool *pool, struct twq_request *request,
-			      const struct twq_patience *patience)
-{
-	int yields = TWQ_YIELDS_BEFORE_SLEEP, ret = -EAGAIN;
-
-	while (ret == -EAGAIN && yields && twq_line_is_empty(&pool->line[TWQ_WORKERS])) {
-		unsigned int finished = pool->out.finished;
-
-		twq_step_out(pool);
-		do {
-			twq_yield();
-			yields = twq_patience_check(patience) ? 0 : yields - 1;
-		} while (yields && twq_load(&pool->out.finished) == finished);
-		twq_step_back_in(pool);
-		ret = twq_offer(pool, request);
-	}
-	return ret;
-}
-
-static int twq_wait_in_line(struct twq_pool *pool, struct twq_request *request,
-			    const struct twq_patience *patience)
-{
-	struct twq_task *task = twq_entry_task(request->entry);
-	struct twq_parker spare;
-	struct twq_ticket ticket = {
-		.line = &pool->line[request->resource],
-		.entry = request->entry,
-		.parker = twq_choose_parker(twq_current_frame(), &spare),
-		.is_stuck = request->resource == TWQ_WORKERS && patience->deadline == TWQ_FOREVER &&
-			    twq_is_worker_of(pool),
-		.waiting = 1,
-	};
-	int ret;
-
-	/* Only a worker can make room, so one of them must stay out of the line. */
-	if (ticket.is_stuck && pool->stuck + 1 == twq_workers(pool))
-		return -EDEADLK;
-	pool->stuck += ticket.is_stuck;
-	if (task) {
-		task->place = TWQ_IN_TICKET;
-		task->at.holder = &ticket;
-	}
-	twq_list_append(&ticket.line->blocked, &ticket.link);
-	twq_step_out(pool);
-	ret = twq_park_while(&ticket.waiting, ticket.parker, patience);
-	twq_step_back_in(pool);
-	if (ticket.waiting)
-		twq_withdraw_ticket(pool, &ticket, ret);
-	return ticket.answer;
-}
-
 static int twq_policy_block(struct twq_pool *pool, struct twq_request *request, int64_t timeout)
 {
-	struct twq_patience patience = twq_patience(timeout, request->signals);
-	int ret = -EAGAIN;
+	struct twq_patience patience;
 
-	if (request->resource == TWQ_WORKERS)
-		ret = twq_yield_for_room(pool, request, &patience);
-	return ret == -EAGAIN ? twq_wait_in_line(pool, request, &patience) : ret;
+	if (request->may_not_wait)
+		return -EAGAIN;
+	patience = twq_patience(timeout, request->signals);
+	return twq_block(pool, request, &patience);
+}
+
+static int twq_policy_new_thread(struct twq_pool *pool, struct twq_request *request,
+				 unsigned int limit)
+{
+	if (pool->one_offs >= limit)
+		return -EAGAIN;
+	pool->one_offs++;
+	pool->elsewhere++;
+	if (!twq_start_with(pool, TWQ_ONE_OFF, request->entry))
+		return 0;
+	pool->one_offs--;
+	pool->elsewhere--;
+	return -EAGAIN;
+}
+
+static int twq_policy_spill(struct twq_pool *pool, struct twq_request *request, unsigned int limit)
+{
+	struct twq_line *line = &pool->line[request->resource];
+	struct twq_ticket *ticket;
+	int ret;
+
+	if (line->spilled >= limit)
+		return -EAGAIN;
+	twq_step_out(pool);
+	ticket = twq_alloc(sizeof(*ticket));
+	twq_step_back_in(pool);
+	ret = twq_offer(pool, request);
+	if (ret != -EAGAIN || !ticket || line->spilled >= limit) {
+		twq_free(ticket);
+		return ret;
+	}
+	ticket->line = line;
+	ticket->entry = request->entry;
+	twq_issue_ticket(ticket);
+	pool->in.submitted++;
+	return 0;
+}
+
+static int twq_policy_report(struct twq_pool *pool, struct twq_request *request)
+{
+	struct twq_frame frame = {};
+
+	if (!twq_rate_limit(&pool->reports))
+		return -EAGAIN;
+	twq_callback_enter(&frame, pool);
+	twq_log_overload(pool);
+	twq_callback_leave(&frame);
+	return twq_offer(pool, request);
+}
+
+static int twq_policy_custom(struct twq_pool *pool, struct twq_request *request)
+{
+	const struct twq_hooks *hooks = &pool->config.hooks;
+	struct twq_entry call = twq_entry_call(request->entry);
+	struct twq_frame frame = {};
+	int verdict, ret;
+
+	/* The hook may pass the task to another pool. */
+	twq_unclaim(pool, request);
+	twq_callback_enter(&frame, pool);
+	verdict = hooks->on_reject(hooks->context, pool, call.fn, call.arg,
+				   twq_entry_task(request->entry));
+	twq_callback_leave(&frame);
+	if (verdict <= 0 && verdict != -EAGAIN)
+		return verdict;
+
+	/* It may also have made room, or shut the pool down. */
+	ret = twq_offer(pool, request);
+	if (ret == -EAGAIN && verdict == TWQ_DISCARDED)
+		return twq_policy_discard(pool, request);
+	if (ret == -EAGAIN && verdict == TWQ_RAN_IN_CALLER && !pool->config.ordered)
+		return twq_policy_caller_runs(pool, request);
+	return ret;
 }
 
 static int twq_apply_policy(struct twq_pool *pool, struct twq_request *request,
@@ -135,6 +164,14 @@ static int twq_apply_policy(struct twq_pool *pool, struct twq_request *request,
 		return twq_policy_discard_oldest(pool, request);
 	case TWQ_POLICY_BLOCK:
 		return twq_policy_block(pool, request, policy->timeout_ns ?: TWQ_FOREVER);
+	case TWQ_POLICY_NEW_THREAD:
+		return twq_policy_new_thread(pool, request, policy->limit ?: TWQ_DEFAULT_ONE_OFFS);
+	case TWQ_POLICY_SPILL:
+		return twq_policy_spill(pool, request, policy->limit ?: TWQ_MAX_QUEUE);
+	case TWQ_POLICY_REPORT:
+		return twq_policy_report(pool, request);
+	case TWQ_POLICY_CUSTOM:
+		return twq_policy_custom(pool, request);
 	default:
 		return -EAGAIN;
 	}

@@ -3,12 +3,13 @@
 #ifndef TWQ_CORE_POOL_H
 #define TWQ_CORE_POOL_H
 
+#include <twq/core/heap.h>
 #include <twq/core/list.h>
 #include <twq/core/ring.h>
 
 #define TWQ_STATE_SHIFT 28
 #define TWQ_WORKERS_MASK ((1U << TWQ_STATE_SHIFT) - 1)
-#define TWQ_TASK_STATES (TWQ_TASK_DISCARDED + 1)
+#define TWQ_TASK_STATES (TWQ_TASK_EXPIRED + 1)
 
 /* A thread's stay in a pool, running its tasks or callbacks. Frames nest. */
 struct twq_frame {
@@ -18,21 +19,43 @@ struct twq_frame {
 	struct twq_frame *outer;
 	struct twq_parker *parker; /* the thread's one parker: the outermost frame's */
 	struct twq_parker own_parker;
-	struct twq_entry entry; /* O: what it runs, or ran last */
+	struct twq_worker *worker; /* if the thread is a worker of this pool */
+	int thread_id; /* of a thread that the pool started */
+	unsigned int depth; /* how many frames it is inside */
 	enum twq_signals signals; /* whether a signal is a request to stop */
-	bool is_worker;
+
+	struct twq_entry entry; /* O: what it runs, or ran last */
+	bool running; /* O: @entry has not ended */
+	bool observed; /* O: @entry is timed or has hooks */
+	bool timed; /* O: for the histograms */
+	int64_t queued_at, started_at; /* O: 0 if not known */
+	int64_t returned_at; /* only its own thread looks */
+	const struct twq_task *ending; /* O: it is calling this task's done */
+	bool watched; /* O: twq_task_cancel_sync() waits for that */
+
 	bool in_callback; /* only its own thread looks */
 	bool continuing; /* likewise: the callback continues an external task */
 };
 
+enum twq_role {
+	TWQ_WORKER,
+	TWQ_ONE_OFF,
+	TWQ_TIMEKEEPER,
+};
+
+/* A thread that a pool has started, whatever its role. */
 struct twq_worker {
 	struct twq_frame frame;
 	struct twq_thread thread;
+	enum twq_role role;
+	unsigned int number;
 	struct twq_link sleep_link; /* I: in pool->in.sleepers while @asleep */
 	unsigned int asleep; /* I; the worker reads it without */
 	int64_t idle_since; /* this and the rest: only the worker looks */
 	unsigned int streak; /* tasks taken since it last ran dry */
 	bool spins;
+	unsigned int placement; /* the pool->placement that it has applied */
+	void *data;
 };
 
 /* What a task needs in order to start. */
@@ -45,7 +68,8 @@ enum twq_resource {
 /* Those who wait for one resource, in the order in which they will get it. */
 struct twq_line {
 	struct twq_list urgent; /* tasks that were taken and cannot be refused */
-	struct twq_list blocked; /* the tickets of sleeping submitters */
+	struct twq_list tickets; /* sleeping submitters and spilled tasks */
+	unsigned int spilled; /* how many of the tickets are the latter */
 };
 
 /* Runs tasks that need no worker, such as io_uring requests. See external.h. */
@@ -62,11 +86,18 @@ struct twq_wakeups {
 	struct twq_wakeup wakeup[4];
 };
 
+/* Lets one message through now and then. */
+struct twq_rate_limit {
+	int64_t next_time;
+	unsigned int held_back;
+};
+
 /*
  * Locks:
  *   I  in.lock, the submitters'. Taken first.
  *   O  out.lock, the workers'.
  *   B  both to write, either to read. "Locking the pool" takes both.
+ *   M  the mutex, for changes that allocate or start a thread. Taken before the others.
  *   R  the registry's lock.
  *   A  atomic.
  *   C  constant from creation on.
@@ -84,6 +115,7 @@ struct twq_pool {
 	struct {
 		struct twq_lock lock;
 		bool attention; /* B: workers must lock the pool to take a task */
+		bool observed, timed; /* B: for the frames of tasks that start */
 		unsigned int busy; /* O: workers that have a task */
 		unsigned int notifying; /* O: those of them whose task has ended */
 		unsigned int finished; /* O: times a worker came free; read without */
@@ -95,16 +127,24 @@ struct twq_pool {
 	twq_cache_aligned unsigned int searchers; /* A: idle workers that are awake */
 
 	twq_cache_aligned unsigned int control; /* B: state and worker count; read without */
-	struct twq_config config; /* B; the name and hooks are C */
-	unsigned int config_version; /* B */
+	struct twq_config config; /* B and M; the name and hooks are C */
+	unsigned int stack_kib; /* B: config.stack_kib, to be read without */
+	unsigned int mutex; /* M */
+	unsigned int placement; /* B: counts changes of nice and cpus */
+	bool had_nice, had_cpus; /* B: earlier settings had them */
+	unsigned int placed; /* B: workers that have applied them at all */
+	unsigned int misplaced; /* B: those of them that have yet to apply the last */
 	struct twq_line line[TWQ_RESOURCES]; /* B */
 	struct twq_list frames; /* B */
 	unsigned int holds; /* B: threads that will come back to it; delays termination */
-	unsigned int in_caller; /* B: tasks that their submitters are running */
-	unsigned int stuck; /* B: workers that wait, untimed, for room in this pool */
+	unsigned int elsewhere; /* B: tasks that run, but are no worker's own */
+	unsigned int one_offs; /* B: threads of the new-thread policy */
+	struct twq_list stalls; /* B: workers' untimed waits on this pool */
+	unsigned int idle_waiters; /* B */
 	unsigned int unstarted; /* B: counted workers that the unlocker is to start */
 	bool failing; /* B: a thread is failing tasks that have no worker left */
 	bool destroying; /* B */
+	bool forked; /* C: a copy in a child process, without its threads */
 	struct twq_wakeups wakeups; /* B */
 	struct twq_worker *last_retired; /* B: the one thread that nobody has joined */
 
@@ -115,10 +155,22 @@ struct twq_pool {
 		bool review; /* B: some that the engine has may be due to stop */
 	} external;
 
+	struct {
+		struct twq_heap timers; /* B: by due time */
+		struct twq_heap deadlines; /* O */
+		struct twq_list periodic; /* B: those of the timers that are */
+		bool has_keeper; /* B and M */
+		bool keeper_asleep; /* B */
+		int64_t alarm; /* B: when it will wake by itself */
+		struct twq_parker parker;
+		unsigned int requested_state; /* A: by a signal handler */
+	} time;
+
 	unsigned int largest; /* B */
 	uint64_t rejected, ran_in_caller, threads_started; /* B */
-	int64_t next_log_time; /* O */
-	unsigned int unlogged; /* O: failures since the last log line */
+	uint64_t missed_ticks; /* O */
+	struct twq_histogram time_queued, time_running; /* O */
+	struct twq_rate_limit failure_log, reports; /* O */
 
 	unsigned int thread_numbers; /* A */
 	unsigned int references; /* A: keep the memory, not the pool, alive */
@@ -198,14 +250,35 @@ static unsigned int twq_queued(const struct twq_pool *pool)
 
 static bool twq_line_is_empty(const struct twq_line *line)
 {
-	return !line->urgent.length && !line->blocked.length;
+	return !line->urgent.length && !line->tickets.length;
 }
 
-/* Tasks that were taken, and that will need a worker unless they end first. */
+/* The tasks in a line that the pool has taken. */
+static unsigned int twq_line_backlog(const struct twq_line *line)
+{
+	return line->urgent.length + line->spilled;
+}
+
+/* Tasks that lack only a worker. */
+static unsigned int twq_runnable(const struct twq_pool *pool)
+{
+	return twq_ring_count(&pool->ring) + twq_line_backlog(&pool->line[TWQ_WORKERS]);
+}
+
+static unsigned int twq_external_backlog(const struct twq_pool *pool)
+{
+	return pool->external.count + twq_line_backlog(&pool->line[TWQ_ENGINE]);
+}
+
+/* Tasks that were taken, and that may need a worker unless they end first. */
 static unsigned int twq_backlog(const struct twq_pool *pool)
 {
-	return twq_ring_count(&pool->ring) + pool->line[TWQ_WORKERS].urgent.length +
-	       pool->line[TWQ_ENGINE].urgent.length + pool->external.count;
+	return twq_runnable(pool) + twq_external_backlog(pool) + pool->time.timers.count;
+}
+
+static bool twq_is_idle(const struct twq_pool *pool)
+{
+	return twq_backlog(pool) == pool->time.timers.count && !pool->out.busy && !pool->elsewhere;
 }
 
 /* No idle worker will get a task again. */
@@ -216,10 +289,15 @@ static bool twq_is_winding_down(const struct twq_pool *pool)
 	return state >= TWQ_STOP || (state == TWQ_SHUTDOWN && !twq_backlog(pool));
 }
 
+static void twq_pool_get(struct twq_pool *pool)
+{
+	twq_atomic_add(&pool->references, 1);
+}
+
 static void twq_pool_put(struct twq_pool *pool)
 {
 	if (twq_atomic_add(&pool->references, -1) == 1) {
-		twq_fifo_free(&pool->ring.fifo);
+		twq_storage_free(&pool->ring.storage);
 		twq_free(pool);
 	}
 }

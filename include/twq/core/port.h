@@ -12,6 +12,12 @@
  *
  * Macros:
  *   TWQ_MAX_WORKERS, TWQ_MAX_QUEUE	the shell's limits
+ *   TWQ_MAX_STACK_KIB			0 if stacks have one size
+ *   TWQ_QUEUE_MAY_GROW		whether a queue may be unbounded
+ *   TWQ_MAX_INLINE_DEPTH		how many waits may run tasks inside each other
+ *   TWQ_ALWAYS_TIME_TASKS		whether twq_coarse_now() is cheap enough for that
+ *   twq_on_unwind(handler)		on a variable: call handler(&it) if the thread is
+ *					ended, and at will when it goes out of scope
  *   twq_cache_aligned			starts a member on a cache line of its own
  *   twq_lock_init(lock)		a macro, so that each use is a lockdep class
  *   twq_assert_held(lock)
@@ -49,10 +55,23 @@ static inline struct twq_wakeup twq_unpark(struct twq_parker *parker);
 static inline void twq_wake(struct twq_wakeup wakeup);
 static inline bool twq_signal_pending(void);
 
-/* A started thread calls twq_thread_main(), and is joined once that is sure to return. */
-static inline int twq_thread_start(struct twq_thread *thread, const char *pool, uint64_t number);
+/*
+ * A thread is started by the port or by the hook in @config, of which only that
+ * and the name may be read. It calls twq_thread_run(),
+ * which calls twq_thread_attach() first, and is joined once that is sure to return.
+ */
+static inline int twq_thread_start(struct twq_thread *thread, const struct twq_config *config,
+				   unsigned int stack_kib, const char *suffix);
+static inline void twq_thread_attach(struct twq_thread *thread);
 static inline void twq_thread_join(struct twq_thread *thread);
-static void twq_thread_main(struct twq_thread *thread);
+static inline int twq_thread_id(void);
+
+/* For the calling thread. A mask with no bit set means all CPUs. */
+static inline int twq_set_nice(int nice);
+static inline int twq_set_cpus(const uint64_t *mask);
+
+/* Returns what @check does on a thread that ends with it, or an error if there can be none. */
+static inline int twq_on_scratch_thread(int (*check)(void *arg), void *arg, unsigned int stack_kib);
 
 /* A stack of contexts for each thread, twq's own or not. */
 static inline void twq_context_push(struct twq_context *context);
@@ -66,25 +85,35 @@ static inline bool twq_has_other_cpus(void);
 static inline unsigned int twq_usable_cpus(void);
 
 static inline int64_t twq_now(void);
+static inline int64_t twq_coarse_now(void);
 static inline uint64_t twq_divide(uint64_t dividend, uint64_t divisor);
 
 /* Zeroed and aligned for twq_cache_aligned. May sleep. */
 static inline void *twq_alloc(size_t size);
 static inline void twq_free(void *memory);
 
+/* Likewise, but for arrays that may be large, and not zeroed or aligned. */
+static inline void *twq_alloc_array(size_t count, size_t size);
+static inline void twq_free_array(void *memory, size_t count, size_t size);
+
 static inline void twq_log(const char *pool, const char *line);
+static inline void twq_log_stack(int thread_id);
+static inline void twq_name_function(char *name, size_t size, twq_fn fn);
+
+/* A group's descriptor, in a shell that has those. */
+static inline void twq_fd_set_readable(int fd, bool readable);
+static inline void twq_fd_close(int fd);
 
 /* Lets the shell show a pool to operators; unpublish waits until none is looking. */
 static inline void *twq_publish(struct twq_pool *pool);
 static inline void twq_unpublish(void *publication);
 
 /*
- * Storage for a power of two of entries. The core counts puts and gets from
+ * A FIFO in an array of a power of two of entries. The core counts puts and gets from
  * zero and passes the count as @index. It never overfills or overdrains, and it
  * orders a put before the get of that entry.
  */
-static inline int twq_fifo_alloc(struct twq_fifo *fifo, unsigned int size);
-static inline void twq_fifo_free(struct twq_fifo *fifo);
+static inline void twq_fifo_init(struct twq_fifo *fifo, struct twq_entry *slots, unsigned int size);
 static inline void twq_fifo_put(struct twq_fifo *fifo, unsigned int index, struct twq_entry entry);
 static inline struct twq_entry twq_fifo_get(struct twq_fifo *fifo, unsigned int index);
 static inline struct twq_entry *twq_fifo_slot(struct twq_fifo *fifo, unsigned int index);

@@ -6,16 +6,22 @@
 #include <twq/core/pool.h>
 #include <twq/core/text.h>
 
+/* Its lock is taken before any pool's. */
 static struct {
 	struct twq_lock lock;
 	struct twq_list pools;
 	unsigned int last_number;
 } twq_registry;
 
+static struct twq_pool *twq_pool_of_link(struct twq_link *link)
+{
+	return container_of(link, struct twq_pool, registry_link);
+}
+
 static bool twq_name_is_taken(const char *name)
 {
-	for (struct twq_link *link = twq_registry.pools.first; link; link = link->next) {
-		if (!strcmp(container_of(link, struct twq_pool, registry_link)->config.name, name))
+	twq_for_each(link, &twq_registry.pools) {
+		if (!strcmp(twq_pool_of_link(link)->config.name, name))
 			return true;
 	}
 	return false;

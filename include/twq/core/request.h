@@ -6,72 +6,153 @@
 #ifndef TWQ_CORE_REQUEST_H
 #define TWQ_CORE_REQUEST_H
 
-#include <twq/core/drop.h>
+#include <twq/core/resize.h>
+#include <twq/core/timekeeper.h>
 
 struct twq_request {
 	struct twq_entry entry;
 	enum twq_resource resource;
 	enum twq_signals signals;
+	unsigned int traits; /* that the task starts with */
+	struct twq_group *group; /* that it joins */
+	struct twq_patience *patience; /* if set, it waits for room in place of the policies */
+	bool may_not_wait; /* nor run the task */
+	bool continues; /* work under way: taken however full the pool is, and through a shutdown */
+	bool claimed;
 	bool start_failed;
 };
 
-/* The task bypasses the ring, and counts as running from here on. */
-static int twq_start_with(struct twq_pool *pool, struct twq_entry entry)
+/* Makes the request's task the pool's. */
+static int twq_claim(struct twq_pool *pool, struct twq_request *request)
+{
+	struct twq_task *task = twq_entry_task(request->entry);
+	struct twq_group *group = request->group;
+
+	if (!task || request->claimed)
+		return 0;
+	if (task->deadline_ns && twq_need_timekeeper(pool))
+		return -ENOMEM;
+	if (!twq_task_claim(task, pool))
+		return -EBUSY;
+	request->claimed = true;
+	task->traits = request->traits;
+	twq_arm_deadline(pool, task);
+	if (group) {
+		twq_store(&task->group, group);
+		twq_list_append(&group->members, &task->member);
+		twq_store(&group->in_use, group->in_use + 1);
+	}
+	return 0;
+}
+
+static void twq_unclaim(struct twq_pool *pool, struct twq_request *request)
+{
+	if (request->claimed)
+		twq_hand_back(pool, request->entry.arg, TWQ_TASK_NEW, -ECANCELED);
+	request->claimed = false;
+}
+
+/*
+ * Starts a thread on an entry, which bypasses the ring and counts as running from
+ * here on. The caller has counted the thread, and on failure takes that back.
+ */
+static int twq_start_with(struct twq_pool *pool, enum twq_role role, struct twq_entry entry)
 {
 	struct twq_task *task = twq_entry_task(entry);
 	int ret;
 
-	twq_count_worker(pool);
-	pool->out.busy++;
 	pool->in.submitted++;
 	if (task)
 		twq_task_set_state(task, TWQ_TASK_RUNNING);
 	twq_step_out(pool);
-	ret = twq_start_worker(pool, entry);
+	ret = twq_start_thread(pool, role, entry);
 	twq_step_back_in(pool);
-	if (!ret)
-		return 0;
-
-	if (task)
+	if (ret && task)
 		twq_task_set_state(task, TWQ_TASK_QUEUED);
-	pool->in.submitted--;
-	pool->out.busy--;
-	twq_uncount_workers(pool, 1);
-	twq_fail_orphans(pool);
+	if (ret)
+		pool->in.submitted--;
 	return ret;
 }
 
-/* Admission up to the policies: 0, -ESHUTDOWN, -ENOMEM, or -EAGAIN if the pool is full. */
+static int twq_start_worker_with(struct twq_pool *pool, struct twq_entry entry)
+{
+	twq_count_worker(pool);
+	pool->out.busy++;
+	if (!twq_start_with(pool, TWQ_WORKER, entry))
+		return 0;
+	pool->out.busy--;
+	twq_uncount_workers(pool, 1);
+	twq_fail_orphans(pool);
+	return -ENOMEM;
+}
+
+/* Returns -EINPROGRESS if the pool was unlocked and all must be looked at again. */
+static int twq_offer_to_workers(struct twq_pool *pool, struct twq_request *request)
+{
+	bool is_next = twq_line_is_empty(&pool->line[TWQ_WORKERS]);
+
+	switch (is_next ? twq_admit(pool, !request->start_failed) : TWQ_FULL) {
+	case TWQ_ENQUEUE:
+		pool->in.submitted++;
+		twq_enqueue(pool, request->entry);
+		return 0;
+	case TWQ_START_WORKER:
+		request->start_failed = twq_start_worker_with(pool, request->entry);
+		return request->start_failed ? -EINPROGRESS : 0;
+	default:
+		if (!twq_workers(pool))
+			return -ENOMEM;
+		if (!twq_is_unbounded(pool))
+			return -EAGAIN;
+		return twq_resize_ring(pool, 2 * pool->ring.storage.size) ?: -EINPROGRESS;
+	}
+}
+
+static int twq_offer_to_engine(struct twq_pool *pool, struct twq_task *task)
+{
+	if (!twq_line_is_empty(&pool->line[TWQ_ENGINE]) || !twq_engine_has_room(pool))
+		return -EAGAIN;
+	pool->in.submitted++;
+	twq_send_to_engine(pool, task);
+	return 0;
+}
+
+static int twq_offer_once(struct twq_pool *pool, struct twq_request *request)
+{
+	struct twq_task *task = twq_entry_task(request->entry);
+	enum twq_task_state why;
+
+	if (twq_pool_state(pool) > (request->continues ? TWQ_SHUTDOWN : TWQ_RUNNING))
+		return -ESHUTDOWN;
+	if (request->group && request->group->cancelled)
+		return -ECANCELED;
+	why = task ? twq_reason_not_to_run(pool, task) : TWQ_TASK_NEW;
+	if (why || request->continues) {
+		pool->in.submitted++;
+		if (why)
+			twq_drop(pool, request->entry, why, NULL);
+		else
+			twq_line_up(pool, request->resource, task);
+		return 0;
+	}
+	/* Any room goes to those who already wait. */
+	twq_serve_line(pool, request->resource, !request->start_failed);
+	if (request->resource == TWQ_ENGINE)
+		return twq_offer_to_engine(pool, task);
+	return twq_offer_to_workers(pool, request);
+}
+
+/* Admission up to the policies: returns as a submit does, with -EAGAIN if the pool is full. */
 static int twq_offer(struct twq_pool *pool, struct twq_request *request)
 {
-	for (;;) {
-		if (twq_pool_state(pool) != TWQ_RUNNING)
-			return -ESHUTDOWN;
-		/* Any room goes to those who already wait. */
-		twq_serve_line(pool, request->resource, !request->start_failed);
-		if (!twq_line_is_empty(&pool->line[request->resource]))
-			return -EAGAIN;
+	int ret = twq_claim(pool, request);
 
-		if (request->resource == TWQ_ENGINE) {
-			if (!twq_engine_has_room(pool))
-				return -EAGAIN;
-			pool->in.submitted++;
-			twq_send_to_engine(pool, twq_entry_task(request->entry));
-			return 0;
-		}
-		switch (twq_admit(pool, !request->start_failed)) {
-		case TWQ_ENQUEUE:
-			pool->in.submitted++;
-			twq_enqueue(pool, request->entry);
-			return 0;
-		case TWQ_FULL:
-			return twq_workers(pool) ? -EAGAIN : -ENOMEM;
-		case TWQ_START_WORKER:
-			if (!twq_start_with(pool, request->entry))
-				return 0;
-			request->start_failed = true;
-		}
-	}
+	if (ret)
+		return ret;
+	do {
+		ret = twq_offer_once(pool, request);
+	} while (ret == -EINPROGRESS);
+	return ret;
 }
 
 #endif

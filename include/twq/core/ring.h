@@ -18,10 +18,16 @@
 #define TWQ_SWEEP_STEPS 16
 #define TWQ_RING_MIN_SIZE 32
 
-/* I, O and B are the pool's locks; see struct twq_pool. */
+struct twq_storage {
+	struct twq_entry *slots;
+	int64_t *stamps; /* when each entry was pushed, if that is wanted */
+	unsigned int size;
+};
+
+/* I, O, B and M are the pool's locks; see struct twq_pool. */
 struct twq_ring {
 	twq_cache_aligned struct twq_fifo fifo;
-	unsigned int size; /* B */
+	struct twq_storage storage; /* B and M */
 
 	twq_cache_aligned unsigned int tail; /* I; workers read it without */
 
@@ -39,6 +45,40 @@ static unsigned int twq_ring_size_for(unsigned int entries)
 	while (size / 4 * 3 < entries)
 		size *= 2;
 	return size;
+}
+
+static unsigned int twq_ring_capacity(const struct twq_ring *ring)
+{
+	return ring->storage.size / 4 * 3;
+}
+
+static void twq_storage_free(struct twq_storage *storage)
+{
+	twq_free_array(storage->slots, storage->size, sizeof(*storage->slots));
+	twq_free_array(storage->stamps, storage->size, sizeof(*storage->stamps));
+	*storage = (struct twq_storage){};
+}
+
+static int twq_storage_alloc(struct twq_storage *storage, unsigned int size, bool stamped)
+{
+	storage->size = size;
+	storage->slots = twq_alloc_array(size, sizeof(*storage->slots));
+	storage->stamps = stamped ? twq_alloc_array(size, sizeof(*storage->stamps)) : NULL;
+	if (storage->slots && (storage->stamps || !stamped))
+		return 0;
+	twq_storage_free(storage);
+	return -ENOMEM;
+}
+
+static inline int64_t *twq_stamp(const struct twq_storage *storage, unsigned int slot)
+{
+	return &storage->stamps[slot & (storage->size - 1)];
+}
+
+/* When the entry that is or just was in @slot was pushed; 0 if that is not known. */
+static inline int64_t twq_ring_stamp(const struct twq_ring *ring, unsigned int slot)
+{
+	return ring->storage.stamps ? *twq_stamp(&ring->storage, slot) : 0;
 }
 
 /* Needs both locks. */
@@ -62,6 +102,8 @@ static inline void twq_ring_push(struct twq_ring *ring, struct twq_entry entry)
 
 	twq_entry_set_slot(entry, tail);
 	twq_fifo_put(&ring->fifo, tail, entry);
+	if (unlikely(ring->storage.stamps))
+		*twq_stamp(&ring->storage, tail) = twq_now();
 	/* Publishes the entry and its task; pairs with the acquire in twq_ring_pop(). */
 	twq_store_release(&ring->tail, tail + 1);
 }
@@ -117,6 +159,9 @@ static void twq_ring_sweep(struct twq_ring *ring)
 		*slot = (struct twq_entry){};
 		*twq_fifo_slot(&ring->fifo, --ring->gap_end) = entry;
 		twq_entry_set_slot(entry, ring->gap_end);
+		if (ring->storage.stamps)
+			*twq_stamp(&ring->storage, ring->gap_end) =
+				twq_ring_stamp(ring, ring->gap_start);
 	}
 }
 
@@ -128,7 +173,7 @@ static void twq_ring_remove(struct twq_ring *ring, unsigned int slot)
 		ring->sweeping = false;
 	*twq_fifo_slot(&ring->fifo, slot) = (struct twq_entry){};
 	ring->blanks++;
-	if (!ring->sweeping && ring->blanks >= ring->size / 8) {
+	if (!ring->sweeping && ring->blanks >= ring->storage.size / 8) {
 		ring->sweeping = true;
 		ring->gap_start = ring->tail;
 		ring->gap_end = ring->tail;
@@ -138,21 +183,24 @@ static void twq_ring_remove(struct twq_ring *ring, unsigned int slot)
 	twq_ring_trim(ring);
 }
 
-/* Needs both locks. Moves into @fifo, which has @size slots, and leaves the old storage there. */
-static void twq_ring_move(struct twq_ring *ring, struct twq_fifo *fifo, unsigned int size)
+/* Needs both locks. Moves into @storage, and leaves the old storage there. */
+static void twq_ring_move(struct twq_ring *ring, struct twq_storage *storage)
 {
-	struct twq_fifo old;
+	struct twq_storage old = ring->storage;
 	struct twq_entry entry;
+	struct twq_fifo fifo;
 	unsigned int count = 0;
 
+	twq_fifo_init(&fifo, storage->slots, storage->size);
 	while (twq_ring_pop(ring, &entry)) {
+		if (storage->stamps)
+			*twq_stamp(storage, count) = twq_ring_stamp(ring, ring->head - 1);
 		twq_entry_set_slot(entry, count);
-		twq_fifo_put(fifo, count++, entry);
+		twq_fifo_put(&fifo, count++, entry);
 	}
-	old = ring->fifo;
-	ring->fifo = *fifo;
-	*fifo = old;
-	ring->size = size;
+	ring->fifo = fifo;
+	ring->storage = *storage;
+	*storage = old;
 	ring->seen_tail = count;
 	twq_store(&ring->head, 0);
 	twq_store(&ring->tail, count);

@@ -1,85 +1,176 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Calling a task's function, on a worker or on its submitter. */
+/* Starting a task and calling its function, on a worker or elsewhere. */
 #ifndef TWQ_CORE_RUN_H
 #define TWQ_CORE_RUN_H
 
-#include <twq/core/drop.h>
-#include <twq/core/text.h>
+#include <twq/core/drain.h>
+#include <twq/core/log.h>
 
-#define TWQ_LOG_INTERVAL_NS (5 * TWQ_SEC)
-
-static void twq_log_failure(struct twq_pool *pool, long error)
+/* Needs the out-lock. A task that is not to run after all gets its outcome here. */
+static inline void twq_task_start(struct twq_pool *pool, struct twq_task *task,
+				  struct twq_frame *frame)
 {
-	char line[96];
-	struct twq_text text = { line, sizeof(line), 0 };
-	int64_t now = twq_now();
-	unsigned int failures = 0;
-
-	twq_lock(&pool->out.lock);
-	pool->unlogged++;
-	if (now >= pool->next_log_time) {
-		pool->next_log_time = twq_time_add(now, TWQ_LOG_INTERVAL_NS);
-		failures = pool->unlogged;
-		pool->unlogged = 0;
-	}
-	twq_unlock(&pool->out.lock);
-	if (!failures)
+	task->place = TWQ_IN_FRAME;
+	task->at.holder = frame;
+	twq_task_set_state(task, TWQ_TASK_RUNNING);
+	if (likely(!task->traits && !task->deadline_ns) || task->outcome)
 		return;
-	twq_print(&text, "a task failed with error %ld", error);
-	if (failures > 1)
-		twq_print(&text, " (%u failures since the last message)", failures);
-	twq_log(pool->config.name, line);
+	twq_disarm_deadline(pool, task);
+	task->outcome = twq_reason_not_to_run(pool, task);
+	if (task->outcome)
+		task->result = -ECANCELED;
+	else if (task->traits & TWQ_PERIODIC)
+		twq_skip_missed_ticks(pool, task);
 }
 
-/* A failure that has no future to go to. */
-static __cold void twq_report_failure(struct twq_frame *frame, long error)
+/* Needs the out-lock. @queued_at is 0 if the entry did not wait, or that is not known. */
+static inline void twq_frame_assign(struct twq_pool *pool, struct twq_frame *frame,
+				    struct twq_entry entry, int64_t queued_at)
+{
+	struct twq_task *task = twq_entry_task(entry);
+
+	frame->entry = entry;
+	frame->running = true;
+	frame->observed = pool->out.observed;
+	if (task)
+		twq_task_start(pool, task, frame);
+	if (likely(!frame->observed))
+		return;
+	frame->timed = pool->out.timed && !(task && task->outcome);
+	frame->started_at = frame->timed ? twq_now() : twq_coarse_now();
+	frame->queued_at = queued_at ?: frame->started_at;
+}
+
+static void twq_histogram_add(struct twq_histogram *histogram, int64_t duration)
+{
+	unsigned int i = 0;
+
+	while (i < TWQ_HISTOGRAM_BUCKETS - 1 && duration > TWQ_USEC << i)
+		i++;
+	histogram->bucket[i]++;
+	histogram->sum_ns += duration;
+}
+
+/* Needs the out-lock. */
+static inline void twq_frame_retract(struct twq_pool *pool, struct twq_frame *frame)
+{
+	frame->running = false;
+	if (unlikely(frame->observed && frame->timed)) {
+		twq_histogram_add(&pool->time_queued, frame->started_at - frame->queued_at);
+		twq_histogram_add(&pool->time_running, frame->returned_at - frame->started_at);
+	}
+}
+
+/* A failure that no future would show, or not in time. */
+static __cold void twq_report_failure(struct twq_frame *frame, struct twq_entry call, long error)
 {
 	const struct twq_hooks *hooks = &frame->pool->config.hooks;
 
-	if (!hooks->on_error) {
-		twq_log_failure(frame->pool, error);
-		return;
-	}
 	frame->in_callback = true;
-	hooks->on_error(hooks->context, frame->entry.fn, frame->entry.arg, error);
+	if (hooks->on_error)
+		hooks->on_error(hooks->context, call.fn, call.arg, error);
+	else
+		twq_log_failure(frame->pool, call.fn, error);
 	frame->in_callback = false;
+}
+
+static noinline long twq_call_observed(struct twq_frame *frame, struct twq_entry call)
+{
+	const struct twq_hooks *hooks = &frame->pool->config.hooks;
+	long result;
+
+	if (hooks->before_task)
+		hooks->before_task(hooks->context, call.fn, call.arg);
+	result = call.fn(call.arg);
+	if (hooks->after_task)
+		hooks->after_task(hooks->context, call.fn, call.arg, result);
+	if (frame->timed)
+		frame->returned_at = twq_now();
+	return result;
+}
+
+static bool twq_is_periodic(struct twq_pool *pool, const struct twq_task *task)
+{
+	bool periodic;
+
+	twq_lock(&pool->out.lock);
+	periodic = task->traits & TWQ_PERIODIC;
+	twq_unlock(&pool->out.lock);
+	return periodic;
 }
 
 /* Runs what @frame was assigned, outside all locks. */
 static inline long twq_run(struct twq_frame *frame)
 {
-	struct twq_entry entry = frame->entry;
-	struct twq_task *task = entry.arg;
+	struct twq_task *task = twq_entry_task(frame->entry);
+	struct twq_entry call = twq_entry_call(frame->entry);
 	long result;
 
-	if (!entry.fn)
-		return task->outcome ? task->result : task->fn(task->arg);
-	result = entry.fn(entry.arg);
-	if (unlikely(result < 0))
-		twq_report_failure(frame, result);
+	if (task && task->outcome)
+		return task->result;
+	result = unlikely(frame->observed) ? twq_call_observed(frame, call) : call.fn(call.arg);
+	if (unlikely(result < 0) && (!task || twq_is_periodic(frame->pool, task)))
+		twq_report_failure(frame, call, result);
 	return result;
 }
 
-/* Needs the pool locked, and unlocks it meanwhile. */
-static void twq_run_in_caller(struct twq_pool *pool, struct twq_entry entry,
-			      enum twq_signals signals)
+/* The result of a task that ended its thread. */
+static long twq_run_cut_short(struct twq_frame *frame)
 {
-	struct twq_task *task = twq_entry_task(entry);
-	struct twq_frame frame = { .signals = signals };
+	frame->returned_at = twq_now();
+	if (!twq_entry_task(frame->entry))
+		twq_report_failure(frame, frame->entry, -EOWNERDEAD);
+	return -EOWNERDEAD;
+}
+
+/* Needs the pool locked, and may unlock it meanwhile. */
+static void twq_finish_elsewhere(struct twq_pool *pool, struct twq_frame *frame, long result)
+{
+	struct twq_task *task = twq_entry_task(frame->entry);
+	enum twq_task_state state;
+
+	pool->elsewhere--;
+	twq_frame_retract(pool, frame);
+	twq_frame_leave(frame);
+	if (task && twq_recur(pool, task, &result))
+		return;
+	state = twq_state_after(task, result);
+	pool->out.ended[state]++;
+	if (task)
+		twq_hand_back(pool, task, state, result);
+}
+
+static inline void twq_unwind_elsewhere(struct twq_frame **guard)
+{
+	struct twq_frame *frame = *guard;
 	long result;
 
-	pool->in_caller++;
-	pool->ran_in_caller++;
-	twq_frame_assign(&frame, entry);
+	if (!frame)
+		return;
+	result = twq_run_cut_short(frame);
+	twq_lock_pool(frame->pool);
+	twq_finish_elsewhere(frame->pool, frame, result);
+	twq_unlock_pool(frame->pool);
+}
+
+/*
+ * Runs an entry on the calling thread: a submitter, a waiter or a one-off. Needs
+ * the pool locked, and unlocks it meanwhile. The caller has raised pool->elsewhere.
+ */
+static void twq_run_elsewhere(struct twq_pool *pool, struct twq_entry entry,
+			      enum twq_signals signals, int64_t queued_at)
+{
+	struct twq_frame frame = { .signals = signals };
+	struct twq_frame *guard twq_on_unwind(twq_unwind_elsewhere) = &frame;
+	long result;
+
+	twq_frame_assign(pool, &frame, entry, queued_at);
 	twq_frame_enter(&frame, pool);
 	twq_unlock_pool(pool);
 	result = twq_run(&frame);
+	twq_store(&guard, NULL);
 	twq_lock_pool(pool);
-	pool->in_caller--;
-	twq_frame_leave(&frame);
-	pool->out.ended[twq_state_after(task, result)]++;
-	if (task)
-		twq_hand_back(pool, task, twq_state_after(task, result), result);
+	twq_finish_elsewhere(pool, &frame, result);
 }
 
 #endif

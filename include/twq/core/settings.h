@@ -9,10 +9,14 @@ enum twq_key_type {
 	TWQ_KEY_NAME,
 	TWQ_KEY_WORKERS,
 	TWQ_KEY_COUNT,
+	TWQ_KEY_QUEUE,
 	TWQ_KEY_DURATION,
 	TWQ_KEY_SWITCH,
 	TWQ_KEY_GROWTH,
 	TWQ_KEY_POLICY,
+	TWQ_KEY_NICE,
+	TWQ_KEY_CPUS,
+	TWQ_KEY_STACK,
 };
 
 static const struct twq_key {
@@ -24,7 +28,7 @@ static const struct twq_key {
 	{ "name", offsetof(struct twq_config, name), TWQ_KEY_NAME, 0 },
 	{ "core", offsetof(struct twq_config, core), TWQ_KEY_WORKERS, TWQ_MAX_WORKERS },
 	{ "max", offsetof(struct twq_config, max), TWQ_KEY_WORKERS, TWQ_MAX_WORKERS },
-	{ "queue", offsetof(struct twq_config, queue), TWQ_KEY_COUNT, TWQ_MAX_QUEUE },
+	{ "queue", offsetof(struct twq_config, queue), TWQ_KEY_QUEUE, TWQ_MAX_QUEUE },
 	{ "keepalive", offsetof(struct twq_config, keepalive_ns), TWQ_KEY_DURATION, 0 },
 	{ "policy", offsetof(struct twq_config, policy), TWQ_KEY_POLICY, 0 },
 	{ "growth", offsetof(struct twq_config, growth), TWQ_KEY_GROWTH, 0 },
@@ -32,12 +36,18 @@ static const struct twq_key {
 	{ "ordered", offsetof(struct twq_config, ordered), TWQ_KEY_SWITCH, 0 },
 	{ "grace", offsetof(struct twq_config, grace_ns), TWQ_KEY_DURATION, 0 },
 	{ "io-depth", offsetof(struct twq_config, io_depth), TWQ_KEY_COUNT, TWQ_MAX_IO_DEPTH },
+	{ "prestart", offsetof(struct twq_config, prestart), TWQ_KEY_SWITCH, 0 },
+	{ "histograms", offsetof(struct twq_config, histograms), TWQ_KEY_SWITCH, 0 },
+	{ "nice", offsetof(struct twq_config, nice), TWQ_KEY_NICE, 0 },
+	{ "cpus", offsetof(struct twq_config, cpus), TWQ_KEY_CPUS, 0 },
+	{ "stack", offsetof(struct twq_config, stack_kib), TWQ_KEY_STACK, 0 },
 };
 
 /* Odd positions mean on. */
 static const char *const twq_switch_words[] = { "off", "on", "false", "true", "no", "yes" };
 
 static const char *const twq_growth_words[] = {
+	[TWQ_GROWTH_AUTO] = "auto",
 	[TWQ_GROWTH_QUEUE_FIRST] = "queue-first",
 	[TWQ_GROWTH_EAGER] = "eager",
 };
@@ -45,7 +55,9 @@ static const char *const twq_growth_words[] = {
 static const char *const twq_policy_words[] = {
 	[TWQ_POLICY_ABORT] = "abort",	  [TWQ_POLICY_CALLER_RUNS] = "caller-runs",
 	[TWQ_POLICY_DISCARD] = "discard", [TWQ_POLICY_DISCARD_OLDEST] = "discard-oldest",
-	[TWQ_POLICY_BLOCK] = "block",
+	[TWQ_POLICY_BLOCK] = "block",	  [TWQ_POLICY_NEW_THREAD] = "new-thread",
+	[TWQ_POLICY_SPILL] = "spill",	  [TWQ_POLICY_REPORT] = "report",
+	[TWQ_POLICY_CUSTOM] = "custom",
 };
 
 /* Returns the position of @text among @words, or an error that lists them. */
@@ -73,19 +85,24 @@ static int twq_parse_policy(struct twq_span text, struct twq_policy *policy,
 	bool has_argument = twq_span_cut(&text, ':', &word);
 	int kind = twq_parse_choice("policy", word, twq_policy_words, ARRAY_SIZE(twq_policy_words),
 				    error);
+	int ret;
 
 	if (kind < 0)
 		return kind;
 	policy->kind = kind;
 	if (!has_argument)
 		return 0;
-	if (kind != TWQ_POLICY_BLOCK)
+	if (kind == TWQ_POLICY_BLOCK)
+		ret = twq_parse_duration("policy", text, &policy->timeout_ns, error);
+	else if (kind == TWQ_POLICY_NEW_THREAD || kind == TWQ_POLICY_SPILL)
+		ret = twq_parse_count("policy", text, false, twq_policy_ceiling(kind),
+				      &policy->limit, error);
+	else
 		return twq_invalid(error, "policy: %s takes no argument", twq_policy_words[kind]);
-	if (twq_parse_duration("policy", text, &policy->timeout_ns, error))
-		return -EINVAL;
-	if (!policy->timeout_ns)
-		return twq_invalid(error, "policy: block:0 would never wait; use abort");
-	return 0;
+	if (!ret && !policy->timeout_ns && !policy->limit)
+		return twq_invalid(error, "policy: %s:0 would do nothing; use abort",
+				   twq_policy_words[kind]);
+	return ret;
 }
 
 static int twq_parse_chain(struct twq_span text, struct twq_policy *chain, struct twq_error *error)
@@ -115,6 +132,11 @@ static int twq_parse_value(struct twq_config *config, const struct twq_key *key,
 		memset(field, 0, TWQ_NAME_SIZE);
 		memcpy(field, text.start, text.length);
 		break;
+	case TWQ_KEY_QUEUE:
+		if (!twq_span_is(text, "unbounded"))
+			return twq_parse_count(key->name, text, false, key->limit, field, error);
+		config->queue = TWQ_UNBOUNDED;
+		break;
 	case TWQ_KEY_WORKERS:
 	case TWQ_KEY_COUNT:
 		return twq_parse_count(key->name, text, key->type == TWQ_KEY_WORKERS, key->limit,
@@ -133,6 +155,12 @@ static int twq_parse_value(struct twq_config *config, const struct twq_key *key,
 		break;
 	case TWQ_KEY_POLICY:
 		return twq_parse_chain(text, field, error);
+	case TWQ_KEY_NICE:
+		return twq_parse_nice(text, field, error);
+	case TWQ_KEY_CPUS:
+		return twq_parse_cpus(text, field, error);
+	case TWQ_KEY_STACK:
+		return twq_parse_kib(key->name, text, field, error);
 	}
 	return min(ret, 0);
 }
@@ -144,6 +172,7 @@ struct twq_scanner {
 	const char *next;
 	unsigned int line;
 	unsigned long seen; /* a bit for each key that has been given */
+	bool has_sections;
 };
 
 /* Moves past blanks, line ends and comments; false at the end of the text. */
@@ -181,6 +210,8 @@ static int twq_scan_setting(struct twq_scanner *scanner, struct twq_config *conf
 		i++;
 	if (i == ARRAY_SIZE(twq_keys))
 		return twq_invalid(error, "unknown key '%.*s'", twq_quoted(word), word.start);
+	if (scanner->has_sections && twq_keys[i].type == TWQ_KEY_NAME)
+		return twq_invalid(error, "name: it is the section that names a pool");
 	if (scanner->seen & (1UL << i))
 		return twq_invalid(error, "%s: given twice", twq_keys[i].name);
 	scanner->seen |= 1UL << i;
@@ -193,26 +224,49 @@ static int twq_scan_setting(struct twq_scanner *scanner, struct twq_config *conf
 	return twq_parse_value(config, &twq_keys[i], value, error);
 }
 
-int twq_config_parse(struct twq_config *config, const char *text, struct twq_error *error)
+static int twq_scan_begin(struct twq_scanner *scanner, const char *text, struct twq_error *error)
 {
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
-	struct twq_scanner scanner = { .next = text, .line = 1 };
-	struct twq_config parsed = *config;
 
+	*scanner = (struct twq_scanner){ .next = text, .line = 1 };
 	if (!text)
 		return twq_invalid(error, "the settings text is NULL");
 	if (strnlen(text, TWQ_SETTINGS_MAX + 1) > TWQ_SETTINGS_MAX)
 		return twq_invalid(error, "the settings text is over the limit of %d bytes",
 				   TWQ_SETTINGS_MAX);
 	if (!strncmp(text, byte_order_mark, strlen(byte_order_mark)))
-		scanner.next += strlen(byte_order_mark);
-	while (twq_scan_to_word(&scanner)) {
-		if (twq_scan_setting(&scanner, &parsed, error)) {
-			if (error)
-				error->line = scanner.line;
-			return -EINVAL;
-		}
-	}
+		scanner->next += strlen(byte_order_mark);
+	return 0;
+}
+
+/* Returns @ret, having put @line to a failure. */
+static int twq_at_line(int ret, unsigned int line, struct twq_error *error)
+{
+	if (ret && error)
+		error->line = line;
+	return ret;
+}
+
+/* Reads up to the end of the text, or of its section. */
+static int twq_scan_settings(struct twq_scanner *scanner, struct twq_config *config,
+			     struct twq_error *error)
+{
+	int ret = 0;
+
+	scanner->seen = 0;
+	while (!ret && twq_scan_to_word(scanner) &&
+	       !(scanner->has_sections && *scanner->next == '['))
+		ret = twq_scan_setting(scanner, config, error);
+	return twq_at_line(ret, scanner->line, error);
+}
+
+int twq_config_parse(struct twq_config *config, const char *text, struct twq_error *error)
+{
+	struct twq_config parsed = *config;
+	struct twq_scanner scanner;
+
+	if (twq_scan_begin(&scanner, text, error) || twq_scan_settings(&scanner, &parsed, error))
+		return -EINVAL;
 	*config = parsed;
 	return 0;
 }
@@ -224,6 +278,10 @@ static void twq_print_chain(struct twq_text *text, const struct twq_policy *chai
 		if (chain[i].kind == TWQ_POLICY_BLOCK && chain[i].timeout_ns) {
 			twq_print(text, ":");
 			twq_print_duration(text, chain[i].timeout_ns);
+		} else if ((chain[i].kind == TWQ_POLICY_NEW_THREAD ||
+			    chain[i].kind == TWQ_POLICY_SPILL) &&
+			   chain[i].limit) {
+			twq_print(text, ":%u", chain[i].limit);
 		}
 	}
 }
@@ -239,7 +297,11 @@ static void twq_print_value(struct twq_text *text, const struct twq_config *conf
 		break;
 	case TWQ_KEY_WORKERS:
 	case TWQ_KEY_COUNT:
-		twq_print(text, "%u", *(const unsigned int *)field);
+	case TWQ_KEY_QUEUE:
+		if (*(const unsigned int *)field == TWQ_UNBOUNDED)
+			twq_print(text, "unbounded");
+		else
+			twq_print(text, "%u", *(const unsigned int *)field);
 		break;
 	case TWQ_KEY_DURATION:
 		twq_print_duration(text, *(const int64_t *)field);
@@ -252,6 +314,15 @@ static void twq_print_value(struct twq_text *text, const struct twq_config *conf
 		break;
 	case TWQ_KEY_POLICY:
 		twq_print_chain(text, field);
+		break;
+	case TWQ_KEY_NICE:
+		twq_print(text, "%d", config->nice);
+		break;
+	case TWQ_KEY_CPUS:
+		twq_print_cpus(text, field);
+		break;
+	case TWQ_KEY_STACK:
+		twq_print(text, "%u%s", config->stack_kib, config->stack_kib ? "k" : "");
 		break;
 	}
 }

@@ -7,14 +7,16 @@
 #ifndef TWQ_CORE_SETTLE_H
 #define TWQ_CORE_SETTLE_H
 
-#include <twq/core/admit.h>
+#include <twq/core/stall.h>
+#include <twq/core/timer.h>
 
+/* Nothing is left, but for the timekeeper, which is the last to go. */
 static bool twq_is_spent(const struct twq_pool *pool)
 {
 	enum twq_state state = twq_pool_state(pool);
 
 	return (state == TWQ_SHUTDOWN || state == TWQ_STOP) && !twq_workers(pool) &&
-	       !twq_backlog(pool) && !pool->holds && !pool->frames.length;
+	       !twq_backlog(pool) && !pool->one_offs && !pool->holds && !pool->frames.length;
 }
 
 static void twq_terminate(struct twq_pool *pool)
@@ -43,21 +45,30 @@ static unsigned int twq_settle(struct twq_pool *pool, bool may_start)
 {
 	struct twq_wakeups wakeups;
 	unsigned int unstarted = 0;
-	bool spent;
+	bool spent, idle;
 
 	twq_serve_line(pool, TWQ_ENGINE, may_start);
 	twq_serve_line(pool, TWQ_WORKERS, may_start);
+	if (may_start)
+		twq_break_deadlock(pool, true);
 	if (twq_is_winding_down(pool))
 		twq_recall_all(pool);
 	else if (twq_ring_count(&pool->ring) && twq_lacks_searcher(pool))
 		twq_wakeups_add(&pool->wakeups, twq_recall_latest(pool));
 
 	pool->out.attention = !twq_line_is_empty(&pool->line[TWQ_WORKERS]) ||
-			      twq_is_overstaffed(pool) || twq_pool_state(pool) >= TWQ_STOP;
+			      twq_is_overstaffed(pool) || pool->misplaced ||
+			      twq_pool_state(pool) >= TWQ_STOP;
 	twq_grant_credit(pool);
 	spent = twq_is_spent(pool);
+	if (pool->time.keeper_asleep && (spent || twq_next_alarm(pool) < pool->time.alarm)) {
+		pool->time.keeper_asleep = false;
+		twq_wakeups_add(&pool->wakeups, &pool->time.parker);
+	}
+	spent = spent && !pool->time.has_keeper;
 	if (spent)
 		twq_advance_state(pool, TWQ_TIDYING);
+	idle = pool->idle_waiters && twq_is_idle(pool);
 
 	if (may_start) {
 		unstarted = pool->unstarted;
@@ -68,6 +79,8 @@ static unsigned int twq_settle(struct twq_pool *pool, bool may_start)
 	twq_unlock_unchanged(pool);
 
 	twq_wakeups_deliver(&wakeups);
+	if (idle)
+		twq_wake_waiters(&pool->idle_waiters);
 	if (spent)
 		twq_terminate(pool);
 	return unstarted;
@@ -81,15 +94,15 @@ static int twq_unlock_pool(struct twq_pool *pool)
 {
 	unsigned int unstarted = twq_settle(pool, true);
 
-	while (unstarted && !twq_start_worker(pool, (struct twq_entry){}))
+	while (unstarted && !twq_start_thread(pool, TWQ_WORKER, (struct twq_entry){}))
 		unstarted--;
 	if (!unstarted)
 		return 0;
 
 	twq_lock_pool(pool);
 	twq_uncount_workers(pool, unstarted);
-	twq_atomic_add(&pool->searchers, -(int)unstarted);
 	twq_fail_orphans(pool);
+	twq_break_deadlock(pool, false);
 	twq_settle(pool, false);
 	return -ENOMEM;
 }

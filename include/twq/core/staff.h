@@ -17,6 +17,7 @@
 #define TWQ_CORE_STAFF_H
 
 #include <twq/core/task.h>
+#include <twq/core/text.h>
 
 /* Needs the in-lock. Turns a sleeper into a searcher, without waking it. */
 static inline void twq_recall(struct twq_pool *pool, struct twq_worker *worker)
@@ -82,26 +83,29 @@ static void twq_uncount_workers(struct twq_pool *pool, unsigned int count)
 	pool->threads_started -= count;
 }
 
-/* Needs the pool locked. Counts a worker that twq_unlock_pool() will start, as a searcher. */
+/* Needs the pool locked. Counts a worker that twq_unlock_pool() will start. */
 static void twq_order_worker(struct twq_pool *pool)
 {
 	twq_count_worker(pool);
-	twq_atomic_add(&pool->searchers, 1);
 	pool->unstarted++;
 }
 
-/* Starts a counted worker, on @first unless that is blank. Needs the pool unlocked. */
-static int twq_start_worker(struct twq_pool *pool, struct twq_entry first)
+/* Starts a thread that has been counted, on @first unless that is blank. Needs the pool unlocked. */
+static int twq_start_thread(struct twq_pool *pool, enum twq_role role, struct twq_entry first)
 {
 	struct twq_worker *worker = twq_alloc(sizeof(*worker));
-	unsigned int number = twq_atomic_add(&pool->thread_numbers, 1) + 1;
+	char suffix[12] = "timer";
 
 	if (!worker)
 		return -ENOMEM;
+	worker->role = role;
 	worker->frame.pool = pool;
 	worker->frame.entry = first;
-	worker->frame.is_worker = true;
-	if (twq_thread_start(&worker->thread, pool->config.name, number)) {
+	if (role != TWQ_TIMEKEEPER) {
+		worker->number = twq_atomic_add(&pool->thread_numbers, 1) + 1;
+		twq_print(&(struct twq_text){ suffix, sizeof(suffix), 0 }, "%u", worker->number);
+	}
+	if (twq_thread_start(&worker->thread, &pool->config, twq_load(&pool->stack_kib), suffix)) {
 		twq_free(worker);
 		return -ENOMEM;
 	}

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Submitting: the usual path under the in-lock alone, and the way to the rest. */
+/* Submitting: the usual path under the in-lock alone, and the ways to the rest. */
 #ifndef TWQ_CORE_SUBMIT_H
 #define TWQ_CORE_SUBMIT_H
 
 #include <twq/core/policy.h>
+
+/* How many tasks of a batch go in before others get a turn at the locks. */
+#define TWQ_TASKS_PER_LOCK 1024
 
 /* A policy could wait, or run a task whose callback submits again, without end. */
 static bool twq_in_callback(void)
@@ -13,70 +16,143 @@ static bool twq_in_callback(void)
 	return frame && frame->in_callback;
 }
 
-/* Needs the pool locked, and unlocks it. */
+static inline bool twq_can_run(const struct twq_task *task)
+{
+	return task && task->fn;
+}
+
+/* Needs the pool locked, and may unlock it meanwhile. */
 static int twq_submit_locked(struct twq_pool *pool, struct twq_request *request)
 {
-	struct twq_task *task = twq_entry_task(request->entry);
 	int ret = twq_offer(pool, request);
 
-	if (ret == -EAGAIN && !twq_in_callback())
+	if (ret == -EAGAIN && request->patience)
+		ret = twq_block(pool, request, request->patience);
+	else if (ret == -EAGAIN && !twq_in_callback())
 		ret = twq_apply_policies(pool, request);
 	if (ret < 0) {
-		pool->rejected++;
-		if (task)
-			twq_hand_back(pool, task, TWQ_TASK_NEW, -ECANCELED);
+		pool->rejected += ret != -EBUSY;
+		twq_unclaim(pool, request);
 	}
+	return ret;
+}
+
+/* Needs the in-lock, and drops it. */
+static noinline int twq_submit_slowly(struct twq_pool *pool, struct twq_request *request)
+{
+	int ret;
+
+	twq_lock(&pool->out.lock);
+	ret = twq_submit_locked(pool, request);
 	twq_unlock_pool(pool);
 	return ret;
 }
 
-/* Needs the in-lock, and drops it. Out of line, to keep the usual path small. */
-static noinline int twq_submit_without_credit(struct twq_pool *pool, struct twq_entry entry,
-					      enum twq_signals signals)
+static int twq_submit_request(struct twq_pool *pool, struct twq_request *request)
 {
-	struct twq_request request = { .entry = entry, .signals = signals };
-
-	twq_lock(&pool->out.lock);
-	return twq_submit_locked(pool, &request);
+	twq_lock(&pool->in.lock);
+	return twq_submit_slowly(pool, request);
 }
 
-static __always_inline int twq_submit_entry(struct twq_pool *pool, struct twq_entry entry,
-					    enum twq_signals signals)
+/* Needs the in-lock. True if the entry is in the ring; otherwise nothing has changed. */
+static __always_inline bool twq_enqueue_on_credit(struct twq_pool *pool, struct twq_entry entry)
 {
 	struct twq_task *task = twq_entry_task(entry);
 
-	twq_lock(&pool->in.lock);
-	if (task && !twq_task_claim(task, pool)) {
-		twq_unlock(&pool->in.lock);
-		return -EBUSY;
-	}
-	if (unlikely(!twq_has_credit(pool)))
-		return twq_submit_without_credit(pool, entry, signals);
+	if (unlikely(!twq_has_credit(pool) ||
+		     (task && (task->deadline_ns || !twq_task_claim(task, pool)))))
+		return false;
 	pool->in.credit--;
 	pool->in.submitted++;
 	twq_enqueue(pool, entry);
+	return true;
+}
+
+/* Returns true with the in-lock dropped, or false with it held, for twq_submit_slowly(). */
+static __always_inline bool twq_submit_quickly(struct twq_pool *pool, struct twq_entry entry)
+{
+	twq_lock(&pool->in.lock);
+	if (!twq_enqueue_on_credit(pool, entry))
+		return false;
 	twq_unlock_and_summon(pool);
-	return 0;
+	return true;
 }
 
 int twq_execute(struct twq_pool *pool, twq_fn fn, void *arg)
 {
+	struct twq_entry entry = { fn, arg };
+
 	if (unlikely(!fn))
 		return -EINVAL;
-	return twq_submit_entry(pool, (struct twq_entry){ fn, arg }, TWQ_UNINTERRUPTIBLE);
+	if (twq_submit_quickly(pool, entry))
+		return 0;
+	return twq_submit_slowly(pool, &(struct twq_request){ .entry = entry });
 }
 
-static inline int twq_submit_as(struct twq_pool *pool, struct twq_task *task,
-				enum twq_signals signals)
+static __always_inline int twq_submit_as(struct twq_pool *pool, struct twq_task *task,
+					 enum twq_signals signals, bool may_not_wait)
 {
-	if (unlikely(!task || !task->fn))
+	if (unlikely(!twq_can_run(task)))
 		return -EINVAL;
-	return twq_submit_entry(pool, twq_entry_of(task), signals);
+	if (twq_submit_quickly(pool, twq_entry_of(task)))
+		return 0;
+	return twq_submit_slowly(pool, &(struct twq_request){
+					       .entry = twq_entry_of(task),
+					       .signals = signals,
+					       .may_not_wait = may_not_wait,
+				       });
 }
 
 int twq_submit(struct twq_pool *pool, struct twq_task *task)
 {
-	return twq_submit_as(pool, task, TWQ_UNINTERRUPTIBLE);
+	return twq_submit_as(pool, task, TWQ_UNINTERRUPTIBLE, false);
+}
+
+int twq_try_submit(struct twq_pool *pool, struct twq_task *task)
+{
+	return twq_submit_as(pool, task, TWQ_UNINTERRUPTIBLE, true);
+}
+
+int twq_submit_timed(struct twq_pool *pool, struct twq_task *task, int64_t timeout_ns)
+{
+	struct twq_patience patience;
+
+	if (!twq_can_run(task))
+		return -EINVAL;
+	if (twq_submit_quickly(pool, twq_entry_of(task)))
+		return 0;
+	patience = twq_patience(timeout_ns, TWQ_UNINTERRUPTIBLE);
+	return twq_submit_slowly(
+		pool, &(struct twq_request){ .entry = twq_entry_of(task), .patience = &patience });
+}
+
+/* Submits each task as @model says, and counts them in @taken. */
+static int twq_submit_many(struct twq_pool *pool, const struct twq_request *model,
+			   struct twq_task *const *tasks, size_t count, size_t *taken)
+{
+	int ret = 0;
+
+	twq_lock_pool(pool);
+	for (*taken = 0; *taken < count; ++*taken) {
+		struct twq_request request = *model;
+
+		request.entry = twq_entry_of(tasks[*taken]);
+		ret = twq_can_run(tasks[*taken]) ? twq_submit_locked(pool, &request) : -EINVAL;
+		if (ret < 0)
+			break;
+		if ((*taken + 1) % TWQ_TASKS_PER_LOCK == 0)
+			twq_breathe(pool);
+	}
+	twq_unlock_pool(pool);
+	return min(ret, 0);
+}
+
+int twq_submit_batch(struct twq_pool *pool, struct twq_task *const *tasks, size_t count,
+		     size_t *taken)
+{
+	size_t ignored;
+
+	return twq_submit_many(pool, &(struct twq_request){}, tasks, count, taken ?: &ignored);
 }
 
 #endif

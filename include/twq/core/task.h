@@ -1,56 +1,78 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * A task as a future: its states, its end, and waiting for that.
+ * A task's states, and how a pool takes it and gives it back.
  *
- * task->word is the state plus TWQ_HAS_WAITERS. A submitter claims a task by
- * making it QUEUED, and from then on the pool's locks cover its private fields.
- * Storing a state that is not pending gives it back: that is the last touch.
+ * task->word holds the state, TWQ_HAS_WAITERS and a count of bars. A submitter
+ * claims a task by making it QUEUED, and from then on the pool's locks cover its
+ * private fields. Storing a state that is not pending is the pool's last touch.
  */
 #ifndef TWQ_CORE_TASK_H
 #define TWQ_CORE_TASK_H
 
 #include <twq/core/wait.h>
 
+#define TWQ_STATE_MASK 0xffU
 #define TWQ_HAS_WAITERS 0x100U
-#define TWQ_TASK_SPIN_NS (5 * TWQ_USEC)
+/* One for each twq_task_cancel_sync() under way: it keeps the task from being claimed. */
+#define TWQ_BAR 0x200U
 
 /* Where a pending task is, and so which member of task->at is in use. */
 enum twq_place {
 	TWQ_IN_TRANSIT, /* none: some thread is about to move or end it */
 	TWQ_IN_RING, /* slot */
 	TWQ_IN_FRAME, /* holder: the frame that runs it */
-	TWQ_IN_TICKET, /* holder: its blocked submitter's ticket */
+	TWQ_IN_TICKET, /* holder: its ticket */
 	TWQ_IN_WORKER_LINE, /* link */
 	TWQ_IN_ENGINE_LINE, /* link */
+	TWQ_IN_TIMER, /* link, if it is periodic */
 	TWQ_IN_OUTBOX, /* link */
 	TWQ_IN_ENGINE, /* the engine's to use */
 };
 
+/* Once a task has been placed, the out-lock covers these. */
 enum twq_trait {
 	TWQ_URGENT = 1 << 0, /* never evicted */
 	TWQ_EXTERNAL = 1 << 1, /* see external.h */
+	TWQ_ARMED = 1 << 2, /* in the heap of deadlines */
+	TWQ_PERIODIC = 1 << 3,
+	TWQ_KICKED = 1 << 4, /* while it was running */
+	TWQ_DOOMED = 1 << 5, /* no further run is to start */
 };
 
 void twq_task_init(struct twq_task *task, twq_fn fn, void *arg)
 {
-	*task = (struct twq_task){ .fn = fn, .arg = arg, .result = -ECANCELED };
+	/* The rest is written before it is read, and this is on users' hot paths. */
+	task->fn = fn;
+	task->arg = arg;
+	task->done = NULL;
+	task->deadline_ns = 0;
+	task->pool = NULL;
+	task->result = -ECANCELED;
+	task->word = TWQ_TASK_NEW;
+	task->group = NULL;
+	task->missed = 0;
 }
 
 static inline bool twq_word_is_pending(unsigned int word)
 {
-	word &= ~TWQ_HAS_WAITERS;
+	word &= TWQ_STATE_MASK;
 	return word == TWQ_TASK_QUEUED || word == TWQ_TASK_RUNNING;
 }
 
 enum twq_task_state twq_task_state(const struct twq_task *task)
 {
 	/* Pairs with twq_task_release(), so that an ended task shows all that it did. */
-	return twq_load_acquire(&task->word) & ~TWQ_HAS_WAITERS;
+	return twq_load_acquire(&task->word) & TWQ_STATE_MASK;
+}
+
+static inline bool twq_task_is_pending(const struct twq_task *task)
+{
+	return twq_word_is_pending(twq_task_state(task));
 }
 
 long twq_task_result(const struct twq_task *task)
 {
-	return twq_word_is_pending(twq_task_state(task)) ? -EINPROGRESS : task->result;
+	return twq_task_is_pending(task) ? -EINPROGRESS : task->result;
 }
 
 static inline struct twq_task *twq_task_of_link(struct twq_link *link)
@@ -58,12 +80,23 @@ static inline struct twq_task *twq_task_of_link(struct twq_link *link)
 	return container_of(link, struct twq_task, at.link);
 }
 
-/* Needs the in-lock. False if the task is pending, here or in another pool. */
+static inline struct twq_task *twq_task_of_member(struct twq_link *link)
+{
+	return container_of(link, struct twq_task, member);
+}
+
+static inline struct twq_task *twq_task_of_node(struct twq_heap_node *node)
+{
+	return container_of(node, struct twq_task, timer);
+}
+
+/* Needs the in-lock. False if the task is pending, barred, or waits to be collected. */
 static inline bool twq_task_claim(struct twq_task *task, struct twq_pool *pool)
 {
-	unsigned int word = twq_load(&task->word);
+	unsigned int word = twq_load_acquire(&task->word);
 
-	if (twq_word_is_pending(word) || twq_atomic_cas(&task->word, word, TWQ_TASK_QUEUED) != word)
+	if (twq_word_is_pending(word) || word >= TWQ_BAR || twq_load(&task->group) ||
+	    twq_atomic_cas(&task->word, word, TWQ_TASK_QUEUED) != word)
 		return false;
 	task->place = TWQ_IN_TRANSIT;
 	task->outcome = TWQ_TASK_NEW;
@@ -73,95 +106,111 @@ static inline bool twq_task_claim(struct twq_task *task, struct twq_pool *pool)
 	return true;
 }
 
-/* Moves between QUEUED and RUNNING, while a waiter may be setting its flag. */
+/* Moves between QUEUED and RUNNING, while others may be changing the rest of the word. */
 static inline void twq_task_set_state(struct twq_task *task, enum twq_task_state state)
 {
 	twq_atomic_add(&task->word, (int)state - (int)twq_task_state(task));
 }
 
-/* Needs the out-lock. */
-static inline void twq_frame_assign(struct twq_frame *frame, struct twq_entry entry)
+/* Returns whether the task had waiters. */
+static inline bool twq_task_release(struct twq_task *task, enum twq_task_state state, long result)
 {
-	struct twq_task *task = twq_entry_task(entry);
+	unsigned int word;
 
-	frame->entry = entry;
-	if (task) {
-		task->place = TWQ_IN_FRAME;
-		task->at.holder = frame;
-		twq_task_set_state(task, TWQ_TASK_RUNNING);
+	task->result = result;
+	twq_store(&task->pool, NULL);
+	do {
+		word = twq_load(&task->word);
+	} while (twq_atomic_cas(&task->word, word, (word & ~(TWQ_BAR - 1)) | state) != word);
+	return word & TWQ_HAS_WAITERS;
+}
+
+static void twq_arm_deadline(struct twq_pool *pool, struct twq_task *task)
+{
+	if (task->deadline_ns) {
+		twq_heap_insert(&pool->time.deadlines, &task->timer, task->deadline_ns);
+		task->traits |= TWQ_ARMED;
 	}
 }
 
-/* Needs the out-lock. Returns whether the caller owes twq_wake_waiters(). */
-static inline bool twq_task_release(struct twq_task *task, enum twq_task_state state, long result)
+/* Needs only the out-lock. */
+static inline void twq_disarm_deadline(struct twq_pool *pool, struct twq_task *task)
 {
-	task->result = result;
-	twq_store(&task->pool, NULL);
-	return twq_atomic_swap(&task->word, state) & TWQ_HAS_WAITERS;
+	if (unlikely(task->traits & TWQ_ARMED)) {
+		twq_heap_remove(&pool->time.deadlines, &task->timer);
+		task->traits &= ~TWQ_ARMED;
+	}
+}
+
+/* Why a task that is about to be placed or started must end instead; or TWQ_TASK_NEW. */
+static enum twq_task_state twq_reason_not_to_run(struct twq_pool *pool, const struct twq_task *task)
+{
+	if ((task->traits & TWQ_DOOMED) ||
+	    ((task->traits & TWQ_PERIODIC) && twq_pool_state(pool) != TWQ_RUNNING))
+		return TWQ_TASK_CANCELLED;
+	return task->deadline_ns && twq_has_passed(task->deadline_ns) ? TWQ_TASK_EXPIRED :
+									TWQ_TASK_NEW;
 }
 
 /* How a run ends. @task is NULL for twq_execute(). */
 static inline enum twq_task_state twq_state_after(const struct twq_task *task, long result)
 {
+	if (task && task->outcome)
+		return task->outcome;
 	if (task && (task->traits & TWQ_EXTERNAL) && result == -ECANCELED)
 		return TWQ_TASK_CANCELLED;
 	return result < 0 ? TWQ_TASK_FAILED : TWQ_TASK_DONE;
 }
 
-static bool twq_task_flag_waiter(void *key)
-{
-	struct twq_task *task = key;
-	unsigned int word;
+/* Whose waiters are to be woken once the locks are dropped. The objects may be gone by then. */
+struct twq_news {
+	const void *task, *group;
+};
 
-	do {
-		word = twq_load_acquire(&task->word);
-		if (!twq_word_is_pending(word))
-			return false;
-	} while (twq_atomic_cas(&task->word, word, word | TWQ_HAS_WAITERS) != word);
-	return true;
+static inline void twq_spread(struct twq_news news)
+{
+	if (news.task)
+		twq_wake_waiters(news.task);
+	if (news.group)
+		twq_wake_waiters(news.group);
 }
 
-static bool twq_is_running_here(const struct twq_task *task)
+/* Needs the out-lock. A member and its callback are through: the last touch of @group. */
+static inline void twq_group_put(struct twq_group *group, struct twq_news *news)
 {
-	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
-		if (!frame->in_callback && twq_entry_task(frame->entry) == task)
-			return true;
+	if (!group)
+		return;
+	if (group->in_use == 1)
+		news->group = group;
+	twq_store_release(&group->in_use, group->in_use - 1);
+}
+
+/*
+ * Needs the out-lock. Gives a task back to its owner, as refused if @state is
+ * NEW. Returns its group, if any, for which the caller owes twq_group_put().
+ */
+static inline struct twq_group *twq_task_end(struct twq_pool *pool, struct twq_task *task,
+					     enum twq_task_state state, long result,
+					     struct twq_news *news)
+{
+	struct twq_group *group = task->group;
+
+	twq_disarm_deadline(pool, task);
+	if (group) {
+		twq_list_remove(&group->members, &task->member);
+		if (!(group->flags & TWQ_COLLECT) || task->done || state == TWQ_TASK_NEW) {
+			twq_store(&task->group, NULL);
+		} else {
+			twq_list_append(&group->ended, &task->member);
+			if (group->ended.length == 1 && group->fd >= 0)
+				twq_fd_set_readable(group->fd, true);
+			if (group->ended.length == 1)
+				news->group = group;
+		}
 	}
-	return false;
-}
-
-/* A short task ends sooner than a thread could sleep and be woken. */
-static void twq_task_spin(const struct twq_task *task, int64_t timeout)
-{
-	int64_t deadline = twq_deadline(min(timeout, TWQ_TASK_SPIN_NS));
-
-	while (twq_word_is_pending(twq_load(&task->word)) && !twq_has_passed(deadline))
-		twq_cpu_relax();
-}
-
-static int twq_task_wait_as(struct twq_task *task, int64_t timeout, enum twq_signals signals)
-{
-	if (task->done)
-		return -EINVAL;
-	if (twq_word_is_pending(twq_task_state(task))) {
-		struct twq_patience patience = twq_patience(timeout, signals);
-		int ret = 0;
-
-		if (twq_is_running_here(task))
-			return -EDEADLK;
-		if (twq_has_other_cpus())
-			twq_task_spin(task, timeout);
-		if (twq_word_is_pending(twq_task_state(task)))
-			ret = twq_wait_on(task, twq_task_flag_waiter, &patience);
-		if (ret)
-			return ret;
-	}
-	return twq_task_state(task) == TWQ_TASK_NEW ? -EINVAL : 0;
-}
-
-int twq_task_wait(struct twq_task *task, int64_t timeout_ns)
-{
-	return twq_task_wait_as(task, timeout_ns, TWQ_UNINTERRUPTIBLE);
+	if (twq_task_release(task, state, result))
+		news->task = task;
+	return group;
 }
 
 #endif

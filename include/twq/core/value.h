@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The values of settings as text: counts, durations and choices. */
+/* The values of settings as text: counts, durations, sizes and lists of CPUs. */
 #ifndef TWQ_CORE_VALUE_H
 #define TWQ_CORE_VALUE_H
 
@@ -181,6 +181,84 @@ static void twq_print_duration(struct twq_text *text, int64_t duration)
 			return;
 		}
 	}
+}
+
+static int twq_parse_nice(struct twq_span text, int *nice, struct twq_error *error)
+{
+	struct twq_span digits = text;
+	bool negative = *text.start == '-';
+	unsigned int size;
+
+	twq_span_skip(&digits, negative || *text.start == '+');
+	if (twq_parse_count("nice", digits, false, negative ? 20 : 19, &size, NULL))
+		return twq_invalid(error, "nice: '%.*s' is not between -20 and 19",
+				   twq_quoted(text), text.start);
+	*nice = negative ? -(int)size : (int)size;
+	return 0;
+}
+
+static int twq_parse_kib(const char *key, struct twq_span text, unsigned int *kib,
+			 struct twq_error *error)
+{
+	static const char *const units[] = { "k", "kb", "kib", "m", "mb", "mib" };
+	struct twq_span unit = text;
+	struct twq_decimal number;
+	bool valid = twq_read_decimal(&unit, &number);
+	int choice = twq_span_choice(unit, units, ARRAY_SIZE(units));
+	int64_t value = twq_decimal_times(number, choice >= 3 ? 1024 : 1);
+
+	if (!valid || (choice < 0 && (unit.length || value)) || value > ~0U)
+		return twq_invalid(error, "%s: '%.*s' is not a size such as 256k or 8m", key,
+				   twq_quoted(text), text.start);
+	*kib = (unsigned int)value;
+	return 0;
+}
+
+static bool twq_has_cpu(const uint64_t *mask, unsigned int cpu)
+{
+	return cpu < TWQ_MAX_CPUS && mask[cpu / 64] >> cpu % 64 & 1;
+}
+
+/* "all", or a list such as "0-3,8". */
+static int twq_parse_cpus(struct twq_span text, uint64_t *mask, struct twq_error *error)
+{
+	bool more = !twq_span_is(text, "all");
+
+	memset(mask, 0, TWQ_MAX_CPUS / 8);
+	while (more) {
+		struct twq_span range, start;
+		unsigned int first, last;
+
+		more = twq_span_cut(&text, ',', &range);
+		if (!twq_span_cut(&range, '-', &start))
+			range = start;
+		if (twq_parse_count("cpus", start, false, TWQ_MAX_CPUS - 1, &first, error) ||
+		    twq_parse_count("cpus", range, false, TWQ_MAX_CPUS - 1, &last, error))
+			return -EINVAL;
+		if (first > last)
+			return twq_invalid(error, "cpus: the range %u-%u runs backwards", first,
+					   last);
+		for (; first <= last; first++)
+			mask[first / 64] |= 1ULL << first % 64;
+	}
+	return 0;
+}
+
+static void twq_print_cpus(struct twq_text *text, const uint64_t *mask)
+{
+	const char *separator = "";
+
+	for (unsigned int cpu = 0; cpu < TWQ_MAX_CPUS; cpu++) {
+		if (!twq_has_cpu(mask, cpu))
+			continue;
+		if (!twq_has_cpu(mask, cpu - 1))
+			twq_print(text, "%s%u", separator, cpu);
+		else if (!twq_has_cpu(mask, cpu + 1))
+			twq_print(text, "-%u", cpu);
+		separator = ",";
+	}
+	if (!*separator)
+		twq_print(text, "all");
 }
 
 #endif

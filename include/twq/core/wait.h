@@ -13,7 +13,7 @@
 
 #define TWQ_BUCKET_BITS 6
 
-/* A bucket's lock is never held together with a pool's. */
+/* A bucket's lock is taken before the registry's or a pool's, so wake-ups come after those. */
 static struct twq_bucket {
 	twq_cache_aligned struct twq_lock lock;
 	struct twq_list waiters;
@@ -85,7 +85,7 @@ static void twq_wake_waiters(const void *key)
 	struct twq_wakeups wakeups = {};
 
 	twq_lock(&bucket->lock);
-	for (struct twq_link *link = bucket->waiters.first; link; link = link->next) {
+	twq_for_each(link, &bucket->waiters) {
 		struct twq_waiter *waiter = container_of(link, struct twq_waiter, link);
 
 		if (waiter->key != key)
@@ -96,6 +96,23 @@ static void twq_wake_waiters(const void *key)
 	}
 	twq_unlock(&bucket->lock);
 	twq_wakeups_deliver(&wakeups);
+}
+
+static bool twq_mutex_is_taken(void *mutex)
+{
+	return twq_atomic_swap(mutex, 1);
+}
+
+/* A lock whose holder may sleep, for rare things. */
+static void twq_mutex_lock(unsigned int *mutex)
+{
+	twq_wait_on(mutex, twq_mutex_is_taken, &(struct twq_patience){ .deadline = TWQ_FOREVER });
+}
+
+static void twq_mutex_unlock(unsigned int *mutex)
+{
+	twq_atomic_swap(mutex, 0);
+	twq_wake_waiters(mutex);
 }
 
 #endif

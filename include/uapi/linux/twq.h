@@ -168,8 +168,14 @@ enum twq_pool_state {
 	TWQ_POOL_TERMINATED,
 };
 
+struct twq_ioc_histogram {
+	__aligned_u64 sum_ns;
+	__aligned_u64 bucket[24];
+};
+
 /* The fields mean what those of struct twq_stats do. */
 struct twq_ioc_stats {
+	char name[TWQ_IOC_NAME_SIZE];
 	__u32 state;
 	__u32 workers;
 	__u32 active;
@@ -177,18 +183,26 @@ struct twq_ioc_stats {
 	__u32 sleeping;
 	__u32 largest;
 	__u32 queued;
+	__u32 delayed;
+	__u32 spilled;
 	__u32 blocked;
 	__u32 io;
+	__u32 one_off;
 	__u32 pending;
+	__u32 reserved_gauge;
 	__aligned_u64 submitted;
 	__aligned_u64 completed;
 	__aligned_u64 failed;
 	__aligned_u64 cancelled;
 	__aligned_u64 discarded;
+	__aligned_u64 expired;
 	__aligned_u64 rejected;
 	__aligned_u64 ran_in_caller;
 	__aligned_u64 threads_started;
-	__aligned_u64 reserved[19];
+	__aligned_u64 missed_ticks;
+	struct twq_ioc_histogram time_queued;
+	struct twq_ioc_histogram time_running;
+	__aligned_u64 reserved[9];
 };
 
 #define TWQ_IOC_MAGIC 0xB9

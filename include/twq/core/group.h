@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Groups. The pool's out-lock covers a group's lists, and group->in_use counts the
+ * members that are pending or in their callbacks. A group references its pool.
+ */
+#ifndef TWQ_CORE_GROUP_H
+#define TWQ_CORE_GROUP_H
+
+#include <twq/core/cancel.h>
+#include <twq/core/submit.h>
+
+void twq_group_init(struct twq_group *group, struct twq_pool *pool, unsigned int flags)
+{
+	*group = (struct twq_group){ .pool = pool, .flags = flags, .fd = -1 };
+	twq_pool_get(pool);
+}
+
+/* Whether the caller is a member of any group in @pool. */
+static bool twq_is_member_in(const struct twq_pool *pool)
+{
+	const struct twq_task *task = twq_current_task();
+
+	return task && twq_load(&task->group) && twq_current_pool() == pool;
+}
+
+int twq_group_submit(struct twq_group *group, struct twq_task *task)
+{
+	struct twq_request request = {
+		.entry = twq_entry_of(task),
+		.group = group,
+		.continues = twq_is_member_in(group->pool),
+	};
+
+	return twq_can_run(task) ? twq_submit_request(group->pool, &request) : -EINVAL;
+}
+
+static bool twq_group_is_in_use(void *group)
+{
+	/* Pairs with twq_group_put(). */
+	return twq_load_acquire(&((struct twq_group *)group)->in_use);
+}
+
+/* Needs the out-lock. */
+static bool twq_group_withholds(void *key)
+{
+	struct twq_group *group = key;
+
+	return group->in_use && !group->ended.length;
+}
+
+static bool twq_group_lock_and_ask(void *key)
+{
+	struct twq_group *group = key;
+	bool withholds;
+
+	twq_lock(&group->pool->out.lock);
+	withholds = twq_group_withholds(group);
+	twq_unlock(&group->pool->out.lock);
+	return withholds;
+}
+
+/* Needs the pool locked. A member to run inline: the newest, which as a rule is the smallest. */
+static struct twq_task *twq_group_find_work(struct twq_group *group)
+{
+	for (struct twq_link *link = group->members.last; link; link = link->prev) {
+		if (twq_lacks_only_a_worker(twq_task_of_member(link)))
+			return twq_task_of_member(link);
+	}
+	return NULL;
+}
+
+static bool twq_group_has_work(void *group)
+{
+	return twq_group_find_work(group);
+}
+
+/* Needs the pool locked, and unlocks it meanwhile. @must_wait is @stall's question, asked unlocked. */
+static int twq_group_await(struct twq_group *group, struct twq_stall *stall,
+			   bool (*must_wait)(void *key), struct twq_patience *patience)
+{
+	struct twq_pool *pool = group->pool;
+	int ret = 0;
+
+	stall->key = group;
+	while (!ret && stall->persists(group)) {
+		bool may_help = twq_may_help(pool, patience);
+		struct twq_task *task = may_help ? twq_group_find_work(group) : NULL;
+
+		stall->has_work = may_help ? twq_group_has_work : NULL;
+		if (pool->forked)
+			ret = -ECHILD;
+		else if (task)
+			twq_run_inline(pool, task);
+		else
+			ret = twq_stalled_wait(pool, stall, must_wait, patience);
+	}
+	return ret;
+}
+
+static bool twq_is_member_of(const struct twq_group *group)
+{
+	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
+		struct twq_task *task = frame->running ? twq_entry_task(frame->entry) : NULL;
+
+		if (task && twq_load(&task->group) == group)
+			return true;
+	}
+	return false;
+}
+
+static int twq_group_wait_with(struct twq_group *group, struct twq_patience *patience)
+{
+	struct twq_stall stall = { .persists = twq_group_is_in_use, .may_fail = true };
+	int ret;
+
+	if (twq_is_member_of(group))
+		return -EDEADLK;
+	if (!patience->frame)
+		twq_spin_while(twq_group_is_in_use, group, patience);
+	if (!twq_group_is_in_use(group))
+		return 0;
+	twq_lock_pool(group->pool);
+	ret = twq_group_await(group, &stall, twq_group_is_in_use, patience);
+	twq_unlock_pool(group->pool);
+	return ret;
+}
+
+int twq_group_wait(struct twq_group *group, int64_t timeout_ns)
+{
+	struct twq_patience patience = twq_patience(timeout_ns, TWQ_UNINTERRUPTIBLE);
+
+	return twq_group_wait_with(group, &patience);
+}
+
+/* Needs the out-lock. */
+static struct twq_task *twq_group_collect(struct twq_group *group)
+{
+	struct twq_task *task = twq_task_of_member(group->ended.first);
+
+	twq_list_remove(&group->ended, &task->member);
+	twq_store(&task->group, NULL);
+	if (!group->ended.length && group->fd >= 0)
+		twq_fd_set_readable(group->fd, false);
+	return task;
+}
+
+static int twq_group_next_with(struct twq_group *group, struct twq_task **task,
+			       struct twq_patience *patience)
+{
+	struct twq_stall stall = { .persists = twq_group_withholds, .may_fail = true };
+	int ret;
+
+	twq_lock_pool(group->pool);
+	ret = twq_group_await(group, &stall, twq_group_lock_and_ask, patience);
+	if (group->ended.length) {
+		*task = twq_group_collect(group);
+		ret = 0;
+	} else if (!ret) {
+		ret = -ENOENT;
+	}
+	twq_unlock_pool(group->pool);
+	return ret;
+}
+
+int twq_group_next(struct twq_group *group, struct twq_task **task, int64_t timeout_ns)
+{
+	struct twq_patience patience = twq_patience(timeout_ns, TWQ_UNINTERRUPTIBLE);
+
+	return group->flags & TWQ_COLLECT ? twq_group_next_with(group, task, &patience) : -EINVAL;
+}
+
+/* Needs the pool locked, and unlocks it meanwhile. */
+static void twq_group_doom(struct twq_group *group)
+{
+	unsigned int count = 0;
+
+	group->cancelled = true;
+	/* The list changes whenever the pool is unlocked, so each member is moved to its end. */
+	for (unsigned int left = group->members.length;
+	     left && group->members.first && !group->pool->forked; left--) {
+		struct twq_task *task = twq_task_of_member(group->members.first);
+
+		twq_list_remove(&group->members, &task->member);
+		twq_list_append(&group->members, &task->member);
+		twq_doom(group->pool, task);
+		if (++count % TWQ_TASKS_PER_LOCK == 0)
+			twq_breathe(group->pool);
+	}
+}
+
+void twq_group_cancel(struct twq_group *group)
+{
+	twq_lock_pool(group->pool);
+	twq_group_doom(group);
+	twq_unlock_pool(group->pool);
+}
+
+void twq_group_destroy(struct twq_group *group)
+{
+	struct twq_patience patience = { .deadline = TWQ_FOREVER };
+	struct twq_stall stall = { .persists = twq_group_is_in_use };
+	struct twq_pool *pool = group->pool;
+
+	if (twq_group_is_in_use(group) || (group->flags & TWQ_COLLECT)) {
+		twq_lock_pool(pool);
+		twq_group_doom(group);
+		twq_group_await(group, &stall, twq_group_is_in_use, &patience);
+		while (group->ended.length)
+			twq_group_collect(group);
+		twq_unlock_pool(pool);
+	}
+	if (group->fd >= 0)
+		twq_fd_close(group->fd);
+	twq_pool_put(pool);
+}
+
+#endif

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Running an array of tasks to its end, or to its first success. */
+#ifndef TWQ_CORE_INVOKE_H
+#define TWQ_CORE_INVOKE_H
+
+#include <twq/core/group.h>
+
+struct twq_invocation {
+	struct twq_group group;
+	struct twq_patience patience;
+	struct twq_request model;
+	struct twq_task *const *tasks;
+	size_t count, taken;
+};
+
+static int twq_invocation_begin(struct twq_invocation *call, struct twq_pool *pool,
+				unsigned int flags, int64_t timeout)
+{
+	for (size_t i = 0; i < call->count; i++) {
+		if (!twq_can_run(call->tasks[i]) || call->tasks[i]->done)
+			return -EINVAL;
+		if (twq_task_is_pending(call->tasks[i]))
+			return -EBUSY;
+	}
+	twq_group_init(&call->group, pool, flags);
+	call->patience = twq_patience(timeout, TWQ_UNINTERRUPTIBLE);
+	call->model = (struct twq_request){
+		.group = &call->group,
+		.patience = &call->patience,
+		/* A worker that waited for room might be the one to make it. */
+		.continues = twq_is_member_in(pool) ||
+			     (twq_is_worker_of(pool) && twq_pool_state(pool) == TWQ_RUNNING),
+	};
+	return 0;
+}
+
+static int twq_invocation_submit(struct twq_invocation *call, size_t count)
+{
+	size_t taken;
+	int ret = twq_submit_many(call->group.pool, &call->model, call->tasks + call->taken, count,
+				  &taken);
+
+	call->taken += taken;
+	return ret;
+}
+
+/* Tasks that never got in end as cancelled too, so that none shows the result of an earlier use. */
+static void twq_invocation_end(struct twq_invocation *call)
+{
+	struct twq_pool *pool = call->group.pool;
+
+	for (size_t i = call->taken; i < call->count; i++) {
+		struct twq_task *task = call->tasks[i];
+		bool has_waiters = false;
+
+		twq_lock_pool(pool);
+		if (twq_task_claim(task, pool))
+			has_waiters = twq_task_release(task, TWQ_TASK_CANCELLED, -ECANCELED);
+		twq_unlock_unchanged(pool);
+		if (has_waiters)
+			twq_wake_waiters(task);
+	}
+	twq_group_destroy(&call->group);
+}
+
+int twq_invoke_all(struct twq_pool *pool, struct twq_task *const *tasks, size_t count,
+		   int64_t timeout_ns)
+{
+	struct twq_invocation call = { .tasks = tasks, .count = count };
+	int ret = twq_invocation_begin(&call, pool, 0, timeout_ns);
+
+	if (ret)
+		return ret;
+	ret = twq_invocation_submit(&call, count) ?:
+						    twq_group_wait_with(&call.group, &call.patience);
+	twq_invocation_end(&call);
+	return ret;
+}
+
+/* Returns the index of the first success, or the last failure. */
+static long twq_invocation_race(struct twq_invocation *call)
+{
+	struct twq_patience none = { .deadline = 0 };
+	long failure = -ECANCELED;
+
+	for (;;) {
+		bool more = call->taken < call->count;
+		struct twq_task *task = NULL;
+		int ret = twq_group_next_with(&call->group, &task, more ? &none : &call->patience);
+		long index = 0;
+
+		if (ret && more)
+			ret = twq_invocation_submit(call, 1);
+		if (ret)
+			return ret == -ENOENT ? failure : ret;
+		if (task && twq_task_state(task) == TWQ_TASK_DONE) {
+			while (call->tasks[index] != task)
+				index++;
+			return index;
+		}
+		if (task)
+			failure = task->result;
+	}
+}
+
+long twq_invoke_any(struct twq_pool *pool, struct twq_task *const *tasks, size_t count,
+		    int64_t timeout_ns)
+{
+	struct twq_invocation call = { .tasks = tasks, .count = count };
+	long ret = count ? twq_invocation_begin(&call, pool, TWQ_COLLECT, timeout_ns) : -EINVAL;
+
+	if (ret)
+		return ret;
+	ret = twq_invocation_race(&call);
+	twq_invocation_end(&call);
+	return ret;
+}
+
+#endif

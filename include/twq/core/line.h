@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Those who wait for room, and who gets it when it appears. All of it needs the pool locked. */
+#ifndef TWQ_CORE_LINE_H
+#define TWQ_CORE_LINE_H
+
+#include <twq/core/admit.h>
+
+/* A place in line: on the stack of a sleeping submitter, or on the heap for a spilled task. */
+struct twq_ticket {
+	struct twq_link link;
+	struct twq_line *line;
+	struct twq_entry entry;
+	struct twq_parker *parker; /* NULL if spilled */
+	unsigned int waiting;
+	int answer;
+};
+
+static bool twq_engine_has_room(const struct twq_pool *pool)
+{
+	return pool->external.count < pool->config.io_depth;
+}
+
+static void twq_send_to_engine(struct twq_pool *pool, struct twq_task *task)
+{
+	task->place = TWQ_IN_OUTBOX;
+	twq_list_append(&pool->external.outbox, &task->at.link);
+	pool->external.count++;
+	pool->external.engine->notify(pool->external.engine);
+}
+
+/* Places @entry for a thread other than its submitter; false if there is no room. */
+static bool twq_place_from_line(struct twq_pool *pool, enum twq_resource resource, bool may_start,
+				struct twq_list *list, struct twq_entry entry)
+{
+	enum twq_verdict verdict;
+
+	if (resource == TWQ_ENGINE) {
+		if (!twq_engine_has_room(pool))
+			return false;
+		twq_list_remove(list, list->first);
+		twq_send_to_engine(pool, twq_entry_task(entry));
+		return true;
+	}
+	/* A task whose new worker fails to start stays in the ring: leave room for it. */
+	verdict = twq_admit(pool, may_start && twq_ring_count(&pool->ring) <
+						       twq_ring_capacity(&pool->ring));
+	if (verdict == TWQ_FULL)
+		return false;
+	if (verdict == TWQ_START_WORKER)
+		twq_order_worker(pool);
+	twq_list_remove(list, list->first);
+	twq_enqueue(pool, entry);
+	return true;
+}
+
+/* Takes a task that cannot be refused. It gets room before any submitter does. */
+static void twq_line_up(struct twq_pool *pool, enum twq_resource resource, struct twq_task *task)
+{
+	task->traits |= TWQ_URGENT;
+	task->place = resource == TWQ_ENGINE ? TWQ_IN_ENGINE_LINE : TWQ_IN_WORKER_LINE;
+	twq_list_append(&pool->line[resource].urgent, &task->at.link);
+}
+
+static struct twq_ticket *twq_ticket_of_link(struct twq_link *link)
+{
+	return container_of(link, struct twq_ticket, link);
+}
+
+static void twq_issue_ticket(struct twq_ticket *ticket)
+{
+	struct twq_task *task = twq_entry_task(ticket->entry);
+
+	if (task) {
+		task->place = TWQ_IN_TICKET;
+		task->at.holder = ticket;
+	}
+	ticket->waiting = 1;
+	ticket->line->spilled += !ticket->parker;
+	twq_list_append(&ticket->line->tickets, &ticket->link);
+}
+
+/* Disposes of a ticket that has left its line. An @answer of 0 means that the task is taken. */
+static void twq_answer_ticket(struct twq_pool *pool, struct twq_ticket *ticket, int answer)
+{
+	if (!ticket->parker) {
+		ticket->line->spilled--;
+		twq_free(ticket);
+		return;
+	}
+	if (!answer)
+		pool->in.submitted++;
+	ticket->answer = answer;
+	twq_store_release(&ticket->waiting, 0);
+	twq_wakeups_add(&pool->wakeups, ticket->parker);
+}
+
+static void twq_withdraw_ticket(struct twq_pool *pool, struct twq_ticket *ticket, int answer)
+{
+	struct twq_task *task = twq_entry_task(ticket->entry);
+
+	if (task)
+		task->place = TWQ_IN_TRANSIT;
+	twq_list_remove(&ticket->line->tickets, &ticket->link);
+	twq_answer_ticket(pool, ticket, answer);
+}
+
+static unsigned int twq_line_blocked(const struct twq_line *line)
+{
+	return line->tickets.length - line->spilled;
+}
+
+/* Sends sleeping submitters away. Spilled tasks were taken, and stay. */
+static void twq_refuse_line(struct twq_pool *pool, struct twq_line *line, int error)
+{
+	for (struct twq_link *link = line->tickets.last; twq_line_blocked(line);) {
+		struct twq_ticket *ticket = twq_ticket_of_link(link);
+
+		link = link->prev;
+		if (ticket->parker)
+			twq_withdraw_ticket(pool, ticket, error);
+	}
+}
+
+static void twq_serve_line(struct twq_pool *pool, enum twq_resource resource, bool may_start)
+{
+	struct twq_line *line = &pool->line[resource];
+
+	if (twq_line_is_empty(line) || twq_pool_state(pool) >= TWQ_STOP)
+		return;
+	while (line->urgent.length) {
+		struct twq_entry entry = twq_entry_of(twq_task_of_link(line->urgent.first));
+
+		if (!twq_place_from_line(pool, resource, may_start, &line->urgent, entry))
+			return;
+	}
+	while (line->tickets.length) {
+		struct twq_ticket *ticket = twq_ticket_of_link(line->tickets.first);
+
+		if (!twq_place_from_line(pool, resource, may_start, &line->tickets, ticket->entry))
+			return;
+		twq_answer_ticket(pool, ticket, 0);
+	}
+}
+
+#endif

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Snapshots as text, JSON and Prometheus text. A pool's name needs no escaping in any of them. */
+#ifndef TWQ_CORE_RENDER_H
+#define TWQ_CORE_RENDER_H
+
+#include <twq/core/text.h>
+
+#define TWQ_METRIC(field, help)                                 \
+	{                                                       \
+#field, help, offsetof(struct twq_stats, field) \
+	}
+
+struct twq_metric {
+	const char *name, *help;
+	size_t offset;
+};
+
+/* The gauges, which are narrower, and from @submitted on the counters. */
+static const struct twq_metric twq_metrics[] = {
+	TWQ_METRIC(workers, "Worker threads"),
+	TWQ_METRIC(active, "Workers that have a task"),
+	TWQ_METRIC(idle, "Workers that have no task"),
+	TWQ_METRIC(sleeping, "Idle workers that are asleep"),
+	TWQ_METRIC(largest, "The most workers there have been"),
+	TWQ_METRIC(queued, "Tasks in the queue"),
+	TWQ_METRIC(delayed, "Timers that are not due"),
+	TWQ_METRIC(spilled, "Tasks that wait outside the queue"),
+	TWQ_METRIC(blocked, "Submitters that wait for room"),
+	TWQ_METRIC(io, "I/O tasks in flight"),
+	TWQ_METRIC(one_off, "Threads of the new-thread policy"),
+	TWQ_METRIC(pending, "Tasks that were taken and have not ended"),
+	TWQ_METRIC(submitted, "Tasks taken"),
+	TWQ_METRIC(completed, "Tasks that succeeded"),
+	TWQ_METRIC(failed, "Tasks that failed"),
+	TWQ_METRIC(cancelled, "Tasks that were cancelled"),
+	TWQ_METRIC(discarded, "Tasks that a policy dropped"),
+	TWQ_METRIC(expired, "Tasks that missed their deadline"),
+	TWQ_METRIC(rejected, "Submits that were refused"),
+	TWQ_METRIC(ran_in_caller, "Tasks that their submitter ran"),
+	TWQ_METRIC(threads_started, "Workers started"),
+	TWQ_METRIC(missed_ticks, "Periodic runs that were left out"),
+};
+
+static const struct twq_metric twq_histograms[] = {
+	TWQ_METRIC(time_queued, "Time from entering the queue to starting"),
+	TWQ_METRIC(time_running, "Time from starting to returning"),
+};
+
+const char *twq_state_name(enum twq_state state)
+{
+	static const char *const names[] = {
+		[TWQ_RUNNING] = "running", [TWQ_SHUTDOWN] = "shutdown",	    [TWQ_STOP] = "stop",
+		[TWQ_TIDYING] = "tidying", [TWQ_TERMINATED] = "terminated",
+	};
+
+	return (unsigned int)state < ARRAY_SIZE(names) ? names[state] : "unknown";
+}
+
+static bool twq_is_counter(const struct twq_metric *metric)
+{
+	return metric->offset >= offsetof(struct twq_stats, submitted);
+}
+
+static unsigned long long twq_metric_value(const struct twq_stats *stats,
+					   const struct twq_metric *metric)
+{
+	const void *field = (const char *)stats + metric->offset;
+
+	return twq_is_counter(metric) ? *(const uint64_t *)field : *(const unsigned int *)field;
+}
+
+static const struct twq_histogram *twq_histogram_of(const struct twq_stats *stats,
+						    const struct twq_metric *metric)
+{
+	return (const void *)((const char *)stats + metric->offset);
+}
+
+static unsigned long long twq_histogram_count(const struct twq_histogram *histogram, size_t buckets)
+{
+	uint64_t count = 0;
+
+	while (buckets--)
+		count += histogram->bucket[buckets];
+	return count;
+}
+
+/* Text and JSON differ only in punctuation. Histograms that are empty are left out. */
+static void twq_render_flat(struct twq_text *text, const struct twq_stats *stats, bool json)
+{
+	twq_print(text, json ? "{\"name\":\"%s\",\"state\":\"%s\"" : "name=%s\nstate=%s",
+		  stats->name, twq_state_name(stats->state));
+	for (size_t i = 0; i < ARRAY_SIZE(twq_metrics); i++)
+		twq_print(text, json ? ",\"%s\":%llu" : "\n%s=%llu", twq_metrics[i].name,
+			  twq_metric_value(stats, &twq_metrics[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(twq_histograms); i++) {
+		const struct twq_histogram *histogram = twq_histogram_of(stats, &twq_histograms[i]);
+		const char *name = twq_histograms[i].name;
+
+		if (!twq_histogram_count(histogram, TWQ_HISTOGRAM_BUCKETS))
+			continue;
+		twq_print(text,
+			  json ? ",\"%s_sum_ns\":%llu,\"%s\":[" : "\n%s_sum_ns=%llu\n%s=", name,
+			  (unsigned long long)histogram->sum_ns, name);
+		for (size_t j = 0; j < TWQ_HISTOGRAM_BUCKETS; j++)
+			twq_print(text, "%s%llu", j ? "," : "",
+				  (unsigned long long)histogram->bucket[j]);
+		twq_print(text, "%s", json ? "]" : "");
+	}
+	twq_print(text, "%s\n", json ? "}" : "");
+}
+
+static void twq_print_seconds(struct twq_text *text, uint64_t ns)
+{
+	unsigned long long seconds = twq_divide(ns, TWQ_SEC);
+
+	twq_print(text, "%llu.%09llu", seconds, ns - seconds * TWQ_SEC);
+}
+
+static void twq_print_family(struct twq_text *text, const struct twq_metric *metric,
+			     const char *suffix, const char *type)
+{
+	twq_print(text, "# HELP twq_%s%s %s.\n", metric->name, suffix, metric->help);
+	twq_print(text, "# TYPE twq_%s%s %s\n", metric->name, suffix, type);
+}
+
+static void twq_render_buckets(struct twq_text *text, const struct twq_stats *stats,
+			       const struct twq_metric *metric)
+{
+	const struct twq_histogram *histogram = twq_histogram_of(stats, metric);
+	unsigned long long count = twq_histogram_count(histogram, TWQ_HISTOGRAM_BUCKETS);
+
+	if (!count)
+		return;
+	for (size_t i = 0; i < TWQ_HISTOGRAM_BUCKETS; i++) {
+		twq_print(text, "twq_%s_seconds_bucket{pool=\"%s\",le=\"", metric->name,
+			  stats->name);
+		if (i < TWQ_HISTOGRAM_BUCKETS - 1)
+			twq_print_seconds(text, TWQ_USEC << i);
+		else
+			twq_print(text, "+Inf");
+		twq_print(text, "\"} %llu\n", twq_histogram_count(histogram, i + 1));
+	}
+	twq_print(text, "twq_%s_seconds_sum{pool=\"%s\"} ", metric->name, stats->name);
+	twq_print_seconds(text, histogram->sum_ns);
+	twq_print(text, "\ntwq_%s_seconds_count{pool=\"%s\"} %llu\n", metric->name, stats->name,
+		  count);
+}
+
+/* All pools' samples of one metric must stand together. */
+static void twq_render_prometheus(struct twq_text *text, const struct twq_stats *stats,
+				  size_t count)
+{
+	static const struct twq_metric state =
+		TWQ_METRIC(state, "0 running, 1 shutdown, 2 stop, 3 tidying, 4 terminated");
+
+	for (size_t i = 0; i <= ARRAY_SIZE(twq_metrics); i++) {
+		const struct twq_metric *metric = i ? &twq_metrics[i - 1] : &state;
+		const char *suffix = twq_is_counter(metric) ? "_total" : "";
+
+		twq_print_family(text, metric, suffix, *suffix ? "counter" : "gauge");
+		for (size_t j = 0; j < count; j++)
+			twq_print(text, "twq_%s%s{pool=\"%s\"} %llu\n", metric->name, suffix,
+				  stats[j].name, twq_metric_value(&stats[j], metric));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(twq_histograms); i++) {
+		twq_print_family(text, &twq_histograms[i], "_seconds", "histogram");
+		for (size_t j = 0; j < count; j++)
+			twq_render_buckets(text, &stats[j], &twq_histograms[i]);
+	}
+}
+
+size_t twq_stats_format(const struct twq_stats *stats, size_t count, enum twq_format format,
+			char *buffer, size_t size)
+{
+	struct twq_text text = { buffer, size, 0 };
+
+	if (size)
+		*buffer = '\0';
+	if (format == TWQ_FORMAT_PROMETHEUS) {
+		twq_render_prometheus(&text, stats, count);
+		return text.length;
+	}
+	for (size_t i = 0; i < count; i++)
+		twq_render_flat(&text, &stats[i], format == TWQ_FORMAT_JSON);
+	return text.length;
+}
+
+#endif

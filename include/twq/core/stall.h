@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Deadlock within one pool. A worker that waits, untimed, for something that
+ * only this pool can bring about records a stall. When every worker has stalled
+ * and no other thread can help, the pool grows or else one wait fails.
+ */
+#ifndef TWQ_CORE_STALL_H
+#define TWQ_CORE_STALL_H
+
+#include <twq/core/line.h>
+
+struct twq_stall {
+	struct twq_link link;
+	struct twq_parker *parker; /* NULL if the waiter is no worker, or will time out */
+	/* Asked afresh, since a waiter whose wish is granted takes a while to wake. */
+	bool (*persists)(void *key);
+	/* If set, whether the waiter has come to be able to help itself. */
+	bool (*has_work)(void *key);
+	void *key;
+	bool may_fail;
+	bool deadlocked;
+	bool is_to_retry; /* @deadlocked was set because of @has_work */
+};
+
+/* Needs the pool locked. Has @patience run out if this turns out to be a deadlock. */
+static void twq_stall_begin(struct twq_pool *pool, struct twq_stall *stall,
+			    struct twq_patience *patience)
+{
+	if (patience->deadline != TWQ_FOREVER || !twq_is_worker_of(pool))
+		return;
+	stall->deadlocked = false;
+	stall->is_to_retry = false;
+	stall->parker = twq_current_frame()->parker;
+	patience->deadlocked = &stall->deadlocked;
+	twq_list_append(&pool->stalls, &stall->link);
+}
+
+/* Needs the pool locked. */
+static void twq_stall_end(struct twq_pool *pool, struct twq_stall *stall,
+			  struct twq_patience *patience)
+{
+	if (stall->parker)
+		twq_list_remove(&pool->stalls, &stall->link);
+	patience->deadlocked = NULL;
+}
+
+static bool twq_has_outside_help(struct twq_pool *pool)
+{
+	twq_for_each(link, &pool->frames) {
+		if (!twq_frame_of_link(link)->worker)
+			return true;
+	}
+	return pool->one_offs || twq_external_backlog(pool) || pool->time.deadlines.count;
+}
+
+static void twq_stall_interrupt(struct twq_pool *pool, struct twq_stall *stall)
+{
+	twq_store(&stall->deadlocked, true);
+	twq_wakeups_add(&pool->wakeups, stall->parker);
+}
+
+/* Needs the pool locked. @may_start is false if a thread has just failed to start. */
+static void twq_break_deadlock(struct twq_pool *pool, bool may_start)
+{
+	struct twq_stall *victim = NULL;
+
+	if (likely(!pool->stalls.length) || pool->stalls.length < twq_workers(pool) ||
+	    twq_has_outside_help(pool))
+		return;
+	twq_for_each(link, &pool->stalls) {
+		struct twq_stall *stall = container_of(link, struct twq_stall, link);
+
+		if (stall->deadlocked || !stall->persists(stall->key))
+			return;
+		if (stall->has_work && stall->has_work(stall->key)) {
+			stall->is_to_retry = true;
+			twq_stall_interrupt(pool, stall);
+			return;
+		}
+		if (stall->may_fail)
+			victim = stall;
+	}
+	if (may_start && twq_workers(pool) < pool->config.max && twq_pool_state(pool) < TWQ_STOP) {
+		if (twq_runnable(pool))
+			twq_order_worker(pool);
+		if (twq_backlog(pool))
+			return;
+	}
+	if (victim)
+		twq_stall_interrupt(pool, victim);
+}
+
+#endif

@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Workers' identity and placement, and hooks. */
+#include "rig.h"
+
+/* Leaves "NAME NICE CPUS" in rig->text. */
+static long describe_worker(void *arg)
+{
+	struct probe *probe = arg;
+	unsigned long cpus;
+	char name[16];
+	int nice;
+
+	describe_thread(name, sizeof(name), &nice, &cpus);
+	snprintf(probe->rig->text, sizeof(probe->rig->text), "%s %d %lx", name, nice, cpus);
+	if (twq_current_pool() != probe->rig->pool || twq_current_task() != &probe->task)
+		return -EPROTO;
+	return twq_current_worker();
+}
+
+static void workers_follow_their_settings(struct rig *rig)
+{
+	char name[16], text[64];
+	unsigned long cpus;
+	int nice;
+
+	describe_thread(name, sizeof(name), &nice, &cpus);
+	snprintf(text, sizeof(text), "name=w core=1 max=1 nice=18 cpus=%d", __builtin_ctzl(cpus));
+	make_pool(rig, text);
+	CHECK_EQ(submit_as(rig, 0, describe_worker), 0);
+	CHECK_EQ(await_result(rig, 0), 1);
+	snprintf(text, sizeof(text), "w-1 18 %lx", cpus & -cpus);
+	CHECK_CONTAINS(rig->text, text);
+
+	hold_worker(rig, 1);
+	CHECK_EQ(submit(rig, 0), 0);
+	CHECK_EQ(set(rig, "nice=19 cpus=all"), 0);
+	open_gate(rig, 1);
+	CHECK_EQ(await_result(rig, 0), 1);
+	snprintf(text, sizeof(text), "w-1 19 %lx", cpus);
+	CHECK_CONTAINS(rig->text, text);
+	CHECK_EQ(set(rig, "stack=1m"), IN_KERNEL ? -EINVAL : 0);
+	CHECK(!twq_current_pool() && !twq_current_task() && !twq_current_worker() &&
+	      !twq_worker_data());
+}
+
+static void prestart_is_a_setting_too(struct rig *rig)
+{
+	make_pool(rig, "core=2 max=5 prestart=on");
+	CHECK_EQ(stats(rig)->workers, 2);
+	CHECK_EQ(set(rig, "core=4"), 0);
+	CHECK_EQ(stats(rig)->workers, 4);
+}
+
+static int count_and_start(void *context, const char *name, struct twq_thread *thread)
+{
+	struct rig *rig = context;
+
+	snprintf(rig->text, sizeof(rig->text), "%s", name);
+	return atomic_inc_return(&rig->count[0]) == 1 ? -EPERM : start_own_thread(name, thread);
+}
+
+static void a_hook_can_start_the_threads(struct rig *rig)
+{
+	rig->config.hooks.start_thread = count_and_start;
+	rig->config.hooks.context = rig;
+	make_pool(rig, "name=own core=1 max=1 prestart=off");
+	CHECK_EQ(submit(rig, 0), -ENOMEM);
+	CHECK_EQ(submit(rig, 0), 0);
+	CHECK_CONTAINS(rig->text, "own-2");
+	CHECK_EQ(await_task(rig, 0), TWQ_TASK_DONE);
+	destroy_pool(rig);
+
+	atomic_set(&rig->count[0], 0);
+	rig->config.prestart = true;
+	CHECK_EQ(twq_pool_create(&rig->config, &rig->pool, &rig->error), -ENOMEM);
+	CHECK_CONTAINS(rig->error.message, "prestart");
+	rig->config.prestart = false;
+	atomic_set(&rig->count[0], 0);
+	make_pool(rig, "");
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), 0), -ENOMEM);
+}
+
+static void note_event(struct rig *rig, char event)
+{
+	rig->text[atomic_inc_return(&rig->count[0]) - 1] = event;
+}
+
+static void note_start(void *context)
+{
+	*twq_worker_data() = context;
+	note_event(context, '(');
+}
+
+static void note_exit(void *context)
+{
+	note_event(context, *twq_worker_data() == context ? ')' : '?');
+}
+
+static void note_before(void *context, twq_fn fn, void *arg)
+{
+	note_event(context,
+		   fn == probe_run && !atomic_read(&((struct probe *)arg)->runs) ? '<' : '?');
+}
+
+static void note_after(void *context, twq_fn fn __always_unused, void *arg, long result)
+{
+	note_event(context, result == ((struct probe *)arg)->result ? '>' : '?');
+}
+
+static void note_shutdown(void *context)
+{
+	note_event(context, twq_pool_state(twq_current_pool()) == TWQ_SHUTDOWN ? 'S' : '?');
+}
+
+static void note_termination(void *context)
+{
+	note_event(context, 'T');
+}
+
+static void hooks_fire_once_and_in_order(struct rig *rig)
+{
+	rig->config.hooks = (struct twq_hooks){
+		.context = rig,
+		.worker_start = note_start,
+		.worker_exit = note_exit,
+		.before_task = note_before,
+		.after_task = note_after,
+		.on_shutdown = note_shutdown,
+		.terminated = note_termination,
+	};
+	make_pool(rig, "core=1 max=1");
+	rig->probe[0].result = 5;
+	hold_worker(rig, 0);
+	CHECK_EQ(execute(rig, 1), 0);
+	twq_shutdown(rig->pool);
+	twq_shutdown(rig->pool);
+	open_gate(rig, 0);
+	destroy_pool(rig);
+	CHECK_EQ(strlen(rig->text), 8);
+	CHECK_CONTAINS(rig->text, "(<S><>)T");
+}
+
+static void failures_go_to_the_log_hook(struct rig *rig)
+{
+	rig->config.hooks.log = keep_log;
+	rig->config.hooks.context = rig;
+	make_pool(rig, "");
+	rig->probe[0].result = -EIO;
+	CHECK_EQ(execute(rig, 0), 0);
+	destroy_pool(rig);
+	CHECK_CONTAINS(rig->text, "failed with error -5");
+}
+
+/* clang-format off */
+#define THREADS_CASES(CASE) \
+	CASE(workers_follow_their_settings) \
+	CASE(prestart_is_a_setting_too) \
+	CASE(a_hook_can_start_the_threads) \
+	CASE(hooks_fire_once_and_in_order) \
+	CASE(failures_go_to_the_log_hook)
+/* clang-format on */

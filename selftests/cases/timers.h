@@ -1,0 +1,286 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Delayed and periodic tasks. A slow machine only makes things later, so only "not early" is checked. */
+#include "rig.h"
+
+#define HOUR (3600 * TWQ_SEC)
+
+static int schedule_probe(struct rig *rig, int i, int64_t delay)
+{
+	return twq_schedule(rig->pool, task(rig, i), delay);
+}
+
+static int repeat(struct rig *rig, int i, int64_t period, unsigned int flags)
+{
+	return twq_schedule_periodic(rig->pool, task(rig, i), 0, period, flags);
+}
+
+static void a_pool_without_workers_runs_a_timer_on_time(struct rig *rig)
+{
+	int64_t start = twq_clock();
+
+	make_pool(rig, "core=0 max=1");
+	CHECK_EQ(schedule_probe(rig, 1, TWQ_FOREVER), 0);
+	CHECK(stats(rig)->delayed == 1 && !rig->stats.workers);
+	CHECK_EQ(schedule_probe(rig, 1, 0), -EBUSY);
+	CHECK_EQ(schedule_probe(rig, 0, 20 * TWQ_MSEC), 0);
+	CHECK_EQ(await_task(rig, 0), TWQ_TASK_DONE);
+	CHECK(twq_clock() - start >= 20 * TWQ_MSEC);
+	CHECK_EQ(schedule_probe(rig, 0, -5), 0);
+	CHECK_EQ(await_task(rig, 0), TWQ_TASK_DONE);
+}
+
+static void note_thread_id(struct twq_task *task)
+{
+	atomic_set(&container_of(task, struct probe, task)->rig->count[0], own_thread_id());
+}
+
+static void waiting_timers_wake_nobody(struct rig *rig)
+{
+	long before;
+
+	/* An expiry's callback runs on the timekeeper. */
+	make_pool(rig, "core=0 max=1");
+	task(rig, 0)->done = note_thread_id;
+	task(rig, 0)->deadline_ns = 1;
+	for (int i = PROBES - 1; i >= 0; i--)
+		CHECK_EQ(schedule_probe(rig, i, HOUR), 0);
+	WAIT_FOR(atomic_read(&rig->count[0]));
+	before = context_switches(atomic_read(&rig->count[0]));
+	twq_sleep(300 * TWQ_MSEC);
+	/* It may have been on its way to sleep, through a contended lock or two. */
+	CHECK_BETWEEN(context_switches(atomic_read(&rig->count[0])) - before, 0, 3);
+	CHECK_EQ(stats(rig)->threads_started, 0);
+}
+
+static void timers_fire_in_due_order_whatever_was_cancelled(struct rig *rig)
+{
+	const int count = PROBES - 1;
+	uint64_t seed = 3;
+
+	make_pool(rig, "core=1 max=1");
+	for (int round = -count; round < rounds(20000, 600); round++) {
+		int i = round < 0 ? round + count : (int)random_below(&seed, count);
+
+		CHECK_EQ(twq_task_cancel(task(rig, i)), round < 0 ? -EALREADY : 0);
+		rig->probe[i].seen = (int)random_below(&seed, 1000);
+		CHECK_EQ(schedule_probe(rig, i, (1 + rig->probe[i].seen) * HOUR), 0);
+	}
+	/* A stop hands them back in the order in which they would have fired. */
+	CHECK_EQ(twq_shutdown_now(rig->pool, visit_probe, &rig->count[0]), count);
+	for (int i = 0; i < count; i++) {
+		for (int j = 0; j < count; j++)
+			CHECK(rig->probe[i].seen >= rig->probe[j].seen ||
+			      rig->probe[i].turn < rig->probe[j].turn);
+	}
+}
+
+static void a_due_task_waits_for_room_and_gets_it_first(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=1 policy=block");
+	hold_worker(rig, 10);
+	CHECK_EQ(submit(rig, 11), 0);
+	block_submitter(rig, 2);
+	CHECK_EQ(schedule_probe(rig, 0, 0), 0);
+	CHECK_EQ(schedule_probe(rig, 1, 0), 0);
+	WAIT_FOR(stats(rig)->spilled == 2);
+	open_gate(rig, 10);
+	CHECK_EQ(join_helper(rig, 2), 0);
+	await_task(rig, 2);
+	for (int i = 0; i < 3; i++)
+		CHECK_EQ(rig->probe[i].turn, 3 + i);
+}
+
+static void a_due_task_is_not_evicted(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=2 policy=discard-oldest");
+	hold_worker(rig, 10);
+	CHECK_EQ(schedule_probe(rig, 0, 0), 0);
+	WAIT_FOR(stats(rig)->queued == 1);
+	submit_range(rig, 1, 2);
+	CHECK_EQ(twq_task_state(task(rig, 0)), TWQ_TASK_QUEUED);
+	CHECK_EQ(twq_task_state(task(rig, 1)), TWQ_TASK_DISCARDED);
+}
+
+static void a_timer_can_be_moved(struct rig *rig)
+{
+	make_pool(rig, "");
+	rig->probe[0].gated = true;
+	CHECK_EQ(schedule_probe(rig, 0, HOUR), 0);
+	CHECK_EQ(twq_task_reschedule(task(rig, 0), 3 * HOUR), 0);
+	CHECK_BETWEEN(twq_task_delay(task(rig, 0)), 2 * HOUR, 3 * HOUR);
+	CHECK_EQ(twq_task_reschedule(task(rig, 0), TWQ_MSEC), 0);
+	WAIT_FOR(runs(rig, 0));
+	CHECK_EQ(twq_task_reschedule(task(rig, 0), 0), -EBUSY);
+	finish(rig, 0);
+	CHECK_EQ(twq_task_reschedule(task(rig, 0), 0), -EALREADY);
+}
+
+static void a_fixed_rate_keeps_its_phase(struct rig *rig)
+{
+	int64_t start, delay;
+
+	make_pool(rig, "core=2 max=2");
+	rig->probe[0].gated = true;
+	rig->probe[1].gated = true;
+	CHECK_EQ(repeat(rig, 0, HOUR, 0), 0);
+	CHECK_EQ(repeat(rig, 1, HOUR, TWQ_FIXED_DELAY), 0);
+	WAIT_FOR(runs(rig, 0) && runs(rig, 1));
+	twq_sleep(20 * TWQ_MSEC);
+	start = twq_clock();
+	open_gate(rig, 0);
+	open_gate(rig, 1);
+	WAIT_FOR(stats(rig)->delayed == 2);
+	CHECK_BETWEEN(twq_task_delay(task(rig, 0)), HOUR - PATIENCE, HOUR - 20 * TWQ_MSEC);
+	delay = twq_task_delay(task(rig, 1));
+	CHECK(twq_clock() + delay >= start + HOUR);
+	CHECK_EQ(twq_task_cancel(task(rig, 0)), 0);
+	CHECK_EQ(repeat(rig, 0, 0, 0), -EINVAL);
+	CHECK_EQ(repeat(rig, 0, HOUR, 1U << 31), -EINVAL);
+}
+
+static long fail_the_third_run(void *arg)
+{
+	return atomic_inc_return(&((struct probe *)arg)->runs) == 3 ? -EIO : 0;
+}
+
+/* To the task, a hundred periods behind a gate are a jump of the clock. */
+static void missed_ticks_are_counted_and_not_replayed(struct rig *rig)
+{
+	const int64_t period = TWQ_MSEC;
+	int64_t before, after, next;
+	uint64_t missed;
+
+	make_pool(rig, "core=1 max=1");
+	hold_worker(rig, 10);
+	rig->probe[0].gated = true;
+	before = twq_clock();
+	CHECK_EQ(repeat(rig, 0, period, 0), 0);
+	after = twq_clock();
+	twq_sleep(100 * period);
+	open_gate(rig, 10);
+	WAIT_FOR(runs(rig, 0));
+	missed = twq_task_missed_ticks(task(rig, 0));
+	CHECK(missed >= 100 && before + (int64_t)missed * period <= twq_clock());
+	CHECK_EQ(stats(rig)->missed_ticks, missed);
+	/* The one private field that any case reads: the phase cannot be seen through a busy clock. */
+	next = task(rig, 0)->due_ns - (int64_t)missed * period;
+	CHECK_BETWEEN(next, before, after);
+	CHECK_EQ(twq_task_cancel(task(rig, 0)), -EBUSY);
+	finish(rig, 0);
+	CHECK_EQ(twq_task_state(task(rig, 0)), TWQ_TASK_CANCELLED);
+	CHECK_EQ(runs(rig, 0), 1);
+}
+
+static void catching_up_runs_every_tick_without_overlap(struct rig *rig)
+{
+	int64_t start = twq_clock();
+
+	make_pool(rig, "core=3 max=3");
+	rig->probe[0].gated = true;
+	CHECK_EQ(repeat(rig, 0, TWQ_MSEC, TWQ_CATCH_UP), 0);
+	WAIT_FOR(runs(rig, 0));
+	twq_sleep(30 * TWQ_MSEC);
+	CHECK_EQ(runs(rig, 0), 1);
+	open_gate(rig, 0);
+	WAIT_FOR(runs(rig, 0) > 40);
+	CHECK_EQ(twq_task_cancel_sync(task(rig, 0)), 0);
+	CHECK((runs(rig, 0) - 1) * TWQ_MSEC <= twq_clock() - start);
+	CHECK_EQ(twq_task_missed_ticks(task(rig, 0)), 0);
+	CHECK_EQ(stats(rig)->completed, runs(rig, 0));
+}
+
+static void a_periodic_failure_is_told(struct rig *rig)
+{
+	rig->config.hooks.on_error = note_error;
+	rig->config.hooks.context = &rig->count[0];
+	make_pool(rig, "core=1 max=1");
+	for (int i = 0; i < 2; i++) {
+		twq_task_init(task(rig, i), fail_the_third_run, &rig->probe[i]);
+		CHECK_EQ(repeat(rig, i, TWQ_MSEC, i ? TWQ_KEEP_GOING : 0), 0);
+	}
+	CHECK_EQ(await_result(rig, 0), -EIO);
+	WAIT_FOR(runs(rig, 1) > 5);
+	CHECK_EQ(runs(rig, 0), 3);
+	CHECK_EQ(atomic_read(&rig->count[0]), 2);
+	CHECK_EQ(stats(rig)->failed, 2);
+}
+
+static void shutdown_cancels_periodic_tasks_and_runs_delayed_ones(struct rig *rig)
+{
+	make_pool(rig, "core=0 max=1");
+	rig->probe[0].gated = true;
+	CHECK_EQ(repeat(rig, 0, TWQ_MSEC, 0), 0);
+	WAIT_FOR(runs(rig, 0));
+	CHECK_EQ(repeat(rig, 1, TWQ_MSEC, 0), 0);
+	WAIT_FOR(stats(rig)->queued == 1);
+	CHECK_EQ(twq_schedule_periodic(rig->pool, task(rig, 2), HOUR, HOUR, 0), 0);
+	CHECK_EQ(schedule_probe(rig, 3, HOUR), 0);
+	CHECK_EQ(schedule_probe(rig, 4, HOUR), 0);
+	twq_shutdown(rig->pool);
+	CHECK_EQ(schedule_probe(rig, 5, 0), -ESHUTDOWN);
+	open_gate(rig, 0);
+	for (int i = 0; i < 3; i++) {
+		CHECK_EQ(await_task(rig, i), TWQ_TASK_CANCELLED);
+		CHECK_EQ(runs(rig, i), !i);
+	}
+	CHECK_EQ(twq_task_reschedule(task(rig, 3), 0), 0);
+	CHECK_EQ(await_task(rig, 3), TWQ_TASK_DONE);
+	CHECK_EQ(stats(rig)->state, TWQ_SHUTDOWN);
+	destroy_pool(rig);
+	CHECK_EQ(await_task(rig, 4), TWQ_TASK_CANCELLED);
+}
+
+static void cancelled_timers_leave_nothing(struct rig *rig)
+{
+	int count = rounds(1000000, 3000);
+
+	make_pool(rig, "");
+	for (int i = 0; i < count; i++) {
+		CHECK_EQ(schedule_probe(rig, 0, HOUR), 0);
+		CHECK_EQ(twq_task_cancel(task(rig, 0)), 0);
+	}
+	CHECK(!stats(rig)->delayed && !rig->stats.pending);
+	CHECK_EQ(rig->stats.cancelled, count);
+}
+
+static void a_timer_cancelled_as_it_fires_can_be_freed(struct rig *rig)
+{
+	uint64_t seed = 4;
+	int ran = 0;
+
+	make_pool(rig, "core=1 max=1");
+	for (int round = 0; round < rounds(3000, 150); round++) {
+		struct twq_task *timer = scratch(rig, sizeof(*timer));
+		int64_t when = twq_clock() + random_below(&seed, rounds(200, 3000)) * TWQ_USEC;
+
+		twq_task_init(timer, count_run, &rig->count[0]);
+		CHECK_EQ(twq_schedule(rig->pool, timer, 20 * TWQ_USEC), 0);
+		while (twq_clock() < when)
+			;
+		if (twq_task_cancel(timer)) {
+			CHECK_EQ(twq_task_wait(timer, PATIENCE), 0);
+			ran++;
+		}
+		test_free(timer);
+		rig->scratch = NULL;
+	}
+	destroy_pool(rig);
+	CHECK_EQ(atomic_read(&rig->count[0]), ran);
+}
+
+/* clang-format off */
+#define TIMERS_CASES(CASE) \
+	CASE(a_pool_without_workers_runs_a_timer_on_time) \
+	CASE(waiting_timers_wake_nobody) \
+	CASE(timers_fire_in_due_order_whatever_was_cancelled) \
+	CASE(a_due_task_waits_for_room_and_gets_it_first) \
+	CASE(a_due_task_is_not_evicted) \
+	CASE(a_timer_can_be_moved) \
+	CASE(a_fixed_rate_keeps_its_phase) \
+	CASE(missed_ticks_are_counted_and_not_replayed) \
+	CASE(catching_up_runs_every_tick_without_overlap) \
+	CASE(a_periodic_failure_is_told) \
+	CASE(shutdown_cancels_periodic_tasks_and_runs_delayed_ones) \
+	CASE(cancelled_timers_leave_nothing) \
+	CASE(a_timer_cancelled_as_it_fires_can_be_freed)
+/* clang-format on */

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Pools as part of a process: <twq/user.h> and fork(). It is a header because it uses the core's insides. */
+#ifndef TWQ_USER_PROCESS_H
+#define TWQ_USER_PROCESS_H
+
+#include <twq/core/core.h>
+#include <twq/user.h>
+
+int twq_signal_prepare(struct twq_pool *pool)
+{
+	int ret;
+
+	twq_lock_pool(pool);
+	ret = twq_need_timekeeper(pool);
+	twq_unlock_pool(pool);
+	return ret;
+}
+
+/* Atomics and one futex call: the interrupted thread may hold any lock. */
+int twq_signal_shutdown(struct twq_pool *pool, bool now)
+{
+	int saved = errno;
+
+	if (!twq_load(&pool->time.has_keeper))
+		return twq_pool_state(pool) == TWQ_RUNNING ? -EINVAL : 0;
+	if (now)
+		twq_atomic_swap(&pool->time.requested_state, TWQ_STOP);
+	else
+		twq_atomic_cas(&pool->time.requested_state, TWQ_RUNNING, TWQ_SHUTDOWN);
+	twq_wake(twq_unpark(&pool->time.parker));
+	errno = saved;
+	return 0;
+}
+
+int twq_group_fd(struct twq_group *group)
+{
+	int fd;
+
+	if (!(group->flags & TWQ_COLLECT))
+		return -EINVAL;
+	twq_lock_pool(group->pool);
+	if (group->fd < 0)
+		group->fd = eventfd(!!group->ended.length, EFD_CLOEXEC | EFD_NONBLOCK);
+	fd = group->fd < 0 ? -errno : group->fd;
+	twq_unlock_unchanged(group->pool);
+	return fd;
+}
+
+int twq_pools_load_file(struct twq_pools *pools, const char *path, struct twq_error *error)
+{
+	char *text = calloc(1, TWQ_SETTINGS_MAX + 2);
+	FILE *file = text ? fopen(path, "re") : NULL;
+	size_t length = file ? fread(text, 1, TWQ_SETTINGS_MAX + 1, file) : 0;
+	int ret = -errno;
+
+	if (!file || ferror(file))
+		twq_explain(error, "%.120s: %s", path, strerror(-ret));
+	else if (strlen(text) != length)
+		ret = twq_invalid(error, "%.120s: holds a NUL byte; save it as UTF-8", path);
+	else
+		ret = twq_pools_load(pools, text, error);
+	if (file)
+		fclose(file);
+	free(text);
+	return ret;
+}
+
+static void twq_before_fork(void)
+{
+	twq_lock(&twq_registry.lock);
+}
+
+static void twq_after_fork_in_parent(void)
+{
+	twq_unlock(&twq_registry.lock);
+}
+
+static void twq_after_fork_in_child(void)
+{
+	twq_innermost_context = NULL;
+	twq_core_forked();
+}
+
+static __attribute__((__constructor__)) void twq_watch_forks(void)
+{
+	pthread_atfork(twq_before_fork, twq_after_fork_in_parent, twq_after_fork_in_child);
+}
+
+#endif
