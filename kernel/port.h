@@ -29,7 +29,7 @@
 #define TWQ_ALWAYS_TIME_TASKS true
 
 /* The kernel does not unwind. */
-#define twq_on_unwind(handler) __maybe_unused
+#define twq_on_unwind(...) __maybe_unused
 
 #define twq_cache_aligned ____cacheline_aligned_in_smp
 

@@ -9,7 +9,7 @@
 
 #include "bench.h"
 
-#define MAX_THREADS 1024
+#define MAX_THREADS 8192
 
 static struct {
 	_Alignas(128) long count;
@@ -17,7 +17,7 @@ static struct {
 static atomic_int counters_used;
 
 static int producers;
-static double start_time;
+static double start_time, stop_time;
 
 struct production {
 	void (*produce)(void *pool, long share);
@@ -40,6 +40,11 @@ static double now(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+void stop_clock(void)
+{
+	stop_time = now();
 }
 
 static void *producer_main(void *arg)
@@ -72,7 +77,7 @@ static double measure(const struct load *load, int workers, long share)
 
 	memset(counters, 0, sizeof(counters));
 	load->round(workers, share);
-	seconds = now() - start_time;
+	seconds = (stop_time > start_time ? stop_time : now()) - start_time;
 	for (int i = 0; i < MAX_THREADS; i++)
 		ran += counters[i].count;
 	if (ran != share * producers)

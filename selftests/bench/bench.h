@@ -22,6 +22,9 @@ extern const struct load loads[];
 /* The whole of an empty task: it counts itself, in its thread's own cache line. */
 void count_task(void);
 
+/* For a load that has its own end: what the round does afterwards is not timed. */
+void stop_clock(void);
+
 /* Starts the clock, and returns when @produce has on every producer's thread. */
 void run_producers(void (*produce)(void *pool, long share), void *pool, long share);
 

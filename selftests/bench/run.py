@@ -19,7 +19,21 @@ class Row:
 
 
 EMPTY = {"twq": 20_000_000, "ForkJoinPool": 6_000_000, "oneTBB": 1_500_000, "GLib": 1_500_000}
-ROWS = [Row("empty", p, w, EMPTY) for p, w in [(1, 2), (1, 1), (4, 4)]]
+TPE, STPE, FJP = "ThreadPoolExecutor", "ScheduledThreadPoolExecutor", "ForkJoinPool"
+ROWS = [
+    *(Row("empty", p, w, EMPTY) for p, w in [(1, 2), (1, 1), (4, 4)]),
+    Row("submit-and-wait", 1, 2, {"twq": 200_000, FJP: 10_000, TPE: 10_000}),
+    Row("invoke-all", 1, 2, {"twq": 3_000_000, FJP: 2_000_000, TPE: 1_000_000}),
+    Row("schedule-and-cancel", 1, 2, {"twq": 1_000_000, STPE: 1_000_000}),
+    Row("abort", 1, 1, {"twq": 5_000_000, TPE: 100_000}),
+    *(
+        Row(policy, 1, 1, {"twq": 5_000_000, TPE: 5_000_000})
+        for policy in ["caller-runs", "discard", "discard-oldest"]
+    ),
+    Row("spill", 1, 1, {"twq": 1_000_000, TPE: 1_000_000}),
+    Row("new-thread", 1, 1, {"twq": 5_000, TPE: 2_000}),
+    Row("block", 1, 1, {"twq": 3_000_000, TPE: 500_000}),
+]
 
 
 def command(build: Path, contestant: str) -> list[str]:

@@ -357,6 +357,19 @@ static void a_batch_stops_at_the_first_refusal(struct rig *rig)
 		CHECK_EQ(rig->probe[i].turn, i + 1);
 }
 
+static void execute_is_shed_as_submit_is(struct rig *rig)
+{
+	make_full_pool(rig, "discard");
+	CHECK_EQ(twq_execute(rig->pool, count_run, &rig->count[0]), TWQ_DISCARDED);
+	CHECK_EQ(set(rig, "policy=abort"), 0);
+	CHECK_EQ(twq_execute(rig->pool, count_run, &rig->count[0]), -EAGAIN);
+	CHECK(stats(rig)->discarded == 1 && rig->stats.rejected == 1);
+	CHECK_EQ(set(rig, "policy=abort,discard"), 0);
+	CHECK_EQ(twq_execute(rig->pool, count_run, &rig->count[0]), TWQ_DISCARDED);
+	CHECK_EQ(set(rig, "policy=abort max=2"), 0);
+	CHECK_EQ(twq_execute(rig->pool, count_run, &rig->count[0]), 0);
+}
+
 /* clang-format off */
 #define POLICIES_CASES(CASE) \
 	CASE(abort_refuses_without_a_callback) \
@@ -380,5 +393,6 @@ static void a_batch_stops_at_the_first_refusal(struct rig *rig)
 	CASE(report_logs_once_and_passes_on) \
 	CASE(a_custom_policy_settles_or_passes_on) \
 	CASE(a_submit_can_set_its_own_patience) \
-	CASE(a_batch_stops_at_the_first_refusal)
+	CASE(a_batch_stops_at_the_first_refusal) \
+	CASE(execute_is_shed_as_submit_is)
 /* clang-format on */

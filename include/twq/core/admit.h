@@ -63,6 +63,9 @@ static enum twq_verdict twq_admit(const struct twq_pool *pool, bool may_start)
  */
 static void twq_grant_credit(struct twq_pool *pool)
 {
+	pool->out.attention = !twq_line_is_empty(&pool->line[TWQ_WORKERS]) ||
+			      twq_is_overstaffed(pool) || pool->misplaced ||
+			      twq_pool_state(pool) >= TWQ_STOP;
 	pool->in.open = twq_pool_state(pool) == TWQ_RUNNING && !twq_is_understaffed(pool) &&
 			!pool->out.attention;
 	pool->in.credit = 0;
@@ -87,6 +90,12 @@ static inline bool twq_has_credit(struct twq_pool *pool)
 	pool->in.credit += (int)(finished - pool->in.seen_finished);
 	pool->in.seen_finished = finished;
 	return pool->in.credit > 0;
+}
+
+/* Needs only the in-lock, and no credit to be left. Whether twq_admit() would say TWQ_FULL. */
+static inline bool twq_is_surely_full(const struct twq_pool *pool)
+{
+	return pool->in.open && twq_workers(pool) == pool->config.max && !twq_is_unbounded(pool);
 }
 
 /* Needs only the in-lock. */

@@ -149,7 +149,7 @@ static int twq_check_threads(const struct twq_config *config, struct twq_error *
 {
 	if (config->nice < -20 || config->nice > 19)
 		return twq_invalid(error, "nice: %d is not between -20 and 19", config->nice);
-	if (config->stack_kib && !TWQ_MAX_STACK_KIB)
+	if (config->stack_kib && TWQ_MAX_STACK_KIB < TWQ_MIN_STACK_KIB)
 		return twq_invalid(error, "stack: kernel threads have one size of stack");
 	if (config->stack_kib &&
 	    (config->stack_kib < TWQ_MIN_STACK_KIB || config->stack_kib > TWQ_MAX_STACK_KIB))

@@ -16,7 +16,7 @@
 #define TWQ_FLOOD_PAUSE_NS (4 * TWQ_USEC)
 
 /* Needs the out-lock. */
-static inline bool twq_worker_take(struct twq_pool *pool, struct twq_worker *worker)
+static __always_inline bool twq_worker_take(struct twq_pool *pool, struct twq_worker *worker)
 {
 	struct twq_entry entry;
 

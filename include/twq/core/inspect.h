@@ -31,9 +31,9 @@ void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats)
 	stats->completed = pool->out.ended[TWQ_TASK_DONE];
 	stats->failed = pool->out.ended[TWQ_TASK_FAILED];
 	stats->cancelled = pool->out.ended[TWQ_TASK_CANCELLED];
-	stats->discarded = pool->out.ended[TWQ_TASK_DISCARDED];
+	stats->discarded = pool->out.ended[TWQ_TASK_DISCARDED] + pool->in.discarded;
 	stats->expired = pool->out.ended[TWQ_TASK_EXPIRED];
-	stats->rejected = pool->rejected;
+	stats->rejected = pool->in.rejected;
 	stats->ran_in_caller = pool->ran_in_caller;
 	stats->threads_started = pool->threads_started;
 	stats->missed_ticks = pool->missed_ticks;

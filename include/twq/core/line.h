@@ -84,7 +84,7 @@ static void twq_answer_ticket(struct twq_pool *pool, struct twq_ticket *ticket, 
 {
 	if (!ticket->parker) {
 		ticket->line->spilled--;
-		twq_free(ticket);
+		twq_free_array(ticket, 1, sizeof(*ticket));
 		return;
 	}
 	if (!answer)
@@ -121,12 +121,11 @@ static void twq_refuse_line(struct twq_pool *pool, struct twq_line *line, int er
 	}
 }
 
-static void twq_serve_line(struct twq_pool *pool, enum twq_resource resource, bool may_start)
+static noinline void twq_admit_from_line(struct twq_pool *pool, enum twq_resource resource,
+					 bool may_start)
 {
 	struct twq_line *line = &pool->line[resource];
 
-	if (twq_line_is_empty(line) || twq_pool_state(pool) >= TWQ_STOP)
-		return;
 	while (line->urgent.length) {
 		struct twq_entry entry = twq_entry_of(twq_task_of_link(line->urgent.first));
 
@@ -140,6 +139,12 @@ static void twq_serve_line(struct twq_pool *pool, enum twq_resource resource, bo
 			return;
 		twq_answer_ticket(pool, ticket, 0);
 	}
+}
+
+static inline void twq_serve_line(struct twq_pool *pool, enum twq_resource resource, bool may_start)
+{
+	if (!twq_line_is_empty(&pool->line[resource]) && twq_pool_state(pool) < TWQ_STOP)
+		twq_admit_from_line(pool, resource, may_start);
 }
 
 #endif

@@ -5,8 +5,10 @@
 
 #include <twq/twq.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): @link is being declared. */
 #define twq_for_each(link, list) \
 	for (struct twq_link *link = (list)->first; link; link = link->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void twq_list_append(struct twq_list *list, struct twq_link *link)
 {

@@ -101,15 +101,14 @@ static int twq_policy_spill(struct twq_pool *pool, struct twq_request *request, 
 	if (line->spilled >= limit)
 		return -EAGAIN;
 	twq_step_out(pool);
-	ticket = twq_alloc(sizeof(*ticket));
+	ticket = twq_alloc_array(1, sizeof(*ticket));
 	twq_step_back_in(pool);
 	ret = twq_offer(pool, request);
 	if (ret != -EAGAIN || !ticket || line->spilled >= limit) {
-		twq_free(ticket);
+		twq_free_array(ticket, 1, sizeof(*ticket));
 		return ret;
 	}
-	ticket->line = line;
-	ticket->entry = request->entry;
+	*ticket = (struct twq_ticket){ .line = line, .entry = request->entry };
 	twq_issue_ticket(ticket);
 	pool->in.submitted++;
 	return 0;

@@ -108,7 +108,8 @@ struct twq_pool {
 		bool open; /* I: only a count can keep a task out of the ring */
 		int credit; /* I: that count, as of @seen_finished */
 		unsigned int seen_finished; /* I */
-		uint64_t submitted; /* I */
+		uint64_t submitted, rejected; /* I */
+		uint64_t discarded; /* I: besides those in out.ended */
 		struct twq_list sleepers; /* I: the last is the most recently idle */
 	} in twq_cache_aligned;
 
@@ -167,7 +168,7 @@ struct twq_pool {
 	} time;
 
 	unsigned int largest; /* B */
-	uint64_t rejected, ran_in_caller, threads_started; /* B */
+	uint64_t ran_in_caller, threads_started; /* B */
 	uint64_t missed_ticks; /* O */
 	struct twq_histogram time_queued, time_running; /* O */
 	struct twq_rate_limit failure_log, reports; /* O */

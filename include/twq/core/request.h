@@ -22,11 +22,19 @@ struct twq_request {
 	bool start_failed;
 };
 
+static inline void twq_join_group(struct twq_group *group, struct twq_task *task)
+{
+	if (group) {
+		twq_store(&task->group, group);
+		twq_list_append(&group->members, &task->member);
+		twq_store(&group->in_use, group->in_use + 1);
+	}
+}
+
 /* Makes the request's task the pool's. */
 static int twq_claim(struct twq_pool *pool, struct twq_request *request)
 {
 	struct twq_task *task = twq_entry_task(request->entry);
-	struct twq_group *group = request->group;
 
 	if (!task || request->claimed)
 		return 0;
@@ -37,11 +45,7 @@ static int twq_claim(struct twq_pool *pool, struct twq_request *request)
 	request->claimed = true;
 	task->traits = request->traits;
 	twq_arm_deadline(pool, task);
-	if (group) {
-		twq_store(&task->group, group);
-		twq_list_append(&group->members, &task->member);
-		twq_store(&group->in_use, group->in_use + 1);
-	}
+	twq_join_group(request->group, task);
 	return 0;
 }
 

@@ -24,8 +24,8 @@ static inline void twq_task_start(struct twq_pool *pool, struct twq_task *task,
 }
 
 /* Needs the out-lock. @queued_at is 0 if the entry did not wait, or that is not known. */
-static inline void twq_frame_assign(struct twq_pool *pool, struct twq_frame *frame,
-				    struct twq_entry entry, int64_t queued_at)
+static __always_inline void twq_frame_assign(struct twq_pool *pool, struct twq_frame *frame,
+					     struct twq_entry entry, int64_t queued_at)
 {
 	struct twq_task *task = twq_entry_task(entry);
 

@@ -20,7 +20,7 @@ static int twq_start_timer(struct twq_pool *pool, struct twq_task *task, int64_t
 	if (twq_pool_state(pool) != TWQ_RUNNING)
 		ret = -ESHUTDOWN;
 	if (ret) {
-		pool->rejected++;
+		pool->in.rejected++;
 	} else if (!twq_task_claim(task, pool)) {
 		ret = -EBUSY;
 	} else {
@@ -122,7 +122,7 @@ int twq_kick(struct twq_pool *pool, struct twq_task *task)
 		return -EINVAL;
 	twq_lock_pool(pool);
 	if (twq_pool_state(pool) != TWQ_RUNNING) {
-		pool->rejected++;
+		pool->in.rejected++;
 		ret = -ESHUTDOWN;
 	} else if (twq_load(&task->pool) == pool) {
 		ret = twq_kick_pending(pool, task);

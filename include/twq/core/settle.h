@@ -56,9 +56,6 @@ static unsigned int twq_settle(struct twq_pool *pool, bool may_start)
 	else if (twq_ring_count(&pool->ring) && twq_lacks_searcher(pool))
 		twq_wakeups_add(&pool->wakeups, twq_recall_latest(pool));
 
-	pool->out.attention = !twq_line_is_empty(&pool->line[TWQ_WORKERS]) ||
-			      twq_is_overstaffed(pool) || pool->misplaced ||
-			      twq_pool_state(pool) >= TWQ_STOP;
 	twq_grant_credit(pool);
 	spent = twq_is_spent(pool);
 	if (pool->time.keeper_asleep && (spent || twq_next_alarm(pool) < pool->time.alarm)) {

@@ -31,7 +31,7 @@ static int twq_submit_locked(struct twq_pool *pool, struct twq_request *request)
 	else if (ret == -EAGAIN && !twq_in_callback())
 		ret = twq_apply_policies(pool, request);
 	if (ret < 0) {
-		pool->rejected += ret != -EBUSY;
+		pool->in.rejected += ret != -EBUSY;
 		twq_unclaim(pool, request);
 	}
 	return ret;
@@ -78,15 +78,32 @@ static __always_inline bool twq_submit_quickly(struct twq_pool *pool, struct twq
 	return true;
 }
 
+/*
+ * Needs the in-lock, and drops it. Shedding a twq_execute() that nobody is to hear
+ * of takes only a counter, which keeps an overload away from the workers' lock.
+ */
+static noinline int twq_execute_without_credit(struct twq_pool *pool, struct twq_entry entry)
+{
+	const struct twq_policy *chain = pool->config.policy;
+	bool aborts = chain[0].kind == TWQ_POLICY_ABORT && chain[1].kind == TWQ_POLICY_END;
+	bool discards = chain[0].kind == TWQ_POLICY_DISCARD && !pool->config.hooks.on_drop;
+
+	if (!twq_is_surely_full(pool) || !(aborts || (discards && !twq_in_callback())))
+		return twq_submit_slowly(pool, &(struct twq_request){ .entry = entry });
+	pool->in.rejected += aborts;
+	pool->in.submitted += discards;
+	pool->in.discarded += discards;
+	twq_unlock(&pool->in.lock);
+	return aborts ? -EAGAIN : TWQ_DISCARDED;
+}
+
 int twq_execute(struct twq_pool *pool, twq_fn fn, void *arg)
 {
 	struct twq_entry entry = { fn, arg };
 
 	if (unlikely(!fn))
 		return -EINVAL;
-	if (twq_submit_quickly(pool, entry))
-		return 0;
-	return twq_submit_slowly(pool, &(struct twq_request){ .entry = entry });
+	return twq_submit_quickly(pool, entry) ? 0 : twq_execute_without_credit(pool, entry);
 }
 
 static __always_inline int twq_submit_as(struct twq_pool *pool, struct twq_task *task,
@@ -126,7 +143,27 @@ int twq_submit_timed(struct twq_pool *pool, struct twq_task *task, int64_t timeo
 		pool, &(struct twq_request){ .entry = twq_entry_of(task), .patience = &patience });
 }
 
-/* Submits each task as @model says, and counts them in @taken. */
+/* Needs the pool locked, and may unlock it meanwhile. Keeps the credit up to date. */
+static int twq_submit_one_of_many(struct twq_pool *pool, const struct twq_request *model,
+				  struct twq_task *task)
+{
+	struct twq_request request;
+	int ret;
+
+	if (!twq_can_run(task))
+		return -EINVAL;
+	if (!model->continues && twq_enqueue_on_credit(pool, twq_entry_of(task))) {
+		twq_join_group(model->group, task);
+		return 0;
+	}
+	request = *model;
+	request.entry = twq_entry_of(task);
+	ret = twq_submit_locked(pool, &request);
+	twq_grant_credit(pool);
+	return ret;
+}
+
+/* Submits each task as @model says, and counts them in @taken. Its group cannot be cancelled. */
 static int twq_submit_many(struct twq_pool *pool, const struct twq_request *model,
 			   struct twq_task *const *tasks, size_t count, size_t *taken)
 {
@@ -134,10 +171,7 @@ static int twq_submit_many(struct twq_pool *pool, const struct twq_request *mode
 
 	twq_lock_pool(pool);
 	for (*taken = 0; *taken < count; ++*taken) {
-		struct twq_request request = *model;
-
-		request.entry = twq_entry_of(tasks[*taken]);
-		ret = twq_can_run(tasks[*taken]) ? twq_submit_locked(pool, &request) : -EINVAL;
+		ret = twq_submit_one_of_many(pool, model, tasks[*taken]);
 		if (ret < 0)
 			break;
 		if ((*taken + 1) % TWQ_TASKS_PER_LOCK == 0)

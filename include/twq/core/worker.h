@@ -60,8 +60,8 @@ static noinline bool twq_worker_recur(struct twq_pool *pool, struct twq_frame *f
  * Needs the out-lock, and may drop it meanwhile. A task ends in the same step in
  * which its worker comes free, so its waiter finds it counted and its place open.
  */
-static inline struct twq_news twq_worker_finish(struct twq_pool *pool, struct twq_frame *frame,
-						long result)
+static __always_inline struct twq_news twq_worker_finish(struct twq_pool *pool,
+							 struct twq_frame *frame, long result)
 {
 	struct twq_task *task = twq_entry_task(frame->entry);
 	struct twq_news news = {};
