@@ -1,9 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-ccflags-y := -I$(src)/include
+ccflags-y := -I$(src)/include -I$(src)/kernel
 
 obj-m := twq.o
-twq-y := $(addprefix kernel/,main.o debugfs.o device.o ioctl.o client.o jobs.o sha256.o)
+twq-y := $(addprefix kernel/,main.o trace.o debugfs.o device.o ioctl.o \
+	station.o client.o classes.o jobs.o files.o)
 
 # The behaviour tests, on request and for a kernel that has KUnit.
 obj-$(TWQ_KUNIT) += twq_kunit.o
 twq_kunit-y := kernel/kunit.o
+
+# The benchmark, on request.
+obj-$(TWQ_BENCH) += twq_bench.o
+twq_bench-y := kernel/bench.o

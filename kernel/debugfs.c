@@ -3,10 +3,30 @@
 #include <linux/debugfs.h>
 #include <linux/module.h>
 #include <linux/seq_file.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
 
 #include <twq/twq.h>
 
 #include "debugfs.h"
+#include "station.h"
+
+/* The pool is locked while they are copied. */
+#define TWQ_LISTED_TASKS 4096
+
+#define DEFINE_WRITABLE(name)                                            \
+	static int name##_open(struct inode *inode, struct file *file)   \
+	{                                                                \
+		return single_open(file, name##_show, inode->i_private); \
+	}                                                                \
+	static const struct file_operations name##_fops = {              \
+		.owner = THIS_MODULE,                                    \
+		.open = name##_open,                                     \
+		.read = seq_read,                                        \
+		.write = name##_write,                                   \
+		.llseek = seq_lseek,                                     \
+		.release = single_release,                               \
+	}
 
 static struct dentry *twq_debugfs_root;
 
@@ -26,7 +46,23 @@ static int twq_config_show(struct seq_file *file, void *unused)
 	twq_pool_config(file->private, &config);
 	return twq_commit_text(file, twq_config_format(&config, buffer, room), room);
 }
-DEFINE_SHOW_ATTRIBUTE(twq_config);
+
+static ssize_t twq_config_write(struct file *file, const char __user *user, size_t size,
+				loff_t *offset)
+{
+	struct twq_pool *pool = file_inode(file)->i_private;
+	struct twq_error error = {};
+	char *text = twq_copy_settings(user, size, &error);
+	int ret = IS_ERR(text) ? PTR_ERR(text) : twq_operator_set(pool, text, &error);
+
+	if (!IS_ERR(text))
+		kfree(text);
+	/* A write has only an errno to say it with. */
+	if (ret)
+		pr_info_ratelimited("twq: %s: %s\n", twq_pool_name(pool), error.message);
+	return ret ?: size;
+}
+DEFINE_WRITABLE(twq_config);
 
 static int twq_stats_show(struct seq_file *file, void *unused)
 {
@@ -45,15 +81,83 @@ static int twq_state_show(struct seq_file *file, void *unused)
 	seq_printf(file, "%s\n", twq_state_name(twq_pool_state(file->private)));
 	return 0;
 }
-DEFINE_SHOW_ATTRIBUTE(twq_state);
+
+static ssize_t twq_state_write(struct file *file, const char __user *user, size_t size,
+			       loff_t *offset)
+{
+	struct twq_pool *pool = file_inode(file)->i_private;
+	char word[16] = "";
+
+	if (!twq_is_operators(pool))
+		return -EPERM;
+	if (size >= sizeof(word))
+		return -EINVAL;
+	if (copy_from_user(word, user, size))
+		return -EFAULT;
+	if (sysfs_streq(word, "shutdown"))
+		twq_shutdown(pool);
+	else if (sysfs_streq(word, "stop"))
+		twq_shutdown_now(pool, NULL, NULL);
+	else
+		return -EINVAL;
+	return size;
+}
+DEFINE_WRITABLE(twq_state);
+
+static int twq_show_tasks(struct seq_file *file, bool running)
+{
+	struct twq_task_info *tasks = kvmalloc_array(TWQ_LISTED_TASKS, sizeof(*tasks), GFP_KERNEL);
+	struct twq_station *station;
+	size_t count;
+
+	if (!tasks)
+		return -ENOMEM;
+	station = twq_station_of(file->private);
+	count = (running ? twq_pool_running : twq_pool_waiting)(file->private, tasks,
+								TWQ_LISTED_TASKS);
+	for (struct twq_task_info *task = tasks; task < tasks + count; task++) {
+		if (running)
+			seq_printf(file, "worker=%u pid=%d ", task->worker, task->thread_id);
+		if (!twq_describe_job(file, station, task))
+			seq_printf(file, "function=%ps", task->fn);
+		if (task->time_ns >= 0)
+			seq_printf(file, " %s=%llums", running ? "for" : "due",
+				   div_u64(task->time_ns, NSEC_PER_MSEC));
+		seq_putc(file, '\n');
+	}
+	if (count == TWQ_LISTED_TASKS)
+		seq_puts(file, "...\n");
+	if (station)
+		twq_station_put(station);
+	kvfree(tasks);
+	return 0;
+}
+
+static int twq_workers_show(struct seq_file *file, void *unused)
+{
+	struct twq_stats stats;
+
+	twq_pool_stats(file->private, &stats);
+	seq_printf(file, "active=%u idle=%u\n", stats.active, stats.idle);
+	return twq_show_tasks(file, true);
+}
+DEFINE_SHOW_ATTRIBUTE(twq_workers);
+
+static int twq_queue_show(struct seq_file *file, void *unused)
+{
+	return twq_show_tasks(file, false);
+}
+DEFINE_SHOW_ATTRIBUTE(twq_queue);
 
 struct dentry *twq_debugfs_add(struct twq_pool *pool)
 {
 	struct dentry *directory = debugfs_create_dir(twq_pool_name(pool), twq_debugfs_root);
 
-	debugfs_create_file("config", 0400, directory, pool, &twq_config_fops);
-	debugfs_create_file("state", 0400, directory, pool, &twq_state_fops);
+	debugfs_create_file("config", 0600, directory, pool, &twq_config_fops);
+	debugfs_create_file("state", 0600, directory, pool, &twq_state_fops);
 	debugfs_create_file("stats", 0400, directory, pool, &twq_stats_fops);
+	debugfs_create_file("workers", 0400, directory, pool, &twq_workers_fops);
+	debugfs_create_file("queue", 0400, directory, pool, &twq_queue_fops);
 	return directory;
 }
 

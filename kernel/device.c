@@ -7,27 +7,10 @@
 #include <linux/slab.h>
 
 #include "device.h"
-#include "ioctl.h"
+#include "station.h"
 
-/* How long a close lets stopped jobs return before it leaves the rest to the reaper. */
-#define TWQ_CLOSE_WAIT_NS TWQ_SEC
-
-static struct workqueue_struct *twq_reaper;
-
-static void twq_client_destroy(struct twq_client *client)
-{
-	twq_ioctl_destroy_pool(client);
-	twq_client_forget_ended(client);
-	mutex_destroy(&client->mutex);
-	kvfree(client);
-}
-
-/* Unloading may begin at the put; it waits for this to return in destroy_workqueue(). */
-static void twq_client_reap(struct work_struct *work)
-{
-	twq_client_destroy(container_of(work, struct twq_client, destroy_work));
-	module_put(THIS_MODULE);
-}
+/* How long a close waits for the pool that goes with it. */
+#define TWQ_CLOSE_WAIT HZ
 
 static int twq_open(struct inode *inode, struct file *file)
 {
@@ -35,16 +18,10 @@ static int twq_open(struct inode *inode, struct file *file)
 
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
-	client = kvzalloc(sizeof(*client), GFP_KERNEL_ACCOUNT);
+	client = kzalloc(sizeof(*client), GFP_KERNEL_ACCOUNT);
 	if (!client)
 		return -ENOMEM;
-	mutex_init(&client->mutex);
-	spin_lock_init(&client->lock);
-	hash_init(client->pending);
-	INIT_LIST_HEAD(&client->ended);
-	init_waitqueue_head(&client->readers);
-	init_waitqueue_head(&client->holders);
-	INIT_WORK(&client->destroy_work, twq_client_reap);
+	twq_client_init(client);
 	file->private_data = client;
 	return stream_open(inode, file);
 }
@@ -58,17 +35,16 @@ static int twq_release(struct inode *inode, struct file *file)
 {
 	struct twq_client *client = file->private_data;
 
-	if (client->pool) {
-		twq_shutdown_now(client->pool, NULL, NULL);
-		WRITE_ONCE(client->closed, true);
-		wake_up_all(&client->holders);
-		if (twq_await_termination(client->pool, TWQ_CLOSE_WAIT_NS)) {
-			__module_get(THIS_MODULE);
-			queue_work(twq_reaper, &client->destroy_work);
-			return 0;
-		}
+	if (client->owns_station) {
+		twq_station_destroy(client->station, true);
+		wait_for_completion_timeout(&client->station->destroyed, TWQ_CLOSE_WAIT);
 	}
-	twq_client_destroy(client);
+	if (client->pool)
+		twq_pool_unpin(client->pool);
+	if (client->station)
+		twq_client_close(client);
+	else
+		kfree(client);
 	return 0;
 }
 
@@ -121,19 +97,10 @@ static struct miscdevice twq_device = {
 
 int twq_device_init(void)
 {
-	int ret;
-
-	twq_reaper = alloc_workqueue("twq_reaper", WQ_UNBOUND, TWQ_IOC_MAX_POOLS);
-	if (!twq_reaper)
-		return -ENOMEM;
-	ret = misc_register(&twq_device);
-	if (ret)
-		destroy_workqueue(twq_reaper);
-	return ret;
+	return misc_register(&twq_device);
 }
 
 void twq_device_exit(void)
 {
 	misc_deregister(&twq_device);
-	destroy_workqueue(twq_reaper);
 }

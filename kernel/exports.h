@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Every function of <twq/twq.h> and <twq/kernel.h>. The core, being shared, cannot export its own. */
+/* What main.c defines. The core, being shared, cannot export its own functions. */
+EXPORT_SYMBOL_GPL(devm_twq_pool_create);
 EXPORT_SYMBOL_GPL(twq_await_termination);
 EXPORT_SYMBOL_GPL(twq_await_termination_interruptible);
 EXPORT_SYMBOL_GPL(twq_clock);
@@ -48,7 +49,9 @@ EXPORT_SYMBOL_GPL(twq_sleep);
 EXPORT_SYMBOL_GPL(twq_state_name);
 EXPORT_SYMBOL_GPL(twq_stats_format);
 EXPORT_SYMBOL_GPL(twq_submit);
+EXPORT_SYMBOL_GPL(twq_submit_atomic);
 EXPORT_SYMBOL_GPL(twq_submit_batch);
+EXPORT_SYMBOL_GPL(twq_submit_batch_interruptible);
 EXPORT_SYMBOL_GPL(twq_submit_interruptible);
 EXPORT_SYMBOL_GPL(twq_submit_timed);
 EXPORT_SYMBOL_GPL(twq_task_cancel);
@@ -65,4 +68,5 @@ EXPORT_SYMBOL_GPL(twq_task_wait_interruptible);
 EXPORT_SYMBOL_GPL(twq_thread_run);
 EXPORT_SYMBOL_GPL(twq_try_submit);
 EXPORT_SYMBOL_GPL(twq_wait_idle);
+EXPORT_SYMBOL_GPL(twq_wait_idle_interruptible);
 EXPORT_SYMBOL_GPL(twq_worker_data);

@@ -1,22 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The commands of /dev/twq. Each checks all of its argument before it changes anything. */
+#include <linux/fs.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 
-#include "ioctl.h"
+#include "station.h"
 
 static_assert(TWQ_IOC_NAME_SIZE == TWQ_NAME_SIZE);
 static_assert((int)TWQ_POOL_TERMINATED == TWQ_TERMINATED);
-
-static atomic_t twq_pools_overall;
-
-static struct twq_pool *twq_client_pool(struct twq_client *client)
-{
-	/* Pairs with the release in twq_create_pool(). */
-	return smp_load_acquire(&client->pool);
-}
 
 /* Returns @ret, having told the caller its cause. @unit is what error->line counts. */
 static int twq_report(int ret, u64 address, const char *unit, const struct twq_error *error)
@@ -32,37 +25,63 @@ static int twq_report(int ret, u64 address, const char *unit, const struct twq_e
 	return copy_to_user(u64_to_user_ptr(address), text, length + 1) ? -EFAULT : ret;
 }
 
-static int twq_create_pool(struct twq_client *client, const char *text, struct twq_error *error)
+/* Takes over the pin on @pool and the reference to @station. Needs the client's mutex. */
+static void twq_bind(struct twq_client *client, struct twq_pool *pool, struct twq_station *station)
 {
-	struct twq_config config = twq_config_default();
-	struct twq_pool *pool;
-	int ret = twq_config_parse(&config, text, error);
-
-	if (ret)
-		return ret;
-	if (mutex_lock_killable(&client->mutex))
-		return twq_refuse(error, EINTR, "killed");
-	if (client->pool) {
-		ret = twq_refuse(error, EBUSY, "this file has a pool already");
-	} else if (!atomic_add_unless(&twq_pools_overall, 1, TWQ_IOC_MAX_POOLS)) {
-		ret = twq_refuse(error, ENOSPC, "over the limit of %d pools", TWQ_IOC_MAX_POOLS);
-	} else {
-		ret = twq_pool_create(&config, &pool, error);
-		if (ret)
-			atomic_dec(&twq_pools_overall);
-		else /* Pairs with twq_client_pool(). */
-			smp_store_release(&client->pool, pool);
-	}
-	mutex_unlock(&client->mutex);
-	return ret;
+	client->station = station;
+	/* Pairs with the acquires of those who look without the mutex. */
+	smp_store_release(&client->pool, pool);
 }
 
-void twq_ioctl_destroy_pool(struct twq_client *client)
+/* Returns 0 with the client's mutex held. */
+static int twq_lock_unbound(struct twq_client *client)
 {
-	if (client->pool) {
-		twq_pool_destroy(client->pool);
-		atomic_dec(&twq_pools_overall);
+	if (mutex_lock_killable(&client->mutex))
+		return -EINTR;
+	if (!client->pool)
+		return 0;
+	mutex_unlock(&client->mutex);
+	return -EBUSY;
+}
+
+static int twq_create_pool(struct twq_client *client, const char *text, bool persistent,
+			   struct twq_error *error)
+{
+	struct twq_station *station;
+	int ret = twq_lock_unbound(client);
+
+	if (ret)
+		return twq_refuse(error, -ret, "this file has a pool already");
+	station = twq_station_create(text, persistent, error);
+	if (!IS_ERR(station)) {
+		client->owns_station = !persistent;
+		twq_pool_pin(station->pool);
+		twq_bind(client, station->pool, station);
 	}
+	mutex_unlock(&client->mutex);
+	return PTR_ERR_OR_ZERO(station);
+}
+
+static int twq_ioctl_name(struct twq_client *client, unsigned int command, const void __user *user)
+{
+	struct twq_ioc_name name;
+	struct twq_pool *pool;
+	int ret;
+
+	if (copy_from_user(&name, user, sizeof(name)))
+		return -EFAULT;
+	if (name.flags || name.reserved || !memchr(name.name, 0, sizeof(name.name)))
+		return -EINVAL;
+	if (command == TWQ_IOC_JOB_TYPE)
+		return twq_job_type_of(name.name);
+	ret = twq_lock_unbound(client);
+	if (ret)
+		return ret;
+	pool = twq_pool_lookup(name.name, false);
+	if (pool)
+		twq_bind(client, pool, twq_station_of(pool));
+	mutex_unlock(&client->mutex);
+	return pool ? 0 : -ENOENT;
 }
 
 static int twq_apply_settings(struct twq_client *client, const struct twq_ioc_settings *settings,
@@ -71,20 +90,15 @@ static int twq_apply_settings(struct twq_client *client, const struct twq_ioc_se
 	char *text;
 	int ret;
 
-	if (settings->flags)
+	if (settings->flags & ~(create ? TWQ_CREATE_PERSISTENT : 0))
 		return twq_refuse(error, EINVAL, "unknown flags %#x", settings->flags);
-	if (settings->length > TWQ_SETTINGS_MAX)
-		return twq_refuse(error, E2BIG, "the settings text is over the limit of %d bytes",
-				  TWQ_SETTINGS_MAX);
-	text = memdup_user_nul(u64_to_user_ptr(settings->text), settings->length);
+	text = twq_copy_settings(u64_to_user_ptr(settings->text), settings->length, error);
 	if (IS_ERR(text))
-		return twq_refuse(error, -PTR_ERR(text), "cannot copy the settings text");
-	if (strlen(text) != settings->length)
-		ret = twq_refuse(error, EINVAL, "the settings text holds a NUL byte");
-	else if (create)
-		ret = twq_create_pool(client, text, error);
+		return PTR_ERR(text);
+	if (create)
+		ret = twq_create_pool(client, text, settings->flags, error);
 	else
-		ret = twq_pool_set(client->pool, text, error);
+		ret = twq_operator_set(client->pool, text, error);
 	kfree(text);
 	return ret;
 }
@@ -150,7 +164,7 @@ static int twq_ioctl_job(struct twq_client *client, unsigned int command, const 
 		return -EFAULT;
 	if (target.flags || (target.value && command != TWQ_IOC_RELEASE))
 		return -EINVAL;
-	job = twq_client_find(client, target.id);
+	job = twq_station_find_job(client->station, target.id);
 	if (!job)
 		return -ENOENT;
 	if (command == TWQ_IOC_QUERY)
@@ -162,7 +176,7 @@ static int twq_ioctl_job(struct twq_client *client, unsigned int command, const 
 	else if (command == TWQ_IOC_REQUEST_STOP)
 		ret = twq_task_request_stop(&job->task);
 	else
-		ret = twq_job_release(job, target.value);
+		ret = twq_job_release(client->station, job, target.value);
 	twq_job_put(job);
 	return ret;
 }
@@ -177,7 +191,25 @@ static int twq_ioctl_stats(struct twq_pool *pool, void __user *user)
 	return copy_to_user(user, &stats, sizeof(stats)) ? -EFAULT : 0;
 }
 
-static int twq_ioctl_shutdown(struct twq_pool *pool, const void __user *user)
+static int twq_ioctl_next_pool(void __user *user)
+{
+	char name[TWQ_IOC_NAME_SIZE];
+	struct twq_pool *pool;
+	int ret;
+
+	if (copy_from_user(name, user, sizeof(name)))
+		return -EFAULT;
+	if (!memchr(name, 0, sizeof(name)))
+		return -EINVAL;
+	pool = twq_pool_lookup(name, true);
+	if (!pool)
+		return -ENOENT;
+	ret = twq_ioctl_stats(pool, user);
+	twq_pool_unpin(pool);
+	return ret;
+}
+
+static int twq_ioctl_shutdown(struct twq_station *station, bool destroy, const void __user *user)
 {
 	struct twq_ioc_shutdown shutdown;
 
@@ -185,9 +217,13 @@ static int twq_ioctl_shutdown(struct twq_pool *pool, const void __user *user)
 		return -EFAULT;
 	if ((shutdown.flags & ~TWQ_SHUTDOWN_NOW) || shutdown.reserved)
 		return -EINVAL;
-	if (shutdown.flags & TWQ_SHUTDOWN_NOW)
-		return twq_shutdown_now(pool, NULL, NULL);
-	twq_shutdown(pool);
+	if (destroy) {
+		twq_station_destroy(station, shutdown.flags);
+		return wait_for_completion_interruptible(&station->destroyed);
+	}
+	if (shutdown.flags)
+		return twq_shutdown_now(station->pool, NULL, NULL);
+	twq_shutdown(station->pool);
 	return 0;
 }
 
@@ -199,11 +235,14 @@ static int twq_ioctl_await(struct twq_pool *pool, const void __user *user)
 
 	if (copy_from_user(&await, user, sizeof(await)))
 		return -EFAULT;
-	if (await.deadline < 0 || await.flags || await.reserved)
+	if (await.deadline < 0 || (await.flags & ~TWQ_AWAIT_IDLE) || await.reserved)
 		return -EINVAL;
 	if (await.deadline != S64_MAX)
 		timeout = await.deadline - ktime_get_ns();
-	ret = twq_await_termination_interruptible(pool, timeout);
+	if (await.flags)
+		ret = twq_wait_idle_interruptible(pool, timeout);
+	else
+		ret = twq_await_termination_interruptible(pool, timeout);
 	/* The deadline is absolute, so the call can simply be made again. */
 	return ret == -EINTR ? -ERESTARTSYS : ret;
 }
@@ -211,31 +250,39 @@ static int twq_ioctl_await(struct twq_pool *pool, const void __user *user)
 long twq_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	struct twq_client *client = file->private_data;
-	struct twq_pool *pool = twq_client_pool(client);
+	/* Pairs with the release in twq_bind(). */
+	struct twq_pool *pool = smp_load_acquire(&client->pool);
+	int unbound = pool ? 0 : -ENXIO, not_ours = unbound ?: client->station ? 0 : -EPERM;
 	void __user *user = (void __user *)argument;
 
 	switch (command) {
 	case TWQ_IOC_CREATE:
 		return twq_ioctl_settings(client, user, true);
+	case TWQ_IOC_ATTACH:
+	case TWQ_IOC_JOB_TYPE:
+		return twq_ioctl_name(client, command, user);
+	case TWQ_IOC_NEXT_POOL:
+		return twq_ioctl_next_pool(user);
 	case TWQ_IOC_CONFIGURE:
-		return pool ? twq_ioctl_settings(client, user, false) : -ENXIO;
-	case TWQ_IOC_PRESTART:
-		if (argument)
-			return -EINVAL;
-		return pool ? twq_pool_prestart(pool) : -ENXIO;
+		return unbound ?: twq_ioctl_settings(client, user, false);
 	case TWQ_IOC_STATS:
-		return pool ? twq_ioctl_stats(pool, user) : -ENXIO;
-	case TWQ_IOC_SHUTDOWN:
-		return pool ? twq_ioctl_shutdown(pool, user) : -ENXIO;
+		return unbound ?: twq_ioctl_stats(pool, user);
 	case TWQ_IOC_AWAIT:
-		return pool ? twq_ioctl_await(pool, user) : -ENXIO;
+		return unbound ?: twq_ioctl_await(pool, user);
+	case TWQ_IOC_PRESTART:
+		return not_ours ?: argument ? -EINVAL : twq_pool_prestart(pool);
+	case TWQ_IOC_SHUTDOWN:
+	case TWQ_IOC_DESTROY:
+		return not_ours ?:
+				  twq_ioctl_shutdown(client->station, command == TWQ_IOC_DESTROY,
+						     user);
 	case TWQ_IOC_SUBMIT:
-		return pool ? twq_ioctl_submit(client, user) : -ENXIO;
+		return not_ours ?: twq_ioctl_submit(client, user);
 	case TWQ_IOC_QUERY:
 	case TWQ_IOC_CANCEL:
 	case TWQ_IOC_REQUEST_STOP:
 	case TWQ_IOC_RELEASE:
-		return pool ? twq_ioctl_job(client, command, user) : -ENXIO;
+		return not_ours ?: twq_ioctl_job(client, command, user);
 	default:
 		return -ENOTTY;
 	}

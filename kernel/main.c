@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The kernel shell's one instance of the core, and the module around it. */
+#include <linux/cpuhotplug.h>
+#include <linux/device.h>
 #include <linux/module.h>
 
 #include "port.h"
@@ -8,6 +10,55 @@
 #include <twq/kernel.h>
 
 #include "device.h"
+#include "station.h"
+
+static char *pools;
+module_param(pools, charp, 0444);
+MODULE_PARM_DESC(pools, "Pools to create, such as \"name=a core=2; name=b queue=0\"");
+
+struct workqueue_struct *twq_chores;
+static enum cpuhp_state twq_hotplug_state;
+
+struct twq_pool *twq_pool_lookup(const char *name, bool after)
+{
+	return twq_registry_get(name, after);
+}
+
+void twq_pool_pin(struct twq_pool *pool)
+{
+	twq_pool_get(pool);
+}
+
+void twq_pool_unpin(struct twq_pool *pool)
+{
+	twq_pool_put(pool);
+}
+
+bool twq_name_is_valid(const char *name)
+{
+	return name && *name && !twq_check_name(name, strlen(name), NULL);
+}
+
+int twq_submit_atomic(struct twq_pool *pool, struct twq_task *task)
+{
+	struct twq_request request = { .entry = twq_entry_of(task), .atomic = true };
+
+	if (!twq_can_run(task))
+		return -EINVAL;
+	return twq_submit_quickly(pool, request.entry) ? 0 : twq_submit_slowly(pool, &request);
+}
+
+int twq_submit_batch_interruptible(struct twq_pool *pool, struct twq_task *const *tasks,
+				   size_t count, size_t *taken)
+{
+	return twq_submit_many(pool, &(struct twq_request){ .signals = TWQ_INTERRUPTIBLE }, tasks,
+			       count, taken);
+}
+
+int twq_wait_idle_interruptible(struct twq_pool *pool, int64_t timeout_ns)
+{
+	return twq_wait_idle_as(pool, timeout_ns, TWQ_INTERRUPTIBLE);
+}
 
 int twq_submit_interruptible(struct twq_pool *pool, struct twq_task *task)
 {
@@ -24,7 +75,50 @@ int twq_await_termination_interruptible(struct twq_pool *pool, int64_t timeout_n
 	return twq_await_termination_as(pool, timeout_ns, TWQ_INTERRUPTIBLE);
 }
 
+static void twq_devm_destroy(void *pool)
+{
+	WARN_ON(twq_pool_destroy(pool));
+}
+
+int devm_twq_pool_create(struct device *dev, const struct twq_config *config,
+			 struct twq_pool **pool, struct twq_error *error)
+{
+	struct twq_pool *made;
+	int ret = twq_pool_create(config, &made, error);
+
+	if (ret)
+		return ret;
+	if (devm_add_action_or_reset(dev, twq_devm_destroy, made))
+		return twq_out_of_memory(error);
+	*pool = made;
+	return 0;
+}
+
 #include "exports.h"
+
+/* When a worker's last CPU goes offline the scheduler lets it run anywhere, for good. */
+static int twq_cpu_online(unsigned int cpu)
+{
+	twq_lock(&twq_registry.lock);
+	twq_for_each(link, &twq_registry.pools) {
+		struct twq_pool *pool = twq_pool_of_link(link);
+
+		twq_lock_pool(pool);
+		if (twq_has_cpu(pool->config.cpus, cpu))
+			twq_renew_placement(pool);
+		twq_unlock_unchanged(pool);
+	}
+	twq_unlock(&twq_registry.lock);
+	return 0;
+}
+
+/* Only pools of /dev/twq can be left, since a client module pins this one. */
+static void twq_wind_up(void)
+{
+	twq_stations_exit();
+	destroy_workqueue(twq_chores);
+	twq_debugfs_exit();
+}
 
 static int __init twq_init(void)
 {
@@ -32,19 +126,33 @@ static int __init twq_init(void)
 
 	twq_port_init();
 	twq_core_init();
+	/* Each station's destroy may wait in it, and deferred starts must get past them. */
+	twq_chores = alloc_workqueue("twq_chores", WQ_UNBOUND, 2 * TWQ_IOC_MAX_POOLS);
+	if (!twq_chores)
+		return -ENOMEM;
 	twq_debugfs_init();
-	ret = twq_device_init();
+	ret = twq_stations_declare(pools ?: "");
 	if (ret)
-		twq_debugfs_exit();
+		goto wind_up;
+	ret = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "twq:online", twq_cpu_online, NULL);
+	if (ret < 0)
+		goto wind_up;
+	twq_hotplug_state = ret;
+	ret = twq_device_init();
+	if (!ret)
+		return 0;
+	cpuhp_remove_state_nocalls(twq_hotplug_state);
+wind_up:
+	twq_wind_up();
 	return ret;
 }
 module_init(twq_init);
 
-/* No pool is left: those of /dev/twq pin this module, and so does every client module. */
 static void __exit twq_exit(void)
 {
 	twq_device_exit();
-	twq_debugfs_exit();
+	cpuhp_remove_state_nocalls(twq_hotplug_state);
+	twq_wind_up();
 }
 module_exit(twq_exit);
 

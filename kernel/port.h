@@ -3,6 +3,7 @@
 #ifndef TWQ_KERNEL_PORT_H
 #define TWQ_KERNEL_PORT_H
 
+#include <linux/freezer.h>
 #include <linux/hash.h>
 #include <linux/hrtimer.h>
 #include <linux/kfifo.h>
@@ -20,6 +21,8 @@
 #include <twq/core/entry.h>
 
 #include "debugfs.h"
+#include "shell.h"
+#include "trace.h"
 
 #define TWQ_MAX_WORKERS 4096U
 #define TWQ_MAX_QUEUE (1U << 20)
@@ -27,6 +30,10 @@
 #define TWQ_QUEUE_MAY_GROW false
 #define TWQ_MAX_INLINE_DEPTH 4
 #define TWQ_ALWAYS_TIME_TASKS true
+#define TWQ_HAS_ATOMIC_CONTEXT true
+
+#define twq_might_sleep() might_sleep()
+#define twq_trace(event, pool, ...) trace_twq_##event(pool, __VA_ARGS__)
 
 /* The kernel does not unwind. */
 #define twq_on_unwind(...) __maybe_unused
@@ -63,6 +70,10 @@ struct twq_thread {
 struct twq_context {
 	struct hlist_node node;
 	struct task_struct *task;
+};
+
+struct twq_deferral {
+	struct work_struct work;
 };
 
 struct twq_fifo {
@@ -111,7 +122,9 @@ static inline void twq_park(struct twq_parker *parker, int64_t deadline, enum tw
 	ktime_t expires = ns_to_ktime(deadline);
 
 	/* An idle sleep adds nothing to the load average and raises no hung-task report. */
-	set_current_state(signals == TWQ_INTERRUPTIBLE ? TASK_INTERRUPTIBLE : TASK_IDLE);
+	set_current_state(signals == TWQ_INTERRUPTIBLE ? TASK_INTERRUPTIBLE :
+			  signals == TWQ_FREEZABLE     ? TASK_IDLE | TASK_FREEZABLE :
+							 TASK_IDLE);
 	if (!READ_ONCE(parker->unparked))
 		schedule_hrtimeout_range(deadline == TWQ_FOREVER ? NULL : &expires,
 					 current->timer_slack_ns, HRTIMER_MODE_ABS);
@@ -200,6 +213,36 @@ static inline int twq_set_cpus(const uint64_t *mask)
 	return ret;
 }
 
+static inline int twq_set_freezable(bool freezable)
+{
+	if (freezable)
+		set_freezable();
+	else
+		current->flags |= PF_NOFREEZE;
+	return 0;
+}
+
+static inline bool twq_is_freezing(void)
+{
+	return freezing(current);
+}
+
+static inline void twq_freeze_if_wanted(void)
+{
+	try_to_freeze();
+}
+
+static void twq_deferred_work(struct work_struct *work)
+{
+	twq_run_deferred(container_of(work, struct twq_deferral, work));
+}
+
+static inline void twq_defer(struct twq_deferral *deferral)
+{
+	INIT_WORK(&deferral->work, twq_deferred_work);
+	queue_work(twq_chores, &deferral->work);
+}
+
 struct twq_errand {
 	int (*main)(void *arg);
 	void *arg;
@@ -274,6 +317,9 @@ static inline struct twq_context *twq_context_top(void)
 	struct twq_context_chain *chain = twq_own_context_chain();
 	struct twq_context *context;
 
+	/* An interrupt is no part of the task that it happens to interrupt. */
+	if (!in_task())
+		return NULL;
 	twq_lock(&chain->lock);
 	hlist_for_each_entry(context, &chain->newest_first, node) {
 		if (context->task == current)

@@ -181,7 +181,7 @@ static void one_bad_job_keeps_the_whole_batch_out(struct rig *rig)
 		{ { .id = 9, .type = TWQ_JOB_FAIL, .arg = 0 }, -EINVAL, "errno" },
 		{ { .id = 9, .type = TWQ_JOB_FAIL, .arg = 4096 }, -EINVAL, "errno" },
 		{ { .id = 9, .type = TWQ_JOB_SLEEP, .arg = -1ULL }, -EINVAL, "negative" },
-		{ { .id = 9, .reserved = { 1 } }, -EINVAL, "reserved" },
+		{ { .id = 9, .reserved = 1 }, -EINVAL, "reserved" },
 		{ { .id = 1 }, -EEXIST, "id 1" },
 	};
 	unsigned int taken;

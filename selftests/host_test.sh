@@ -102,7 +102,7 @@ test_the_installed_library_builds_the_readme_example() {
 }
 
 documented_functions() {
-	sed -n 's/^ \* \(twq_[a-z0-9_]*\)() -.*/\1/p' "$@" | sort
+	sed -n 's/^ \* \([a-z0-9_]*\)() -.*/\1/p' "$@" | sort
 }
 
 test_each_shell_exports_what_its_headers_declare() {

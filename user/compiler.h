@@ -27,6 +27,7 @@
 #define __cold __attribute__((__cold__))
 #define __printf(format, first) __attribute__((__format__(__printf__, format, first)))
 #define __always_unused __attribute__((__unused__))
+#define __maybe_unused __attribute__((__unused__))
 #define fallthrough __attribute__((__fallthrough__))
 #define noinline __attribute__((__noinline__))
 

@@ -27,6 +27,10 @@
 #define TWQ_QUEUE_MAY_GROW true
 #define TWQ_MAX_INLINE_DEPTH 64
 #define TWQ_ALWAYS_TIME_TASKS false
+#define TWQ_HAS_ATOMIC_CONTEXT false
+
+#define twq_might_sleep() ((void)0)
+#define twq_trace(...) ((void)0)
 
 /* With -fexceptions, pthread_exit() and cancellation run these. */
 #define twq_on_unwind(handler) __attribute__((__cleanup__(handler)))
@@ -64,6 +68,9 @@ struct twq_thread {
 
 struct twq_context {
 	struct twq_context *outer;
+};
+
+struct twq_deferral {
 };
 
 struct twq_fifo {
@@ -141,6 +148,25 @@ static inline int twq_set_nice(int nice)
 static inline int twq_set_cpus(const uint64_t *mask)
 {
 	return twq_bind_to_cpus(mask);
+}
+
+static inline int twq_set_freezable(bool freezable)
+{
+	return freezable ? -EOPNOTSUPP : 0;
+}
+
+static inline bool twq_is_freezing(void)
+{
+	return false;
+}
+
+static inline void twq_freeze_if_wanted(void)
+{
+}
+
+/* Every caller here can sleep, so nothing is ever deferred. */
+static inline void twq_defer(struct twq_deferral *deferral __always_unused)
+{
 }
 
 static inline int twq_on_scratch_thread(int (*check)(void *arg), void *arg, unsigned int stack_kib)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -45,17 +46,39 @@ static long transfer(const struct twq_io *io, size_t length, int flags)
 	return count < 0 ? -errno : count;
 }
 
-/* Returns -EAGAIN rather than wait, as far as the descriptor allows. */
+/* For descriptors that cannot be told not to wait. One that polls as writable takes a page. */
+static long transfer_if_ready(const struct twq_io *io, struct pollfd *peer)
+{
+	/* Keeps two requests from both believing one poll. */
+	static unsigned int claimed[1024];
+	unsigned int *claim = &claimed[io->fd % ARRAY_SIZE(claimed)];
+	size_t length = peer->events == POLLIN ? io->length : min(io->length, ATOMIC_WRITE);
+	long result = -EAGAIN;
+
+	if (__atomic_exchange_n(claim, 1, __ATOMIC_ACQUIRE)) {
+		usleep(100);
+		return result;
+	}
+	if (!length || poll(peer, 1, 0) > 0)
+		result = transfer(io, length, 0);
+	__atomic_store_n(claim, 0, __ATOMIC_RELEASE);
+	return result;
+}
+
+/* Returns -EAGAIN rather than wait. Linux 6.1 has RWF_NOWAIT for neither pipes nor sockets. */
 static long try_transfer(const struct twq_io *io, struct pollfd *peer)
 {
 	long result = transfer(io, io->length, RWF_NOWAIT);
 
 	if (result != -EOPNOTSUPP)
 		return result;
-	/* Terminals and FIFOs do not know the flag. One that polls as writable takes this much. */
-	if (io->length && poll(peer, 1, 0) <= 0)
-		return -EAGAIN;
-	return transfer(io, peer->events == POLLIN ? io->length : min(io->length, ATOMIC_WRITE), 0);
+	if (peer->events == POLLIN)
+		result = recv(io->fd, io->buffer, io->length, MSG_DONTWAIT);
+	else
+		result = send(io->fd, io->buffer, io->length, MSG_DONTWAIT);
+	if (result >= 0)
+		return result;
+	return errno == ENOTSOCK ? transfer_if_ready(io, peer) : -errno;
 }
 
 static long exchange_with_peer(struct twq_io *io)

@@ -1,12 +1,77 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/*
- * What only the kernel has. The waits in <twq/twq.h> ignore signals; these are
- * for code that waits on behalf of a process.
- */
+/* What only the kernel has. The waits in <twq/twq.h> ignore signals. */
 #ifndef TWQ_KERNEL_H
 #define TWQ_KERNEL_H
 
+#include <linux/list.h>
+
 #include <twq/twq.h>
+
+struct device;
+struct module;
+
+/**
+ * twq_submit_atomic() - twq_submit() without sleeping, allocating or calling back
+ * @pool: the pool; a worker that the task needs is started from process context
+ * @task: new or ended
+ *
+ * Of the policies only abort, discard and discard-oldest apply, and the last two
+ * pass on if the task that they would drop has a callback.
+ *
+ * Context: Any context.
+ * Return: as twq_submit().
+ */
+int twq_submit_atomic(struct twq_pool *pool, struct twq_task *task);
+
+/**
+ * devm_twq_pool_create() - twq_pool_create() for a pool that goes with a device
+ * @dev: when its driver is unbound, the pool is destroyed
+ * @config: copied
+ * @pool: receives the pool
+ * @error: told the cause of a failure; may be NULL
+ *
+ * Resources are released in reverse order, so create it after whatever its tasks
+ * use and before requesting the interrupt that feeds it.
+ *
+ * Context: May sleep.
+ * Return: as twq_pool_create().
+ */
+int devm_twq_pool_create(struct device *dev, const struct twq_config *config,
+			 struct twq_pool **pool, struct twq_error *error);
+
+/**
+ * struct twq_job_class - a module's own type of job for /dev/twq
+ * @name: as for a pool; operators submit it by this
+ * @owner: THIS_MODULE, which cannot be unloaded while such a job is pending
+ * @run: called with the job's argument, which comes from userspace unchecked. It
+ *	may sleep and should heed twq_should_stop(). A negative result is a failure.
+ */
+struct twq_job_class {
+	const char *name;
+	struct module *owner;
+	s64 (*run)(u64 arg);
+	/* private: */
+	struct list_head link;
+	unsigned int type;
+	unsigned int jobs;
+};
+
+/**
+ * twq_job_class_register() - offer a type of job
+ * @class: kept until twq_job_class_unregister()
+ *
+ * Context: May sleep.
+ * Return: 0, -EINVAL, or -EEXIST if the name is taken.
+ */
+int twq_job_class_register(struct twq_job_class *class);
+
+/**
+ * twq_job_class_unregister() - withdraw a type of job, and wait for those that are pending
+ * @class: as registered
+ *
+ * Context: May sleep.
+ */
+void twq_job_class_unregister(struct twq_job_class *class);
 
 /**
  * twq_submit_interruptible() - twq_submit(), but a signal ends a wait for room
@@ -15,15 +80,40 @@
  *
  * If the task runs in the caller, a signal is a request to stop.
  *
+ * Context: May sleep.
  * Return: as twq_submit(), with -EINTR for a signal.
  */
 int twq_submit_interruptible(struct twq_pool *pool, struct twq_task *task);
+
+/**
+ * twq_submit_batch_interruptible() - twq_submit_batch(), with signals as above
+ * @pool: the pool
+ * @tasks: new or ended
+ * @count: the length of @tasks
+ * @taken: receives how many the pool took
+ *
+ * Context: May sleep.
+ * Return: as twq_submit_batch(), with -EINTR for a signal.
+ */
+int twq_submit_batch_interruptible(struct twq_pool *pool, struct twq_task *const *tasks,
+				   size_t count, size_t *taken);
+
+/**
+ * twq_wait_idle_interruptible() - twq_wait_idle(), but a signal ends the wait
+ * @pool: the pool
+ * @timeout_ns: the longest wait, or %TWQ_FOREVER
+ *
+ * Context: May sleep.
+ * Return: as twq_wait_idle(), with -EINTR for a signal.
+ */
+int twq_wait_idle_interruptible(struct twq_pool *pool, int64_t timeout_ns);
 
 /**
  * twq_task_wait_interruptible() - twq_task_wait(), but a signal ends the wait
  * @task: the task, which is still in use after -EINTR
  * @timeout_ns: the longest wait, or %TWQ_FOREVER
  *
+ * Context: May sleep.
  * Return: as twq_task_wait(), with -EINTR for a signal.
  */
 int twq_task_wait_interruptible(struct twq_task *task, int64_t timeout_ns);
@@ -33,6 +123,7 @@ int twq_task_wait_interruptible(struct twq_task *task, int64_t timeout_ns);
  * @pool: the pool
  * @timeout_ns: the longest wait, or %TWQ_FOREVER
  *
+ * Context: May sleep.
  * Return: as twq_await_termination(), with -EINTR for a signal.
  */
 int twq_await_termination_interruptible(struct twq_pool *pool, int64_t timeout_ns);

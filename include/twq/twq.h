@@ -3,7 +3,8 @@
  * twq, the twin workqueue: one executor for userspace and the Linux kernel.
  *
  * Errors are negative errno values. Times are monotonic nanoseconds. Every
- * call may be made from any thread; in the kernel, from process context.
+ * call may be made from any thread. In the kernel, one that may sleep asserts that
+ * it can; "any context" includes hard interrupts, except on PREEMPT_RT.
  *
  * Structs keep their size from release to release: new fields take the place
  * of reserved ones, and zero means what the older release did.
@@ -191,6 +192,8 @@ struct twq_hooks {
  * @ordered: refuse any setting under which tasks could overlap or change order
  * @prestart: start @core workers without waiting for tasks
  * @histograms: time each task, at the price of three clock readings
+ * @freezable: in the kernel, workers pause between tasks while the system suspends
+ * @tunable: in the kernel, operators may change the settings of a driver's pool
  * @nice: of the workers, from -20 to 19; 0 leaves it as inherited
  * @stack_kib: the size of each thread's stack, in userspace; 0 is the system's default
  * @cpus: a bit for each CPU that workers may use; none set leaves that as inherited
@@ -210,6 +213,8 @@ struct twq_config {
 	bool ordered;
 	bool prestart;
 	bool histograms;
+	bool freezable;
+	bool tunable;
 	int nice;
 	unsigned int stack_kib;
 	uint64_t cpus[TWQ_MAX_CPUS / 64];
@@ -218,7 +223,7 @@ struct twq_config {
 	struct twq_policy policy[TWQ_POLICY_CHAIN];
 	struct twq_hooks hooks;
 	/* private: */
-	uint64_t reserved[14];
+	uint64_t reserved[13];
 };
 
 /**
@@ -402,15 +407,20 @@ struct twq_group {
 	unsigned int in_use, flags;
 	int fd;
 	bool cancelled;
-	uint64_t reserved[3];
+	const void *invoker;
+	uint64_t reserved[2];
 };
 
-/* Shown a task that twq_shutdown_now() hands back; @task is NULL for twq_execute(). */
+/*
+ * Shown a task that twq_shutdown_now() hands back; @task is NULL for twq_execute().
+ * The task ends after the visit, so the visitor may neither free it nor wait for it.
+ */
 typedef void (*twq_visitor)(void *context, twq_fn fn, void *arg, struct twq_task *task);
 
 /**
  * twq_config_default() - a worker per usable CPU, a queue of 4096, abort
  *
+ * Context: Any context.
  * Return: the preset.
  */
 struct twq_config twq_config_default(void);
@@ -419,6 +429,7 @@ struct twq_config twq_config_default(void);
  * twq_config_fixed() - so many workers, a queue of 4096, block
  * @workers: both core and max
  *
+ * Context: Any context.
  * Return: the preset.
  */
 struct twq_config twq_config_fixed(unsigned int workers);
@@ -427,6 +438,7 @@ struct twq_config twq_config_fixed(unsigned int workers);
  * twq_config_scheduled() - the settings of twq_config_fixed(), under the JDK's other name
  * @workers: both core and max
  *
+ * Context: Any context.
  * Return: the preset.
  */
 struct twq_config twq_config_scheduled(unsigned int workers);
@@ -434,6 +446,7 @@ struct twq_config twq_config_scheduled(unsigned int workers);
 /**
  * twq_config_single() - one worker, strict order, a queue of 4096, block
  *
+ * Context: Any context.
  * Return: the preset.
  */
 struct twq_config twq_config_single(void);
@@ -441,6 +454,7 @@ struct twq_config twq_config_single(void);
 /**
  * twq_config_cached() - 0 to 1024 workers, direct hand-off, block
  *
+ * Context: Any context.
  * Return: the preset.
  */
 struct twq_config twq_config_cached(void);
@@ -448,6 +462,7 @@ struct twq_config twq_config_cached(void);
 /**
  * twq_config_server() - 25 to 200 workers, eager, a queue of 4096, block for 60 s
  *
+ * Context: Any context.
  * Return: the preset.
  */
 struct twq_config twq_config_server(void);
@@ -460,6 +475,7 @@ struct twq_config twq_config_server(void);
  *
  * Rules that tie keys together are checked when a pool is given the result.
  *
+ * Context: Any context.
  * Return: 0 or -EINVAL.
  */
 int twq_config_parse(struct twq_config *config, const char *text, struct twq_error *error);
@@ -470,6 +486,7 @@ int twq_config_parse(struct twq_config *config, const char *text, struct twq_err
  * @buffer: receives a key=value a line, always terminated
  * @size: of @buffer
  *
+ * Context: Any context.
  * Return: the length of the whole text, as snprintf() does.
  */
 size_t twq_config_format(const struct twq_config *config, char *buffer, size_t size);
@@ -480,6 +497,7 @@ size_t twq_config_format(const struct twq_config *config, char *buffer, size_t s
  * @pool: receives the pool; untouched on failure
  * @error: told the cause of a failure; may be NULL
  *
+ * Context: May sleep.
  * Return: 0, -EINVAL, -EEXIST if the name is taken, or -ENOMEM.
  */
 int twq_pool_create(const struct twq_config *config, struct twq_pool **pool,
@@ -492,6 +510,7 @@ int twq_pool_create(const struct twq_config *config, struct twq_pool **pool,
  * Timers that are not due are cancelled. Tasks that are left after the grace
  * setting are stopped as by twq_shutdown_now().
  *
+ * Context: May sleep.
  * Return: 0, or -EDEADLK from one of the pool's own tasks or callbacks.
  */
 int twq_pool_destroy(struct twq_pool *pool);
@@ -500,6 +519,7 @@ int twq_pool_destroy(struct twq_pool *pool);
  * twq_pool_name() - the name that a pool has
  * @pool: the pool
  *
+ * Context: Any context.
  * Return: a string that lives as long as the pool.
  */
 const char *twq_pool_name(const struct twq_pool *pool);
@@ -508,6 +528,8 @@ const char *twq_pool_name(const struct twq_pool *pool);
  * twq_pool_config() - read a pool's current settings
  * @pool: the pool
  * @config: receives them
+ *
+ * Context: Any context.
  */
 void twq_pool_config(struct twq_pool *pool, struct twq_config *config);
 
@@ -517,6 +539,7 @@ void twq_pool_config(struct twq_pool *pool, struct twq_config *config);
  * @config: its hooks are ignored, and its name must be empty or the pool's
  * @error: told the cause of a failure; may be NULL
  *
+ * Context: May sleep.
  * Return: 0, or -EINVAL or -ENOMEM with nothing changed.
  */
 int twq_pool_configure(struct twq_pool *pool, const struct twq_config *config,
@@ -528,6 +551,7 @@ int twq_pool_configure(struct twq_pool *pool, const struct twq_config *config,
  * @text: as for twq_config_parse()
  * @error: told the cause of a failure; may be NULL
  *
+ * Context: May sleep.
  * Return: 0, or -EINVAL or -ENOMEM with nothing changed.
  */
 int twq_pool_set(struct twq_pool *pool, const char *text, struct twq_error *error);
@@ -536,6 +560,7 @@ int twq_pool_set(struct twq_pool *pool, const char *text, struct twq_error *erro
  * twq_pool_prestart() - start workers up to core without waiting for tasks
  * @pool: the pool
  *
+ * Context: May sleep.
  * Return: how many were started, -ESHUTDOWN, or -ENOMEM if one could not be.
  */
 int twq_pool_prestart(struct twq_pool *pool);
@@ -544,6 +569,7 @@ int twq_pool_prestart(struct twq_pool *pool);
  * twq_pool_state() - read a pool's state without locking it
  * @pool: the pool
  *
+ * Context: Any context.
  * Return: the state.
  */
 enum twq_state twq_pool_state(const struct twq_pool *pool);
@@ -552,6 +578,8 @@ enum twq_state twq_pool_state(const struct twq_pool *pool);
  * twq_pool_stats() - take one consistent snapshot
  * @pool: the pool
  * @stats: receives it
+ *
+ * Context: Any context.
  */
 void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats);
 
@@ -563,6 +591,7 @@ void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats);
  * @buffer: receives the text, always terminated
  * @size: of @buffer
  *
+ * Context: Any context.
  * Return: the length of the whole text, as snprintf() does.
  */
 size_t twq_stats_format(const struct twq_stats *stats, size_t count, enum twq_format format,
@@ -574,6 +603,7 @@ size_t twq_stats_format(const struct twq_stats *stats, size_t count, enum twq_fo
  * @tasks: receives the first @capacity of them; the pool is locked while they are copied
  * @capacity: the length of @tasks
  *
+ * Context: Any context.
  * Return: how many it wrote.
  */
 size_t twq_pool_waiting(struct twq_pool *pool, struct twq_task_info *tasks, size_t capacity);
@@ -586,6 +616,7 @@ size_t twq_pool_waiting(struct twq_pool *pool, struct twq_task_info *tasks, size
  *
  * Their times are known in the kernel, and otherwise with histograms=on or the report policy.
  *
+ * Context: Any context.
  * Return: how many it wrote.
  */
 size_t twq_pool_running(struct twq_pool *pool, struct twq_task_info *tasks, size_t capacity);
@@ -594,6 +625,7 @@ size_t twq_pool_running(struct twq_pool *pool, struct twq_task_info *tasks, size
  * twq_state_name() - a pool state in lower case
  * @state: the state
  *
+ * Context: Any context.
  * Return: a static string.
  */
 const char *twq_state_name(enum twq_state state);
@@ -604,6 +636,7 @@ const char *twq_state_name(enum twq_state state);
  * @fn: the function
  * @arg: its argument
  *
+ * Context: May sleep.
  * Return: as twq_submit().
  */
 int twq_execute(struct twq_pool *pool, twq_fn fn, void *arg);
@@ -613,6 +646,8 @@ int twq_execute(struct twq_pool *pool, twq_fn fn, void *arg);
  * @task: the task
  * @fn: its function
  * @arg: the function's argument
+ *
+ * Context: Any context.
  */
 void twq_task_init(struct twq_task *task, twq_fn fn, void *arg);
 
@@ -621,6 +656,7 @@ void twq_task_init(struct twq_task *task, twq_fn fn, void *arg);
  * @pool: the pool
  * @task: new or ended
  *
+ * Context: May sleep.
  * Return: 0, %TWQ_RAN_IN_CALLER or %TWQ_DISCARDED if the pool took the task,
  * which then ends exactly once. Otherwise it never runs and no callback fires:
  * -EAGAIN (full), -ETIMEDOUT or -EINTR (gave up waiting for room), -EDEADLK (no
@@ -634,6 +670,7 @@ int twq_submit(struct twq_pool *pool, struct twq_task *task);
  * @pool: the pool
  * @task: new or ended
  *
+ * Context: May sleep.
  * Return: as twq_submit().
  */
 int twq_try_submit(struct twq_pool *pool, struct twq_task *task);
@@ -644,6 +681,7 @@ int twq_try_submit(struct twq_pool *pool, struct twq_task *task);
  * @task: new or ended
  * @timeout_ns: the longest wait, or %TWQ_FOREVER
  *
+ * Context: May sleep.
  * Return: as twq_submit().
  */
 int twq_submit_timed(struct twq_pool *pool, struct twq_task *task, int64_t timeout_ns);
@@ -655,6 +693,7 @@ int twq_submit_timed(struct twq_pool *pool, struct twq_task *task, int64_t timeo
  * @count: the length of @tasks
  * @taken: receives how many the pool took; may be NULL
  *
+ * Context: May sleep.
  * Return: 0 if it took them all, or what twq_submit() would for the one that it refused.
  */
 int twq_submit_batch(struct twq_pool *pool, struct twq_task *const *tasks, size_t count,
@@ -666,6 +705,7 @@ int twq_submit_batch(struct twq_pool *pool, struct twq_task *const *tasks, size_
  * @task: if it waits already, nothing changes, except that a timer fires now;
  *	if it is running, it runs again afterwards, and only then ends
  *
+ * Context: Any context.
  * Return: 0, -ESHUTDOWN, -EINVAL, or -EBUSY if the task is periodic, is in
  * another pool or is in the middle of a submit or a cancel.
  */
@@ -674,6 +714,7 @@ int twq_kick(struct twq_pool *pool, struct twq_task *task);
 /**
  * twq_clock() - the monotonic clock that deadlines refer to
  *
+ * Context: Any context.
  * Return: nanoseconds.
  */
 int64_t twq_clock(void);
@@ -684,6 +725,7 @@ int64_t twq_clock(void);
  * @task: new or ended
  * @delay_ns: from now
  *
+ * Context: May sleep.
  * Return: 0, -ESHUTDOWN, -EBUSY, -EINVAL, or -ENOMEM if the timer thread could not start.
  */
 int twq_schedule(struct twq_pool *pool, struct twq_task *task, int64_t delay_ns);
@@ -697,6 +739,7 @@ int twq_schedule(struct twq_pool *pool, struct twq_task *task, int64_t delay_ns)
  * @flags: %TWQ_FIXED_DELAY counts the period from each end, %TWQ_CATCH_UP makes
  *	up for missed ticks, and %TWQ_KEEP_GOING goes on after a failure
  *
+ * Context: May sleep.
  * Return: as twq_schedule().
  */
 int twq_schedule_periodic(struct twq_pool *pool, struct twq_task *task, int64_t delay_ns,
@@ -707,6 +750,7 @@ int twq_schedule_periodic(struct twq_pool *pool, struct twq_task *task, int64_t 
  * @task: the task; a periodic one keeps to the new phase
  * @delay_ns: from now
  *
+ * Context: May sleep.
  * Return: 0, -EBUSY if it is due or running, or -EALREADY if it is not pending.
  */
 int twq_task_reschedule(struct twq_task *task, int64_t delay_ns);
@@ -715,6 +759,7 @@ int twq_task_reschedule(struct twq_task *task, int64_t delay_ns);
  * twq_task_delay() - how long until a timer is due
  * @task: the task
  *
+ * Context: May sleep.
  * Return: nanoseconds; 0 if it is no timer, or is due.
  */
 int64_t twq_task_delay(struct twq_task *task);
@@ -723,6 +768,7 @@ int64_t twq_task_delay(struct twq_task *task);
  * twq_task_missed_ticks() - how many runs of a periodic task were left out
  * @task: the task
  *
+ * Context: May sleep.
  * Return: the count since it was scheduled.
  */
 uint64_t twq_task_missed_ticks(struct twq_task *task);
@@ -734,6 +780,7 @@ uint64_t twq_task_missed_ticks(struct twq_task *task);
  *
  * A worker that waits for ever for a task queued in its own pool runs it itself.
  *
+ * Context: May sleep.
  * Return: 0 once it has ended, -ETIMEDOUT, -EINTR if the caller is a task that
  * was asked to stop, -EDEADLK if no thread would be left to run @task, -EINVAL
  * if it is new or has a done callback, or -ECHILD if it was left behind by fork().
@@ -744,6 +791,7 @@ int twq_task_wait(struct twq_task *task, int64_t timeout_ns);
  * twq_task_state() - where a task is now
  * @task: the task
  *
+ * Context: Any context.
  * Return: the state.
  */
 enum twq_task_state twq_task_state(const struct twq_task *task);
@@ -752,6 +800,7 @@ enum twq_task_state twq_task_state(const struct twq_task *task);
  * twq_task_result() - what a task's function returned
  * @task: the task
  *
+ * Context: Any context.
  * Return: the result; -ECANCELED if it never ran, -EINPROGRESS if it is pending.
  */
 long twq_task_result(const struct twq_task *task);
@@ -762,6 +811,7 @@ long twq_task_result(const struct twq_task *task);
  *
  * A running task is left alone, but will not run again for a period or a kick.
  *
+ * Context: May sleep.
  * Return: 0 if it has ended as cancelled and will never run, -EBUSY if it is
  * too late and the task has yet to end, or -EALREADY if it is not pending.
  */
@@ -774,6 +824,7 @@ int twq_task_cancel(struct twq_task *task);
  * On return neither its function nor its callback is running or can run again.
  * Nothing interrupts the wait.
  *
+ * Context: May sleep.
  * Return: 0, or -EDEADLK from that function or callback.
  */
 int twq_task_cancel_sync(struct twq_task *task);
@@ -785,6 +836,7 @@ int twq_task_cancel_sync(struct twq_task *task);
  * Inside it twq_should_stop() turns true, and twq's waits return -EINTR. A task
  * that is still queued starts with the request already made.
  *
+ * Context: May sleep.
  * Return: 0, or -EALREADY if it is not pending.
  */
 int twq_task_request_stop(struct twq_task *task);
@@ -792,6 +844,7 @@ int twq_task_request_stop(struct twq_task *task);
 /**
  * twq_should_stop() - has the calling task been asked to stop?
  *
+ * Context: Any context.
  * Return: true after twq_task_request_stop() or twq_shutdown_now().
  */
 bool twq_should_stop(void);
@@ -800,6 +853,7 @@ bool twq_should_stop(void);
  * twq_sleep() - sleep, unless the calling task is asked to stop
  * @duration_ns: how long, or %TWQ_FOREVER
  *
+ * Context: May sleep.
  * Return: 0 or -EINTR.
  */
 int twq_sleep(int64_t duration_ns);
@@ -807,6 +861,7 @@ int twq_sleep(int64_t duration_ns);
 /**
  * twq_current_pool() - the pool whose task or callback the caller is
  *
+ * Context: Any context.
  * Return: the pool, or NULL.
  */
 struct twq_pool *twq_current_pool(void);
@@ -814,6 +869,7 @@ struct twq_pool *twq_current_pool(void);
 /**
  * twq_current_task() - the task whose function the caller is
  *
+ * Context: Any context.
  * Return: the task; NULL outside one, and under twq_execute().
  */
 struct twq_task *twq_current_task(void);
@@ -821,6 +877,7 @@ struct twq_task *twq_current_task(void);
 /**
  * twq_current_worker() - the number in the calling worker's name
  *
+ * Context: Any context.
  * Return: the number, or 0 if the caller is no worker of twq_current_pool().
  */
 unsigned int twq_current_worker(void);
@@ -828,6 +885,7 @@ unsigned int twq_current_worker(void);
 /**
  * twq_worker_data() - a pointer's worth of storage for each worker, NULL at first
  *
+ * Context: Any context.
  * Return: its address, or NULL if the caller is no worker of twq_current_pool().
  */
 void **twq_worker_data(void);
@@ -835,6 +893,8 @@ void **twq_worker_data(void);
 /**
  * twq_thread_run() - the body of a thread that a start_thread hook has started
  * @thread: as the hook got it
+ *
+ * Context: May sleep.
  */
 void twq_thread_run(struct twq_thread *thread);
 
@@ -844,6 +904,8 @@ void twq_thread_run(struct twq_thread *thread);
  * @pool: where its members run
  * @flags: with %TWQ_COLLECT, a member that has no done callback stays in use
  *	after it ends, until twq_group_next() returns it
+ *
+ * Context: Any context.
  */
 void twq_group_init(struct twq_group *group, struct twq_pool *pool, unsigned int flags);
 
@@ -855,6 +917,7 @@ void twq_group_init(struct twq_group *group, struct twq_pool *pool, unsigned int
  * If the caller is itself a member of a group in this pool, the task is taken
  * even when the pool is full or shut down.
  *
+ * Context: May sleep.
  * Return: as twq_submit(), or -ECANCELED after twq_group_cancel().
  */
 int twq_group_submit(struct twq_group *group, struct twq_task *task);
@@ -864,6 +927,7 @@ int twq_group_submit(struct twq_group *group, struct twq_task *task);
  * @group: the group
  * @timeout_ns: the longest wait, or %TWQ_FOREVER
  *
+ * Context: May sleep.
  * Return: 0, or -ETIMEDOUT, -EINTR, -EDEADLK or -ECHILD as twq_task_wait() does.
  */
 int twq_group_wait(struct twq_group *group, int64_t timeout_ns);
@@ -874,6 +938,7 @@ int twq_group_wait(struct twq_group *group, int64_t timeout_ns);
  * @task: receives it
  * @timeout_ns: the longest wait, or %TWQ_FOREVER
  *
+ * Context: May sleep.
  * Return: as twq_group_wait(), or -ENOENT if there is none left to come.
  */
 int twq_group_next(struct twq_group *group, struct twq_task **task, int64_t timeout_ns);
@@ -881,12 +946,16 @@ int twq_group_next(struct twq_group *group, struct twq_task **task, int64_t time
 /**
  * twq_group_cancel() - cancel waiting members, ask running ones to stop, and refuse new ones
  * @group: the group
+ *
+ * Context: May sleep.
  */
 void twq_group_cancel(struct twq_group *group);
 
 /**
  * twq_group_destroy() - cancel a group, and wait until it and its members can be freed
  * @group: the group; not that of the calling task
+ *
+ * Context: May sleep.
  */
 void twq_group_destroy(struct twq_group *group);
 
@@ -897,6 +966,7 @@ void twq_group_destroy(struct twq_group *group);
  * @count: the length of @tasks
  * @timeout_ns: for the whole call; then the rest are cancelled or asked to stop
  *
+ * Context: May sleep.
  * Return: 0 if all have ended, in whichever way, or an error of twq_submit() or twq_task_wait().
  */
 int twq_invoke_all(struct twq_pool *pool, struct twq_task *const *tasks, size_t count,
@@ -909,6 +979,7 @@ int twq_invoke_all(struct twq_pool *pool, struct twq_task *const *tasks, size_t 
  * @count: at least one
  * @timeout_ns: likewise
  *
+ * Context: May sleep.
  * Return: the index of the first to succeed, the last one's error if none did,
  * or an error as from twq_invoke_all().
  */
@@ -920,6 +991,7 @@ long twq_invoke_any(struct twq_pool *pool, struct twq_task *const *tasks, size_t
  * @pool: the pool
  * @timeout_ns: the longest wait, or %TWQ_FOREVER
  *
+ * Context: May sleep.
  * Return: as twq_await_termination().
  */
 int twq_wait_idle(struct twq_pool *pool, int64_t timeout_ns);
@@ -927,6 +999,8 @@ int twq_wait_idle(struct twq_pool *pool, int64_t timeout_ns);
 /**
  * twq_shutdown() - refuse new tasks, cancel periodic ones and let the rest run; does not wait
  * @pool: the pool
+ *
+ * Context: May sleep.
  */
 void twq_shutdown(struct twq_pool *pool);
 
@@ -938,6 +1012,7 @@ void twq_shutdown(struct twq_pool *pool);
  *
  * It does not wait for running tasks.
  *
+ * Context: May sleep.
  * Return: how many tasks it cancelled.
  */
 size_t twq_shutdown_now(struct twq_pool *pool, twq_visitor visitor, void *context);
@@ -947,6 +1022,7 @@ size_t twq_shutdown_now(struct twq_pool *pool, twq_visitor visitor, void *contex
  * @pool: the pool
  * @timeout_ns: the longest wait, or %TWQ_FOREVER
  *
+ * Context: May sleep.
  * Return: 0, -ETIMEDOUT, -EINTR if the caller is a task that was asked to stop,
  * or -EDEADLK from one of the pool's own tasks or callbacks.
  */
@@ -957,6 +1033,7 @@ int twq_await_termination(struct twq_pool *pool, int64_t timeout_ns);
  * @base: the settings and hooks that each of its pools starts from
  * @pools: receives the set
  *
+ * Context: May sleep.
  * Return: 0 or -ENOMEM.
  */
 int twq_pools_create(const struct twq_config *base, struct twq_pools **pools);
@@ -967,6 +1044,7 @@ int twq_pools_create(const struct twq_config *base, struct twq_pools **pools);
  * @text: settings before the first section apply to every section
  * @error: told the cause of a failure; may be NULL
  *
+ * Context: May sleep.
  * Return: 0, or an error of twq_pool_create() with nothing changed.
  */
 int twq_pools_load(struct twq_pools *pools, const char *text, struct twq_error *error);
@@ -976,6 +1054,7 @@ int twq_pools_load(struct twq_pools *pools, const char *text, struct twq_error *
  * @pools: the set
  * @name: as in its section
  *
+ * Context: Any context.
  * Return: the pool, which belongs to the set and lives as long, or NULL.
  */
 struct twq_pool *twq_pools_find(struct twq_pools *pools, const char *name);
@@ -984,6 +1063,7 @@ struct twq_pool *twq_pools_find(struct twq_pools *pools, const char *name);
  * twq_pools_destroy() - destroy each pool, in the order they were made, and free the set
  * @pools: the set, or NULL
  *
+ * Context: May sleep.
  * Return: 0, or -EDEADLK from a task or callback of one of them.
  */
 int twq_pools_destroy(struct twq_pools *pools);

@@ -174,6 +174,16 @@ static void an_invalid_file_changes_nothing(struct rig *rig)
 	CHECK_EQ(load(rig, "[new]"), 0);
 }
 
+static void raising_core_starts_workers_for_spilled_tasks(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=0 policy=spill");
+	hold_worker(rig, 0);
+	for (int i = 1; i <= 3; i++)
+		CHECK_EQ(submit_gated(rig, i), 0);
+	CHECK_EQ(set(rig, "core=4 max=4 queue=100"), 0);
+	WAIT_FOR(runs(rig, 1) && runs(rig, 2) && runs(rig, 3));
+}
+
 /* clang-format off */
 #define CONFIGURE_CASES(CASE) \
 	CASE(an_invalid_change_changes_nothing) \
@@ -183,5 +193,6 @@ static void an_invalid_file_changes_nothing(struct rig *rig)
 	CASE(a_single_pool_keeps_its_order) \
 	CASE(only_userspace_has_unbounded_queues) \
 	CASE(sections_declare_pools_and_reload) \
-	CASE(an_invalid_file_changes_nothing)
+	CASE(an_invalid_file_changes_nothing) \
+	CASE(raising_core_starts_workers_for_spilled_tasks)
 /* clang-format on */

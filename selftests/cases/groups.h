@@ -170,6 +170,52 @@ static void invoke_any_gives_the_first_success_or_the_last_error(struct rig *rig
 	CHECK_EQ(twq_invoke_any(rig->pool, tasks_from(rig, 3), 2, TWQ_FOREVER), -ESHUTDOWN);
 }
 
+static long invoke_the_next_two(void *arg)
+{
+	struct probe *probe = arg;
+	struct twq_task *const *tasks = tasks_from(probe->rig, 1);
+
+	if (probe->seen)
+		return twq_invoke_any(probe->rig->pool, tasks, 2, TWQ_FOREVER);
+	return twq_invoke_all(probe->rig->pool, tasks, 2, TWQ_FOREVER);
+}
+
+static void a_worker_that_invokes_can_still_stop_its_tasks(struct rig *rig)
+{
+	twq_task_init(task(rig, 2), sleep_for_ever, &rig->probe[2]);
+	rig->probe[0].seen = 1;
+	for (int wide = 0; wide < 2; wide++) {
+		make_pool(rig, wide ? "core=4 max=4" : "core=1 max=1");
+		CHECK_EQ(submit_as(rig, 0, invoke_the_next_two), 0);
+		CHECK_EQ(await_result(rig, 0), 0);
+	}
+
+	make_pool(rig, "core=1 max=1");
+	atomic_set(&rig->probe[2].runs, 0);
+	rig->probe[0].seen = 0;
+	CHECK_EQ(submit(rig, 0), 0);
+	WAIT_FOR(runs(rig, 2));
+	CHECK_EQ(twq_task_cancel_sync(task(rig, 0)), 0);
+	CHECK_EQ(twq_task_result(task(rig, 2)), -EINTR);
+}
+
+static void wait_for_own_group(struct twq_task *done)
+{
+	struct probe *probe = container_of(done, struct probe, task);
+
+	probe->seen = twq_group_wait(&probe->rig->group, TWQ_FOREVER);
+}
+
+static void a_callback_cannot_wait_for_its_own_group(struct rig *rig)
+{
+	make_pool(rig, "core=2 max=2 prestart=on");
+	make_group(rig, 0);
+	task(rig, 0)->done = wait_for_own_group;
+	CHECK_EQ(join_group(rig, 0), 0);
+	CHECK_EQ(twq_group_wait(&rig->group, PATIENCE), 0);
+	CHECK_EQ(rig->probe[0].seen, -EDEADLK);
+}
+
 /* clang-format off */
 #define GROUPS_CASES(CASE) \
 	CASE(a_group_waits_for_members_and_their_callbacks) \
@@ -179,5 +225,7 @@ static void invoke_any_gives_the_first_success_or_the_last_error(struct rig *rig
 	CASE(fork_and_join_never_stalls) \
 	CASE(invoke_all_waits_for_room_and_for_every_task) \
 	CASE(a_timed_out_invocation_leaves_no_task_in_use) \
-	CASE(invoke_any_gives_the_first_success_or_the_last_error)
+	CASE(invoke_any_gives_the_first_success_or_the_last_error) \
+	CASE(a_worker_that_invokes_can_still_stop_its_tasks) \
+	CASE(a_callback_cannot_wait_for_its_own_group)
 /* clang-format on */

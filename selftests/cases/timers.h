@@ -268,6 +268,32 @@ static void a_timer_cancelled_as_it_fires_can_be_freed(struct rig *rig)
 	CHECK_EQ(atomic_read(&rig->count[0]), ran);
 }
 
+static void a_pool_with_a_due_timer_is_not_idle(struct rig *rig)
+{
+	make_pool(rig, "");
+	for (int round = 1; round <= 20; round++) {
+		CHECK_EQ(schedule_probe(rig, 0, 0), 0);
+		CHECK_EQ(twq_wait_idle(rig->pool, PATIENCE), 0);
+		CHECK_EQ(runs(rig, 0), round);
+	}
+}
+
+static long wait_for_a_timer(void *arg)
+{
+	struct rig *rig = ((struct probe *)arg)->rig;
+
+	task(rig, 1)->deadline_ns = twq_clock() + HOUR;
+	return schedule_probe(rig, 1, TWQ_MSEC) ?: twq_task_wait(task(rig, 1), TWQ_FOREVER);
+}
+
+static void a_pool_grows_for_the_timer_that_its_worker_waits_for(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=2");
+	CHECK_EQ(submit_as(rig, 0, wait_for_a_timer), 0);
+	CHECK_EQ(await_result(rig, 0), 0);
+	CHECK_EQ(runs(rig, 1), 1);
+}
+
 /* clang-format off */
 #define TIMERS_CASES(CASE) \
 	CASE(a_pool_without_workers_runs_a_timer_on_time) \
@@ -282,5 +308,7 @@ static void a_timer_cancelled_as_it_fires_can_be_freed(struct rig *rig)
 	CASE(a_periodic_failure_is_told) \
 	CASE(shutdown_cancels_periodic_tasks_and_runs_delayed_ones) \
 	CASE(cancelled_timers_leave_nothing) \
-	CASE(a_timer_cancelled_as_it_fires_can_be_freed)
+	CASE(a_timer_cancelled_as_it_fires_can_be_freed) \
+	CASE(a_pool_with_a_due_timer_is_not_idle) \
+	CASE(a_pool_grows_for_the_timer_that_its_worker_waits_for)
 /* clang-format on */

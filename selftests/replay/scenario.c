@@ -24,7 +24,7 @@ static int64_t deadline;
 static bool keep_waiting(void)
 {
 	sched_yield();
-	return monotonic_ns() < deadline;
+	return twq_clock() < deadline;
 }
 
 static size_t position_of(uint64_t id)
@@ -229,7 +229,7 @@ bool scenario_step(const char *step, FILE *seen)
 	struct twq_stats stats = {};
 	int running = 0;
 
-	deadline = monotonic_ns() + PATIENCE_NS;
+	deadline = twq_clock() + PATIENCE_NS;
 	if (!perform(step, seen))
 		return false;
 	come_to_rest(&stats, seen);

@@ -28,11 +28,13 @@ static int explained_ioctl(struct device *device, unsigned long command, void *a
 	return ret;
 }
 
-static int send_settings(struct device *device, unsigned long command, const char *text)
+static int send_settings(struct device *device, unsigned long command, const char *text,
+			 unsigned int flags)
 {
 	struct twq_ioc_settings settings = {
 		.text = (uintptr_t)text,
 		.length = strlen(text),
+		.flags = flags,
 		.error = (uintptr_t)device->error,
 	};
 	int ret = explained_ioctl(device, command, &settings);
@@ -51,18 +53,26 @@ static const char *advice_on(int error)
 	return "";
 }
 
-int device_create(struct device *device, const char *settings)
+int device_open(struct device *device)
 {
-	int ret;
+	int error;
 
 	device->fd = open("/dev/twq", O_RDWR | O_CLOEXEC | O_NONBLOCK);
-	if (device->fd < 0) {
-		ret = errno;
-		snprintf(device->error, sizeof(device->error), "/dev/twq: %s%s", strerror(ret),
-			 advice_on(ret));
-		return -ret;
-	}
-	ret = send_settings(device, TWQ_IOC_CREATE, settings);
+	if (device->fd >= 0)
+		return 0;
+	error = errno;
+	snprintf(device->error, sizeof(device->error), "/dev/twq: %s%s", strerror(error),
+		 advice_on(error));
+	return -error;
+}
+
+static int create(struct device *device, const char *settings, unsigned int flags)
+{
+	int ret = device_open(device);
+
+	if (ret)
+		return ret;
+	ret = send_settings(device, TWQ_IOC_CREATE, settings, flags);
 	if (ret) {
 		close(device->fd);
 		device->fd = -1;
@@ -70,9 +80,46 @@ int device_create(struct device *device, const char *settings)
 	return ret;
 }
 
+int device_create(struct device *device, const char *settings)
+{
+	return create(device, settings, 0);
+}
+
+int device_create_persistent(struct device *device, const char *settings)
+{
+	return create(device, settings, TWQ_CREATE_PERSISTENT);
+}
+
+static int look_up(struct device *device, unsigned long command, const char *name, const char *what,
+		   const char *advice)
+{
+	struct twq_ioc_name argument = {};
+	int ret = -ENOENT;
+
+	if (snprintf(argument.name, sizeof(argument.name), "%s", name) < TWQ_IOC_NAME_SIZE)
+		ret = explained_ioctl(device, command, &argument);
+	if (ret == -ENOENT)
+		snprintf(device->error, sizeof(device->error), "no such %s: '%.64s' (%s)", what,
+			 name, advice);
+	return ret;
+}
+
+int device_attach(struct device *device, const char *name)
+{
+	return device_open(device) ?:
+				     look_up(device, TWQ_IOC_ATTACH, name, "pool",
+					     "see 'twqctl list', or make it with 'twqctl create'");
+}
+
+int device_job_type(struct device *device, const char *name)
+{
+	return look_up(device, TWQ_IOC_JOB_TYPE, name, "job",
+		       "see 'twqctl submit --help', or load the module that has it");
+}
+
 int device_configure(struct device *device, const char *settings)
 {
-	return send_settings(device, TWQ_IOC_CONFIGURE, settings);
+	return send_settings(device, TWQ_IOC_CONFIGURE, settings, 0);
 }
 
 int device_submit(struct device *device, const struct twq_ioc_job *jobs, unsigned int count,
@@ -108,4 +155,11 @@ int device_stats(struct device *device, struct twq_stats *stats)
 {
 	_Static_assert(sizeof(*stats) == sizeof(struct twq_ioc_stats), "the layouts are the same");
 	return device_ioctl(device, TWQ_IOC_STATS, stats);
+}
+
+const char *device_cause(const struct device *device)
+{
+	bool numbered = !strncmp(device->error, "line ", 5) || !strncmp(device->error, "job ", 4);
+
+	return numbered ? strchr(device->error, ':') + 2 : device->error;
 }

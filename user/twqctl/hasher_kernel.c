@@ -5,9 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "device.h"
+#include "command.h"
 #include "hasher.h"
-#include "message.h"
 
 static struct device device;
 static uint64_t total_bytes;
@@ -19,12 +18,7 @@ static int kernel_open(const struct twq_config *config)
 
 	twq_config_format(config, settings, sizeof(settings));
 	ret = device_create(&device, settings);
-	if (!ret)
-		return EXIT_SUCCESS;
-	/* A line number would be that of the text above, which the user has not seen. */
-	complain("%s",
-		 strncmp(device.error, "line ", 5) ? device.error : strchr(device.error, ':') + 2);
-	return ret == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+	return ret ? device_failure(&device, ret) : EXIT_SUCCESS;
 }
 
 static int kernel_start(struct file_sum *file)

@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <twq/twq.h>
@@ -13,14 +12,6 @@
 #define PROGRESS_INTERVAL_NS (100 * TWQ_MSEC)
 
 static bool progress_shown;
-
-int64_t monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * TWQ_SEC + now.tv_nsec;
-}
 
 void complain(const char *format, ...)
 {
@@ -47,7 +38,7 @@ void complain(const char *format, ...)
 bool progress_is_due(void)
 {
 	static int64_t next;
-	int64_t now = monotonic_ns();
+	int64_t now = twq_clock();
 
 	if (now < next)
 		return false;

@@ -18,6 +18,4 @@ bool progress_is_due(void);
 __printf(1, 2) void progress_show(const char *format, ...);
 void progress_erase(void);
 
-int64_t monotonic_ns(void);
-
 #endif

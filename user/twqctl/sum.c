@@ -12,8 +12,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "message.h"
-#include "sum.h"
+#include "command.h"
+#include "hasher.h"
 
 #define WINDOW 2048
 
@@ -178,7 +178,7 @@ static int collect_files(struct run *run)
 static void show_progress(const struct run *run)
 {
 	double mib = (double)run->hasher->bytes_hashed() / (1 << 20);
-	double seconds = (double)(monotonic_ns() - run->start_time) / TWQ_SEC;
+	double seconds = (double)(twq_clock() - run->start_time) / TWQ_SEC;
 
 	progress_show("%llu files, %.1f MiB, %.1f MiB/s", (unsigned long long)run->printed, mib,
 		      mib / seconds);
@@ -212,18 +212,20 @@ static unsigned int choose_max_open_files(const struct twq_config *config)
 	return min(limit.rlim_cur / 8 ?: 1, wanted);
 }
 
-int sum_paths(const struct hasher *hasher, const struct twq_config *config, char **paths)
+int command_sum(const struct arguments *arguments)
 {
+	const struct hasher *hasher = arguments->kernel ? &kernel_hasher : &user_hasher;
+	struct twq_config config;
 	static struct run run;
-	int ret = hasher->open(config);
+	int ret = worker_settings(arguments, &config) ?: hasher->open(&config);
 
 	if (ret)
 		return ret;
 	run.hasher = hasher;
-	run.walk.arguments = paths;
-	run.max_open_files = choose_max_open_files(config);
+	run.walk.arguments = arguments->words;
+	run.max_open_files = choose_max_open_files(&config);
 	run.to_terminal = isatty(STDOUT_FILENO);
-	run.start_time = monotonic_ns();
+	run.start_time = twq_clock();
 	catch_unless_ignored(SIGINT);
 	catch_unless_ignored(SIGTERM);
 
@@ -233,10 +235,6 @@ int sum_paths(const struct hasher *hasher, const struct twq_config *config, char
 	progress_erase();
 	if (ret) {
 		complain("cannot collect results: %s", strerror(-ret));
-		run.status = EXIT_FAILURE;
-	}
-	if (fflush(stdout) || ferror(stdout)) {
-		complain("cannot write to standard output");
 		run.status = EXIT_FAILURE;
 	}
 	if (caught_signal) {

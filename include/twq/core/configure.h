@@ -79,14 +79,15 @@ static void twq_adopt_config(struct twq_pool *pool, const struct twq_config *con
 	if (twq_placement_differs(config, &pool->config)) {
 		pool->had_nice |= pool->config.nice;
 		pool->had_cpus |= twq_names_cpus(&pool->config);
-		pool->placement++;
-		pool->misplaced = pool->placed;
+		pool->had_freezing |= pool->config.freezable;
+		twq_renew_placement(pool);
 	}
 	memcpy((char *)&pool->config + start, (const char *)config + start, end - start);
 	twq_store(&pool->stack_kib, config->stack_kib);
 	pool->out.timed = config->histograms;
-	pool->out.observed = TWQ_ALWAYS_TIME_TASKS || config->histograms || hooks->before_task ||
-			     hooks->after_task || twq_has_policy(config, TWQ_POLICY_REPORT);
+	pool->out.hooked = config->histograms || hooks->before_task || hooks->after_task;
+	pool->out.observed = TWQ_ALWAYS_TIME_TASKS || pool->out.hooked ||
+			     twq_has_policy(config, TWQ_POLICY_REPORT);
 	twq_recall_all(pool);
 	while (twq_pool_state(pool) < TWQ_STOP && twq_queued(pool) && twq_is_understaffed(pool))
 		twq_order_worker(pool);
@@ -100,7 +101,7 @@ static void twq_commit_change(struct twq_pool *pool, struct twq_change *change)
 	twq_lock_pool(pool);
 	twq_offer_storage(pool, &change->storage);
 	twq_adopt_config(pool, &change->config);
-	twq_settle(pool, false);
+	twq_settle(pool, TWQ_START_LATER);
 	/* Starting workers can run callbacks, and those may change settings. */
 	twq_mutex_unlock(&pool->mutex);
 	twq_storage_free(&change->storage);

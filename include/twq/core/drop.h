@@ -19,7 +19,7 @@ static void twq_callback_enter(struct twq_frame *frame, struct twq_pool *pool)
 	frame->in_callback = true;
 	twq_frame_enter(frame, pool);
 	if (pool->failing)
-		twq_settle(pool, false);
+		twq_settle(pool, TWQ_START_LATER);
 	else
 		twq_unlock_pool(pool);
 }
@@ -30,20 +30,26 @@ static void twq_callback_leave(struct twq_frame *frame)
 	twq_frame_leave(frame);
 }
 
+/* The pool keeps one piece of news until it is unlocked; a second has to unlock it. */
 static void twq_spread_locked(struct twq_pool *pool, struct twq_news news)
 {
-	if (news.task || news.group) {
-		pool->holds++;
-		twq_settle(pool, false);
-		twq_spread(news);
-		twq_step_back_in(pool);
+	if (!news.task && !news.group)
+		return;
+	if (!pool->news.task && !pool->news.group) {
+		pool->news = news;
+		return;
 	}
+	pool->holds++;
+	twq_settle(pool, TWQ_START_LATER);
+	twq_spread(news);
+	twq_step_back_in(pool);
 }
 
 /* Needs only the out-lock. */
 static inline void twq_begin_done(struct twq_frame *frame, const struct twq_task *task)
 {
 	frame->ending = task;
+	frame->ending_group = task->group;
 	frame->continuing = task->traits & TWQ_EXTERNAL;
 }
 
@@ -53,6 +59,7 @@ static inline struct twq_news twq_finish_done(struct twq_frame *frame)
 	struct twq_news news = { .task = frame->watched ? frame->ending : NULL };
 
 	frame->ending = NULL;
+	frame->ending_group = NULL;
 	frame->watched = false;
 	frame->continuing = false;
 	return news;
@@ -159,7 +166,7 @@ static bool twq_withdraw(struct twq_pool *pool, struct twq_task *task, enum twq_
 static void twq_breathe(struct twq_pool *pool)
 {
 	pool->holds++;
-	twq_settle(pool, false);
+	twq_settle(pool, TWQ_START_LATER);
 	twq_between_tasks();
 	twq_step_back_in(pool);
 }

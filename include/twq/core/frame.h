@@ -27,7 +27,7 @@ static bool twq_is_worker_of(const struct twq_pool *pool)
 {
 	struct twq_frame *frame = twq_frame_in(pool);
 
-	return frame && frame->worker;
+	return frame && frame->worker && !frame->worker->retired;
 }
 
 struct twq_pool *twq_current_pool(void)
@@ -107,6 +107,8 @@ static bool twq_frame_must_stop(const struct twq_frame *frame)
 
 	if (!frame || frame->in_callback)
 		return false;
+	if (frame->serves_outer && twq_frame_must_stop(frame->outer))
+		return true;
 	task = twq_entry_task(frame->entry);
 	return twq_pool_state(frame->pool) >= TWQ_STOP || (task && twq_load(&task->stop)) ||
 	       (frame->signals == TWQ_INTERRUPTIBLE && twq_signal_pending());

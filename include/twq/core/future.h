@@ -33,7 +33,7 @@ static bool twq_task_is_awaited(void *task)
 static bool twq_is_in_use_here(const struct twq_task *task)
 {
 	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
-		if (frame->ending == task ||
+		if ((frame->ending == task && task->done) ||
 		    (frame->running && twq_entry_task(frame->entry) == task))
 			return true;
 	}
@@ -122,6 +122,7 @@ static int twq_task_wait_with_care(struct twq_task *task, struct twq_patience *p
 
 static int twq_task_wait_as(struct twq_task *task, int64_t timeout, enum twq_signals signals)
 {
+	twq_might_sleep();
 	if (task->done)
 		return -EINVAL;
 	if (twq_task_is_pending(task)) {

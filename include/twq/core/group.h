@@ -59,10 +59,13 @@ static bool twq_group_lock_and_ask(void *key)
 	return withholds;
 }
 
-/* Needs the pool locked. A member to run inline: the newest, which as a rule is the smallest. */
+/* Needs the pool locked. A member to run inline: the oldest to collect, else the newest and smallest. */
 static struct twq_task *twq_group_find_work(struct twq_group *group)
 {
-	for (struct twq_link *link = group->members.last; link; link = link->prev) {
+	bool oldest = group->flags & TWQ_COLLECT;
+
+	for (struct twq_link *link = oldest ? group->members.first : group->members.last; link;
+	     link = oldest ? link->next : link->prev) {
 		if (twq_lacks_only_a_worker(twq_task_of_member(link)))
 			return twq_task_of_member(link);
 	}
@@ -84,8 +87,12 @@ static int twq_group_await(struct twq_group *group, struct twq_stall *stall,
 	stall->key = group;
 	while (!ret && stall->persists(group)) {
 		bool may_help = twq_may_help(pool, patience);
-		struct twq_task *task = may_help ? twq_group_find_work(group) : NULL;
+		/* One who wants the first result must stay free to take it, unless nobody else can help. */
+		bool helps =
+			may_help && (stall->persists == twq_group_is_in_use || stall->is_to_retry);
+		struct twq_task *task = helps ? twq_group_find_work(group) : NULL;
 
+		stall->is_to_retry = false;
 		stall->has_work = may_help ? twq_group_has_work : NULL;
 		if (pool->forked)
 			ret = -ECHILD;
@@ -102,7 +109,7 @@ static bool twq_is_member_of(const struct twq_group *group)
 	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
 		struct twq_task *task = frame->running ? twq_entry_task(frame->entry) : NULL;
 
-		if (task && twq_load(&task->group) == group)
+		if (frame->ending_group == group || (task && twq_load(&task->group) == group))
 			return true;
 	}
 	return false;
@@ -113,6 +120,7 @@ static int twq_group_wait_with(struct twq_group *group, struct twq_patience *pat
 	struct twq_stall stall = { .persists = twq_group_is_in_use, .may_fail = true };
 	int ret;
 
+	twq_might_sleep();
 	if (twq_is_member_of(group))
 		return -EDEADLK;
 	if (!patience->frame)
@@ -139,7 +147,7 @@ static struct twq_task *twq_group_collect(struct twq_group *group)
 
 	twq_list_remove(&group->ended, &task->member);
 	twq_store(&task->group, NULL);
-	if (!group->ended.length && group->fd >= 0)
+	if (!group->ended.length && group->fd >= 0 && !group->pool->forked)
 		twq_fd_set_readable(group->fd, false);
 	return task;
 }
@@ -151,7 +159,10 @@ static int twq_group_next_with(struct twq_group *group, struct twq_task **task,
 	int ret;
 
 	twq_lock_pool(group->pool);
-	ret = twq_group_await(group, &stall, twq_group_lock_and_ask, patience);
+	if (group->in_use == 1 && twq_is_member_of(group))
+		ret = -EDEADLK;
+	else
+		ret = twq_group_await(group, &stall, twq_group_lock_and_ask, patience);
 	if (group->ended.length) {
 		*task = twq_group_collect(group);
 		ret = 0;
@@ -201,6 +212,7 @@ void twq_group_destroy(struct twq_group *group)
 	struct twq_stall stall = { .persists = twq_group_is_in_use };
 	struct twq_pool *pool = group->pool;
 
+	twq_might_sleep();
 	if (twq_group_is_in_use(group) || (group->flags & TWQ_COLLECT)) {
 		twq_lock_pool(pool);
 		twq_group_doom(group);

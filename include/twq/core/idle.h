@@ -55,7 +55,7 @@ static bool twq_search(struct twq_pool *pool, struct twq_worker *worker, int64_t
 			continue;
 		}
 		twq_lock(&pool->out.lock);
-		attention = pool->out.attention;
+		attention = pool->out.attention || twq_is_freezing();
 		found = !attention && twq_worker_take(pool, worker);
 		twq_unlock(&pool->out.lock);
 	} while (!found && !attention && spin_ns && !twq_has_passed(deadline));
@@ -81,7 +81,7 @@ static int64_t twq_retirement_time(const struct twq_pool *pool, const struct twq
 /* Needs the pool locked, and unlocks it. Returns as a searcher. */
 static void twq_worker_sleep(struct twq_pool *pool, struct twq_worker *worker, int64_t deadline)
 {
-	struct twq_patience patience = { .deadline = deadline };
+	struct twq_patience patience = { .deadline = deadline, .signals = TWQ_FREEZABLE };
 
 	worker->asleep = 1;
 	twq_list_append(&pool->in.sleepers, &worker->sleep_link);
@@ -121,6 +121,7 @@ static bool twq_worker_find_task(struct twq_pool *pool, struct twq_worker *worke
 
 	worker->idle_since = twq_now();
 	do {
+		twq_freeze_if_wanted();
 		twq_lock_pool(pool);
 		twq_atomic_add(&pool->searchers, -1);
 		twq_worker_catch_up(pool, worker);

@@ -24,6 +24,7 @@ static int twq_invocation_begin(struct twq_invocation *call, struct twq_pool *po
 	}
 	twq_group_init(&call->group, pool, flags);
 	call->patience = twq_patience(timeout, TWQ_UNINTERRUPTIBLE);
+	call->group.invoker = call->patience.frame;
 	call->model = (struct twq_request){
 		.group = &call->group,
 		.patience = &call->patience,
@@ -61,12 +62,21 @@ static void twq_invocation_end(struct twq_invocation *call)
 			twq_wake_waiters(task);
 	}
 	twq_group_destroy(&call->group);
+	call->group.pool = NULL;
+}
+
+/* A task that ran inline has ended the thread, and the group is about to go with the stack. */
+static inline void twq_invocation_unwind(struct twq_invocation *call)
+{
+	if (call->group.pool)
+		twq_invocation_end(call);
 }
 
 int twq_invoke_all(struct twq_pool *pool, struct twq_task *const *tasks, size_t count,
 		   int64_t timeout_ns)
 {
-	struct twq_invocation call = { .tasks = tasks, .count = count };
+	struct twq_invocation call twq_on_unwind(twq_invocation_unwind) = { .tasks = tasks,
+									    .count = count };
 	int ret = twq_invocation_begin(&call, pool, 0, timeout_ns);
 
 	if (ret)
@@ -106,7 +116,8 @@ static long twq_invocation_race(struct twq_invocation *call)
 long twq_invoke_any(struct twq_pool *pool, struct twq_task *const *tasks, size_t count,
 		    int64_t timeout_ns)
 {
-	struct twq_invocation call = { .tasks = tasks, .count = count };
+	struct twq_invocation call twq_on_unwind(twq_invocation_unwind) = { .tasks = tasks,
+									    .count = count };
 	long ret = count ? twq_invocation_begin(&call, pool, TWQ_COLLECT, timeout_ns) : -EINVAL;
 
 	if (ret)

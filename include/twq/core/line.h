@@ -88,7 +88,7 @@ static void twq_answer_ticket(struct twq_pool *pool, struct twq_ticket *ticket, 
 		return;
 	}
 	if (!answer)
-		pool->in.submitted++;
+		twq_count_taken(pool, ticket->entry);
 	ticket->answer = answer;
 	twq_store_release(&ticket->waiting, 0);
 	twq_wakeups_add(&pool->wakeups, ticket->parker);

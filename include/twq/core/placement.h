@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Workers' nice level and CPUs. A thread can best set these itself. */
+/* Workers' nice level, CPUs and freezing. A thread can best set these itself. */
 #ifndef TWQ_CORE_PLACEMENT_H
 #define TWQ_CORE_PLACEMENT_H
 
@@ -10,7 +10,8 @@
 struct twq_placement {
 	int nice;
 	uint64_t cpus[TWQ_MAX_CPUS / 64];
-	bool sets_nice, sets_cpus;
+	bool freezable;
+	bool sets_nice, sets_cpus, sets_freezable;
 	const char *failed_key;
 };
 
@@ -18,6 +19,8 @@ static void twq_read_placement(struct twq_placement *placement, const struct twq
 {
 	*placement = (struct twq_placement){
 		.nice = config->nice,
+		.freezable = config->freezable,
+		.sets_freezable = config->freezable,
 		.sets_nice = config->nice,
 		.sets_cpus = twq_names_cpus(config),
 	};
@@ -26,7 +29,21 @@ static void twq_read_placement(struct twq_placement *placement, const struct twq
 
 static bool twq_placement_differs(const struct twq_config *a, const struct twq_config *b)
 {
-	return a->nice != b->nice || memcmp(a->cpus, b->cpus, sizeof(a->cpus)) != 0;
+	return a->nice != b->nice || a->freezable != b->freezable ||
+	       memcmp(a->cpus, b->cpus, sizeof(a->cpus)) != 0;
+}
+
+static bool twq_placement_sets_any(const struct twq_placement *placement)
+{
+	return placement->sets_nice || placement->sets_cpus || placement->sets_freezable;
+}
+
+/* Needs the pool locked. Has each worker place itself again before its next task. */
+static void twq_renew_placement(struct twq_pool *pool)
+{
+	pool->placement++;
+	pool->misplaced = pool->placed;
+	twq_grant_credit(pool);
 }
 
 static int twq_apply_placement(void *arg)
@@ -36,6 +53,10 @@ static int twq_apply_placement(void *arg)
 
 	placement->failed_key = "cpus";
 	ret = placement->sets_cpus ? twq_set_cpus(placement->cpus) : 0;
+	if (ret)
+		return ret;
+	placement->failed_key = "freezable";
+	ret = placement->sets_freezable ? twq_set_freezable(placement->freezable) : 0;
 	if (ret)
 		return ret;
 	placement->failed_key = "nice";
@@ -49,7 +70,7 @@ static int twq_try_placement(const struct twq_config *config, struct twq_error *
 	int ret;
 
 	twq_read_placement(&placement, config);
-	if (!placement.sets_nice && !placement.sets_cpus && !config->stack_kib)
+	if (!twq_placement_sets_any(&placement) && !config->stack_kib)
 		return 0;
 	ret = twq_on_scratch_thread(twq_apply_placement, &placement, config->stack_kib);
 	if (ret && !placement.failed_key) {
@@ -76,7 +97,8 @@ static void twq_place_thread(struct twq_pool *pool, struct twq_worker *worker)
 	/* To undo a setting takes a call too, even on a new thread, which may have inherited it. */
 	placement.sets_nice |= pool->had_nice;
 	placement.sets_cpus |= pool->had_cpus;
-	if (!placement.sets_nice && !placement.sets_cpus)
+	placement.sets_freezable |= pool->had_freezing;
+	if (!twq_placement_sets_any(&placement))
 		return;
 	twq_step_out(pool);
 	ret = twq_apply_placement(&placement);

@@ -17,39 +17,46 @@ static int twq_policy_caller_runs(struct twq_pool *pool, struct twq_request *req
 {
 	if (request->may_not_wait)
 		return -EAGAIN;
-	pool->in.submitted++;
+	twq_count_taken(pool, request->entry);
 	pool->ran_in_caller++;
 	pool->elsewhere++;
 	twq_run_elsewhere(pool, request->entry, request->signals, 0);
 	return TWQ_RAN_IN_CALLER;
 }
 
+static bool twq_may_drop(const struct twq_pool *pool, const struct twq_request *request,
+			 struct twq_entry entry)
+{
+	struct twq_task *task = twq_entry_task(entry);
+
+	return !request->atomic || !(task ? !!task->done : !!pool->config.hooks.on_drop);
+}
+
 static int twq_policy_discard(struct twq_pool *pool, struct twq_request *request)
 {
-	pool->in.submitted++;
+	if (!twq_may_drop(pool, request, request->entry))
+		return -EAGAIN;
+	twq_count_taken(pool, request->entry);
 	twq_drop(pool, request->entry, TWQ_TASK_DISCARDED, NULL);
 	return TWQ_DISCARDED;
 }
 
-/* Removes the oldest queued entry. Those that idle workers are about to take are not queued. */
-static bool twq_evict(struct twq_pool *pool, struct twq_entry *victim)
+/* Finds the oldest queued entry. Those that idle workers are about to take are not queued. */
+static bool twq_find_victim(struct twq_pool *pool, unsigned int *slot)
 {
 	struct twq_ring *ring = &pool->ring;
 	unsigned int spoken_for = twq_ring_count(ring) - twq_queued(pool);
 
-	for (unsigned int slot = ring->head; slot != ring->tail; slot++) {
-		struct twq_task *task;
+	for (*slot = ring->head; *slot != ring->tail; ++*slot) {
+		struct twq_entry entry = *twq_fifo_slot(&ring->fifo, *slot);
+		struct twq_task *task = twq_entry_task(entry);
 
-		*victim = *twq_fifo_slot(&ring->fifo, slot);
-		task = twq_entry_task(*victim);
-		if (twq_entry_is_blank(*victim))
+		if (twq_entry_is_blank(entry))
 			continue;
-		if (spoken_for) {
+		if (spoken_for)
 			spoken_for--;
-		} else if (!task || !(task->traits & TWQ_URGENT)) {
-			twq_ring_remove(ring, slot);
+		else if (!task || !(task->traits & TWQ_URGENT))
 			return true;
-		}
 	}
 	return false;
 }
@@ -57,12 +64,18 @@ static bool twq_evict(struct twq_pool *pool, struct twq_entry *victim)
 static int twq_policy_discard_oldest(struct twq_pool *pool, struct twq_request *request)
 {
 	struct twq_entry victim;
+	unsigned int slot;
 
 	/* While others wait in line, the room would be theirs. */
 	if (request->resource != TWQ_WORKERS || !twq_line_is_empty(&pool->line[TWQ_WORKERS]) ||
-	    !twq_evict(pool, &victim))
+	    !twq_find_victim(pool, &slot))
 		return twq_policy_discard(pool, request);
-	pool->in.submitted++;
+	victim = *twq_fifo_slot(&pool->ring.fifo, slot);
+	if (!twq_may_drop(pool, request, victim))
+		return -EAGAIN;
+	twq_trace(reject, pool, &victim, TWQ_DISCARDED);
+	twq_ring_remove(&pool->ring, slot);
+	twq_count_taken(pool, request->entry);
 	twq_enqueue(pool, request->entry);
 	twq_drop(pool, victim, TWQ_TASK_DISCARDED, NULL);
 	return 0;
@@ -110,7 +123,7 @@ static int twq_policy_spill(struct twq_pool *pool, struct twq_request *request, 
 	}
 	*ticket = (struct twq_ticket){ .line = line, .entry = request->entry };
 	twq_issue_ticket(ticket);
-	pool->in.submitted++;
+	twq_count_taken(pool, request->entry);
 	return 0;
 }
 
@@ -154,6 +167,9 @@ static int twq_policy_custom(struct twq_pool *pool, struct twq_request *request)
 static int twq_apply_policy(struct twq_pool *pool, struct twq_request *request,
 			    const struct twq_policy *policy)
 {
+	if (request->atomic && policy->kind != TWQ_POLICY_DISCARD &&
+	    policy->kind != TWQ_POLICY_DISCARD_OLDEST)
+		return -EAGAIN;
 	switch (policy->kind) {
 	case TWQ_POLICY_CALLER_RUNS:
 		return twq_policy_caller_runs(pool, request);

@@ -3,6 +3,7 @@
 #ifndef TWQ_CORE_POOL_H
 #define TWQ_CORE_POOL_H
 
+#include <twq/core/clock.h>
 #include <twq/core/heap.h>
 #include <twq/core/list.h>
 #include <twq/core/ring.h>
@@ -26,13 +27,16 @@ struct twq_frame {
 
 	struct twq_entry entry; /* O: what it runs, or ran last */
 	bool running; /* O: @entry has not ended */
-	bool observed; /* O: @entry is timed or has hooks */
+	bool observed; /* O: @started_at is set */
+	bool hooked; /* O: and besides, @entry is timed or has hooks */
 	bool timed; /* O: for the histograms */
 	int64_t queued_at, started_at; /* O: 0 if not known */
 	int64_t returned_at; /* only its own thread looks */
 	const struct twq_task *ending; /* O: it is calling this task's done */
+	const struct twq_group *ending_group; /* O: and this is that task's group */
 	bool watched; /* O: twq_task_cancel_sync() waits for that */
 
+	bool serves_outer; /* it runs a task that is the outer one's to stop */
 	bool in_callback; /* only its own thread looks */
 	bool continuing; /* likewise: the callback continues an external task */
 };
@@ -53,7 +57,7 @@ struct twq_worker {
 	unsigned int asleep; /* I; the worker reads it without */
 	int64_t idle_since; /* this and the rest: only the worker looks */
 	unsigned int streak; /* tasks taken since it last ran dry */
-	bool spins;
+	bool spins, retired;
 	unsigned int placement; /* the pool->placement that it has applied */
 	void *data;
 };
@@ -86,6 +90,11 @@ struct twq_wakeups {
 	struct twq_wakeup wakeup[4];
 };
 
+/* Whose waiters are to be woken once the locks are dropped. The objects may be gone by then. */
+struct twq_news {
+	const void *task, *group;
+};
+
 /* Lets one message through now and then. */
 struct twq_rate_limit {
 	int64_t next_time;
@@ -116,7 +125,7 @@ struct twq_pool {
 	struct {
 		struct twq_lock lock;
 		bool attention; /* B: workers must lock the pool to take a task */
-		bool observed, timed; /* B: for the frames of tasks that start */
+		bool observed, hooked, timed; /* B: for the frames of tasks that start */
 		unsigned int busy; /* O: workers that have a task */
 		unsigned int notifying; /* O: those of them whose task has ended */
 		unsigned int finished; /* O: times a worker came free; read without */
@@ -132,7 +141,7 @@ struct twq_pool {
 	unsigned int stack_kib; /* B: config.stack_kib, to be read without */
 	unsigned int mutex; /* M */
 	unsigned int placement; /* B: counts changes of nice and cpus */
-	bool had_nice, had_cpus; /* B: earlier settings had them */
+	bool had_nice, had_cpus, had_freezing; /* B: earlier settings had them */
 	unsigned int placed; /* B: workers that have applied them at all */
 	unsigned int misplaced; /* B: those of them that have yet to apply the last */
 	struct twq_line line[TWQ_RESOURCES]; /* B */
@@ -144,9 +153,12 @@ struct twq_pool {
 	unsigned int idle_waiters; /* B */
 	unsigned int unstarted; /* B: counted workers that the unlocker is to start */
 	bool failing; /* B: a thread is failing tasks that have no worker left */
+	bool deferring; /* B: @deferral is under way, and has a hold */
+	struct twq_deferral deferral;
 	bool destroying; /* B */
 	bool forked; /* C: a copy in a child process, without its threads */
 	struct twq_wakeups wakeups; /* B */
+	struct twq_news news; /* B */
 	struct twq_worker *last_retired; /* B: the one thread that nobody has joined */
 
 	struct {
@@ -222,8 +234,25 @@ static void twq_set_workers(struct twq_pool *pool, unsigned int workers)
 
 static void twq_advance_state(struct twq_pool *pool, enum twq_state state)
 {
-	if (state > twq_pool_state(pool))
+	if (state > twq_pool_state(pool)) {
 		twq_set_control(pool, state, twq_workers(pool));
+		twq_trace(state, pool, state);
+	}
+}
+
+/* Needs the in-lock. */
+static inline void twq_count_taken(struct twq_pool *pool, struct twq_entry entry __maybe_unused)
+{
+	pool->in.submitted++;
+	twq_trace(submit, pool, &entry);
+}
+
+/* Needs the in-lock. */
+static inline void twq_count_refused(struct twq_pool *pool, struct twq_entry entry __maybe_unused,
+				     int error __maybe_unused)
+{
+	pool->in.rejected++;
+	twq_trace(reject, pool, &entry, error);
 }
 
 static bool twq_is_overstaffed(const struct twq_pool *pool)
@@ -279,7 +308,8 @@ static unsigned int twq_backlog(const struct twq_pool *pool)
 
 static bool twq_is_idle(const struct twq_pool *pool)
 {
-	return twq_backlog(pool) == pool->time.timers.count && !pool->out.busy && !pool->elsewhere;
+	return twq_backlog(pool) == pool->time.timers.count && !pool->out.busy &&
+	       !pool->elsewhere && !twq_has_passed(twq_heap_first_time(&pool->time.timers));
 }
 
 /* No idle worker will get a task again. */

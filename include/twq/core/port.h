@@ -7,11 +7,14 @@
  * str*() functions and vsnprintf(); defines the types and macros named here; includes this file;
  * and then defines the functions that it declares.
  *
- * Types: struct twq_lock, twq_parker, twq_wakeup, twq_thread, twq_context and
- * twq_fifo.
+ * Types: struct twq_lock, twq_parker, twq_wakeup, twq_thread, twq_context,
+ * twq_deferral and twq_fifo.
  *
  * Macros:
  *   TWQ_MAX_WORKERS, TWQ_MAX_QUEUE	the shell's limits
+ *   TWQ_HAS_ATOMIC_CONTEXT		whether some callers cannot sleep
+ *   twq_might_sleep()			asserts that this one can
+ *   twq_trace(event, pool, ...)	a tracepoint
  *   TWQ_MAX_STACK_KIB			0 if stacks have one size
  *   TWQ_QUEUE_MAY_GROW		whether a queue may be unbounded
  *   TWQ_MAX_INLINE_DEPTH		how many waits may run tasks inside each other
@@ -33,6 +36,7 @@
 enum twq_signals {
 	TWQ_UNINTERRUPTIBLE,
 	TWQ_INTERRUPTIBLE,
+	TWQ_FREEZABLE, /* uninterruptible, and the thread is an idle worker */
 };
 
 /* Locks are released in the reverse order of taking. Nothing sleeps under one. */
@@ -69,6 +73,15 @@ static inline int twq_thread_id(void);
 /* For the calling thread. A mask with no bit set means all CPUs. */
 static inline int twq_set_nice(int nice);
 static inline int twq_set_cpus(const uint64_t *mask);
+static inline int twq_set_freezable(bool freezable);
+
+/* Whether the calling worker is wanted to freeze, and the place where it does. */
+static inline bool twq_is_freezing(void);
+static inline void twq_freeze_if_wanted(void);
+
+/* Has twq_run_deferred() called soon on a thread that can sleep. The caller need not be able to. */
+static inline void twq_defer(struct twq_deferral *deferral);
+static inline void twq_run_deferred(struct twq_deferral *deferral);
 
 /* Returns what @check does on a thread that ends with it, or an error if there can be none. */
 static inline int twq_on_scratch_thread(int (*check)(void *arg), void *arg, unsigned int stack_kib);

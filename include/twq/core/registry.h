@@ -54,4 +54,24 @@ static void twq_unregister(struct twq_pool *pool)
 	twq_unlock(&twq_registry.lock);
 }
 
+/* Returns, with a reference, the pool whose name is @name or, with @after, the next in order. */
+static inline struct twq_pool *twq_registry_get(const char *name, bool after)
+{
+	struct twq_pool *best = NULL;
+
+	twq_lock(&twq_registry.lock);
+	twq_for_each(link, &twq_registry.pools) {
+		struct twq_pool *pool = twq_pool_of_link(link);
+		int order = strcmp(pool->config.name, name);
+
+		if ((after ? order > 0 : !order) &&
+		    (!best || strcmp(pool->config.name, best->config.name) < 0))
+			best = pool;
+	}
+	if (best)
+		twq_pool_get(best);
+	twq_unlock(&twq_registry.lock);
+	return best;
+}
+
 #endif

@@ -17,6 +17,7 @@ struct twq_request {
 	struct twq_group *group; /* that it joins */
 	struct twq_patience *patience; /* if set, it waits for room in place of the policies */
 	bool may_not_wait; /* nor run the task */
+	bool atomic; /* nor unlock the pool, which all that sleeps or calls back would */
 	bool continues; /* work under way: taken however full the pool is, and through a shutdown */
 	bool claimed;
 	bool start_failed;
@@ -38,7 +39,7 @@ static int twq_claim(struct twq_pool *pool, struct twq_request *request)
 
 	if (!task || request->claimed)
 		return 0;
-	if (task->deadline_ns && twq_need_timekeeper(pool))
+	if (task->deadline_ns && !request->atomic && twq_need_timekeeper(pool))
 		return -ENOMEM;
 	if (!twq_task_claim(task, pool))
 		return -EBUSY;
@@ -65,7 +66,7 @@ static int twq_start_with(struct twq_pool *pool, enum twq_role role, struct twq_
 	struct twq_task *task = twq_entry_task(entry);
 	int ret;
 
-	pool->in.submitted++;
+	twq_count_taken(pool, entry);
 	if (task)
 		twq_task_set_state(task, TWQ_TASK_RUNNING);
 	twq_step_out(pool);
@@ -90,6 +91,17 @@ static int twq_start_worker_with(struct twq_pool *pool, struct twq_entry entry)
 	return -ENOMEM;
 }
 
+/* The caller cannot start a thread, so the task waits in the ring while another does. */
+static int twq_enqueue_for_new_worker(struct twq_pool *pool, struct twq_entry entry)
+{
+	if (twq_ring_count(&pool->ring) == twq_ring_capacity(&pool->ring))
+		return -EAGAIN;
+	twq_order_worker(pool);
+	twq_count_taken(pool, entry);
+	twq_enqueue(pool, entry);
+	return 0;
+}
+
 /* Returns -EINPROGRESS if the pool was unlocked and all must be looked at again. */
 static int twq_offer_to_workers(struct twq_pool *pool, struct twq_request *request)
 {
@@ -97,10 +109,12 @@ static int twq_offer_to_workers(struct twq_pool *pool, struct twq_request *reque
 
 	switch (is_next ? twq_admit(pool, !request->start_failed) : TWQ_FULL) {
 	case TWQ_ENQUEUE:
-		pool->in.submitted++;
+		twq_count_taken(pool, request->entry);
 		twq_enqueue(pool, request->entry);
 		return 0;
 	case TWQ_START_WORKER:
+		if (request->atomic)
+			return twq_enqueue_for_new_worker(pool, request->entry);
 		request->start_failed = twq_start_worker_with(pool, request->entry);
 		return request->start_failed ? -EINPROGRESS : 0;
 	default:
@@ -116,7 +130,7 @@ static int twq_offer_to_engine(struct twq_pool *pool, struct twq_task *task)
 {
 	if (!twq_line_is_empty(&pool->line[TWQ_ENGINE]) || !twq_engine_has_room(pool))
 		return -EAGAIN;
-	pool->in.submitted++;
+	twq_count_taken(pool, twq_entry_of(task));
 	twq_send_to_engine(pool, task);
 	return 0;
 }
@@ -126,13 +140,14 @@ static int twq_offer_once(struct twq_pool *pool, struct twq_request *request)
 	struct twq_task *task = twq_entry_task(request->entry);
 	enum twq_task_state why;
 
+	request->continues |= task && (task->traits & TWQ_URGENT);
 	if (twq_pool_state(pool) > (request->continues ? TWQ_SHUTDOWN : TWQ_RUNNING))
 		return -ESHUTDOWN;
 	if (request->group && request->group->cancelled)
 		return -ECANCELED;
-	why = task ? twq_reason_not_to_run(pool, task) : TWQ_TASK_NEW;
+	why = task && !request->atomic ? twq_reason_not_to_run(pool, task) : TWQ_TASK_NEW;
 	if (why || request->continues) {
-		pool->in.submitted++;
+		twq_count_taken(pool, request->entry);
 		if (why)
 			twq_drop(pool, request->entry, why, NULL);
 		else

@@ -50,7 +50,7 @@ static int twq_resize_ring(struct twq_pool *pool, unsigned int size)
 		ret = twq_storage_alloc(&storage, size, pool->config.histograms);
 	twq_lock_pool(pool);
 	twq_offer_storage(pool, &storage);
-	twq_settle(pool, false);
+	twq_settle(pool, TWQ_START_LATER);
 	twq_mutex_unlock(&pool->mutex);
 	twq_storage_free(&storage);
 	twq_step_back_in(pool);

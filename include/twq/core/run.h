@@ -32,6 +32,7 @@ static __always_inline void twq_frame_assign(struct twq_pool *pool, struct twq_f
 	frame->entry = entry;
 	frame->running = true;
 	frame->observed = pool->out.observed;
+	frame->hooked = pool->out.hooked;
 	if (task)
 		twq_task_start(pool, task, frame);
 	if (likely(!frame->observed))
@@ -55,7 +56,7 @@ static void twq_histogram_add(struct twq_histogram *histogram, int64_t duration)
 static inline void twq_frame_retract(struct twq_pool *pool, struct twq_frame *frame)
 {
 	frame->running = false;
-	if (unlikely(frame->observed && frame->timed)) {
+	if (unlikely(frame->hooked && frame->timed)) {
 		twq_histogram_add(&pool->time_queued, frame->started_at - frame->queued_at);
 		twq_histogram_add(&pool->time_running, frame->returned_at - frame->started_at);
 	}
@@ -108,7 +109,9 @@ static inline long twq_run(struct twq_frame *frame)
 
 	if (task && task->outcome)
 		return task->result;
-	result = unlikely(frame->observed) ? twq_call_observed(frame, call) : call.fn(call.arg);
+	twq_trace(start, frame->pool, &call);
+	result = unlikely(frame->hooked) ? twq_call_observed(frame, call) : call.fn(call.arg);
+	twq_trace(end, frame->pool, &call, result);
 	if (unlikely(result < 0) && (!task || twq_is_periodic(frame->pool, task)))
 		twq_report_failure(frame, call, result);
 	return result;
@@ -153,6 +156,13 @@ static inline void twq_unwind_elsewhere(struct twq_frame **guard)
 	twq_unlock_pool(frame->pool);
 }
 
+static bool twq_is_invoked_here(struct twq_entry entry)
+{
+	struct twq_task *task = twq_entry_task(entry);
+
+	return task && task->group && task->group->invoker == twq_current_frame();
+}
+
 /*
  * Runs an entry on the calling thread: a submitter, a waiter or a one-off. Needs
  * the pool locked, and unlocks it meanwhile. The caller has raised pool->elsewhere.
@@ -160,7 +170,7 @@ static inline void twq_unwind_elsewhere(struct twq_frame **guard)
 static void twq_run_elsewhere(struct twq_pool *pool, struct twq_entry entry,
 			      enum twq_signals signals, int64_t queued_at)
 {
-	struct twq_frame frame = { .signals = signals };
+	struct twq_frame frame = { .signals = signals, .serves_outer = twq_is_invoked_here(entry) };
 	struct twq_frame *guard twq_on_unwind(twq_unwind_elsewhere) = &frame;
 	long result;
 

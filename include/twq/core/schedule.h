@@ -20,11 +20,11 @@ static int twq_start_timer(struct twq_pool *pool, struct twq_task *task, int64_t
 	if (twq_pool_state(pool) != TWQ_RUNNING)
 		ret = -ESHUTDOWN;
 	if (ret) {
-		pool->in.rejected++;
+		twq_count_refused(pool, twq_entry_of(task), ret);
 	} else if (!twq_task_claim(task, pool)) {
 		ret = -EBUSY;
 	} else {
-		pool->in.submitted++;
+		twq_count_taken(pool, twq_entry_of(task));
 		task->traits = period ? TWQ_PERIODIC : 0;
 		task->period_ns = period;
 		task->flags = flags;
@@ -102,8 +102,11 @@ static int twq_kick_pending(struct twq_pool *pool, struct twq_task *task)
 		task->traits |= TWQ_URGENT;
 		return 0;
 	case TWQ_IN_TRANSIT:
-		/* If a thread is being started for it, its run is yet to come. */
-		return twq_task_state(task) == TWQ_TASK_RUNNING ? 0 : -EBUSY;
+		if (twq_task_state(task) != TWQ_TASK_RUNNING)
+			return -EBUSY;
+		/* A thread is being started for it. Should that fail, it may no longer be refused. */
+		task->traits |= TWQ_URGENT;
+		return 0;
 	default:
 		/* A timer or a ticket would be too late, or might never get in. */
 		twq_unqueue(pool, task);
@@ -115,21 +118,23 @@ static int twq_kick_pending(struct twq_pool *pool, struct twq_task *task)
 
 int twq_kick(struct twq_pool *pool, struct twq_task *task)
 {
-	struct twq_request request = { .entry = twq_entry_of(task), .continues = true };
+	struct twq_request request = { .entry = twq_entry_of(task),
+				       .continues = true,
+				       .atomic = TWQ_HAS_ATOMIC_CONTEXT };
 	int ret;
 
 	if (!twq_can_run(task))
 		return -EINVAL;
 	twq_lock_pool(pool);
 	if (twq_pool_state(pool) != TWQ_RUNNING) {
-		pool->in.rejected++;
 		ret = -ESHUTDOWN;
+		twq_count_refused(pool, request.entry, ret);
 	} else if (twq_load(&task->pool) == pool) {
 		ret = twq_kick_pending(pool, task);
 	} else {
 		ret = twq_submit_locked(pool, &request);
 	}
-	twq_unlock_pool(pool);
+	twq_unlock_from(pool, request.atomic);
 	return ret;
 }
 

@@ -38,6 +38,8 @@ static const struct twq_key {
 	{ "io-depth", offsetof(struct twq_config, io_depth), TWQ_KEY_COUNT, TWQ_MAX_IO_DEPTH },
 	{ "prestart", offsetof(struct twq_config, prestart), TWQ_KEY_SWITCH, 0 },
 	{ "histograms", offsetof(struct twq_config, histograms), TWQ_KEY_SWITCH, 0 },
+	{ "freezable", offsetof(struct twq_config, freezable), TWQ_KEY_SWITCH, 0 },
+	{ "tunable", offsetof(struct twq_config, tunable), TWQ_KEY_SWITCH, 0 },
 	{ "nice", offsetof(struct twq_config, nice), TWQ_KEY_NICE, 0 },
 	{ "cpus", offsetof(struct twq_config, cpus), TWQ_KEY_CPUS, 0 },
 	{ "stack", offsetof(struct twq_config, stack_kib), TWQ_KEY_STACK, 0 },

@@ -36,20 +36,28 @@ static void twq_terminate(struct twq_pool *pool)
 	twq_wake_waiters(pool);
 }
 
+/* When the workers that are wanted get started. */
+enum twq_starting {
+	TWQ_START_NOW, /* by the caller of twq_settle() */
+	TWQ_START_LATER, /* by the next twq_unlock_pool(), which that caller sees to */
+	TWQ_START_NONE, /* a thread has just failed to start, so none is ordered */
+};
+
 /*
- * Unlocks the pool, and returns how many workers the caller must start: none
- * unless @may_start. Unless it has those, a hold, a frame or a reference, the
- * pool may be gone by then.
+ * Unlocks the pool, and returns how many workers the caller must start. Unless it
+ * has those, a hold, a frame or a reference, the pool may be gone by then.
  */
-static unsigned int twq_settle(struct twq_pool *pool, bool may_start)
+static unsigned int twq_settle(struct twq_pool *pool, enum twq_starting when)
 {
+	bool may_start = when == TWQ_START_NOW || (when == TWQ_START_LATER && !pool->failing);
+	struct twq_news news = pool->news;
 	struct twq_wakeups wakeups;
 	unsigned int unstarted = 0;
 	bool spent, idle;
 
 	twq_serve_line(pool, TWQ_ENGINE, may_start);
 	twq_serve_line(pool, TWQ_WORKERS, may_start);
-	if (may_start)
+	if (when == TWQ_START_NOW)
 		twq_break_deadlock(pool, true);
 	if (twq_is_winding_down(pool))
 		twq_recall_all(pool);
@@ -67,15 +75,17 @@ static unsigned int twq_settle(struct twq_pool *pool, bool may_start)
 		twq_advance_state(pool, TWQ_TIDYING);
 	idle = pool->idle_waiters && twq_is_idle(pool);
 
-	if (may_start) {
+	if (when == TWQ_START_NOW) {
 		unstarted = pool->unstarted;
 		pool->unstarted = 0;
 	}
 	wakeups = pool->wakeups;
 	pool->wakeups.count = 0;
+	pool->news = (struct twq_news){};
 	twq_unlock_unchanged(pool);
 
 	twq_wakeups_deliver(&wakeups);
+	twq_spread(news);
 	if (idle)
 		twq_wake_waiters(&pool->idle_waiters);
 	if (spent)
@@ -89,8 +99,9 @@ static void twq_fail_orphans(struct twq_pool *pool);
 /* Returns -ENOMEM if a worker that was ordered under the lock could not be started. */
 static int twq_unlock_pool(struct twq_pool *pool)
 {
-	unsigned int unstarted = twq_settle(pool, true);
+	unsigned int unstarted = twq_settle(pool, TWQ_START_NOW);
 
+	twq_might_sleep();
 	while (unstarted && !twq_start_thread(pool, TWQ_WORKER, (struct twq_entry){}))
 		unstarted--;
 	if (!unstarted)
@@ -100,7 +111,7 @@ static int twq_unlock_pool(struct twq_pool *pool)
 	twq_uncount_workers(pool, unstarted);
 	twq_fail_orphans(pool);
 	twq_break_deadlock(pool, false);
-	twq_settle(pool, false);
+	twq_settle(pool, TWQ_START_NONE);
 	return -ENOMEM;
 }
 

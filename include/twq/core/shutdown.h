@@ -107,9 +107,9 @@ static void twq_count_idle_waiter(struct twq_pool *pool, int change)
 }
 
 /* The last worker to run dry locks the pool in order to sleep, and that wakes the waiters. */
-int twq_wait_idle(struct twq_pool *pool, int64_t timeout_ns)
+static int twq_wait_idle_as(struct twq_pool *pool, int64_t timeout, enum twq_signals signals)
 {
-	struct twq_patience patience = twq_patience(timeout_ns, TWQ_UNINTERRUPTIBLE);
+	struct twq_patience patience = twq_patience(timeout, signals);
 	int ret;
 
 	if (twq_frame_in(pool))
@@ -120,6 +120,11 @@ int twq_wait_idle(struct twq_pool *pool, int64_t timeout_ns)
 	twq_count_idle_waiter(pool, -1);
 	twq_pool_put(pool);
 	return ret;
+}
+
+int twq_wait_idle(struct twq_pool *pool, int64_t timeout_ns)
+{
+	return twq_wait_idle_as(pool, timeout_ns, TWQ_UNINTERRUPTIBLE);
 }
 
 #endif

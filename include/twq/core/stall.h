@@ -50,7 +50,8 @@ static bool twq_has_outside_help(struct twq_pool *pool)
 		if (!twq_frame_of_link(link)->worker)
 			return true;
 	}
-	return pool->one_offs || twq_external_backlog(pool) || pool->time.deadlines.count;
+	return pool->one_offs || twq_external_backlog(pool) ||
+	       twq_heap_first_time(&pool->time.deadlines) != TWQ_FOREVER;
 }
 
 static void twq_stall_interrupt(struct twq_pool *pool, struct twq_stall *stall)
@@ -64,8 +65,7 @@ static void twq_break_deadlock(struct twq_pool *pool, bool may_start)
 {
 	struct twq_stall *victim = NULL;
 
-	if (likely(!pool->stalls.length) || pool->stalls.length < twq_workers(pool) ||
-	    twq_has_outside_help(pool))
+	if (likely(!pool->stalls.length) || pool->stalls.length < twq_workers(pool))
 		return;
 	twq_for_each(link, &pool->stalls) {
 		struct twq_stall *stall = container_of(link, struct twq_stall, link);
@@ -86,7 +86,7 @@ static void twq_break_deadlock(struct twq_pool *pool, bool may_start)
 		if (twq_backlog(pool))
 			return;
 	}
-	if (victim)
+	if (victim && !twq_has_outside_help(pool))
 		twq_stall_interrupt(pool, victim);
 }
 

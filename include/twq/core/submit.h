@@ -3,6 +3,7 @@
 #ifndef TWQ_CORE_SUBMIT_H
 #define TWQ_CORE_SUBMIT_H
 
+#include <twq/core/atomic.h>
 #include <twq/core/policy.h>
 
 /* How many tasks of a batch go in before others get a turn at the locks. */
@@ -24,14 +25,19 @@ static inline bool twq_can_run(const struct twq_task *task)
 /* Needs the pool locked, and may unlock it meanwhile. */
 static int twq_submit_locked(struct twq_pool *pool, struct twq_request *request)
 {
+	/* A task that a policy has ended may be gone. */
+	struct twq_entry call = twq_entry_call(request->entry);
 	int ret = twq_offer(pool, request);
 
 	if (ret == -EAGAIN && request->patience)
 		ret = twq_block(pool, request, request->patience);
 	else if (ret == -EAGAIN && !twq_in_callback())
 		ret = twq_apply_policies(pool, request);
+	if (ret > 0)
+		twq_trace(reject, pool, &call, ret);
 	if (ret < 0) {
-		pool->in.rejected += ret != -EBUSY;
+		if (ret != -EBUSY)
+			twq_count_refused(pool, call, ret);
 		twq_unclaim(pool, request);
 	}
 	return ret;
@@ -44,7 +50,7 @@ static noinline int twq_submit_slowly(struct twq_pool *pool, struct twq_request 
 
 	twq_lock(&pool->out.lock);
 	ret = twq_submit_locked(pool, request);
-	twq_unlock_pool(pool);
+	twq_unlock_from(pool, request->atomic);
 	return ret;
 }
 
@@ -63,7 +69,7 @@ static __always_inline bool twq_enqueue_on_credit(struct twq_pool *pool, struct 
 		     (task && (task->deadline_ns || !twq_task_claim(task, pool)))))
 		return false;
 	pool->in.credit--;
-	pool->in.submitted++;
+	twq_count_taken(pool, entry);
 	twq_enqueue(pool, entry);
 	return true;
 }
@@ -90,9 +96,13 @@ static noinline int twq_execute_without_credit(struct twq_pool *pool, struct twq
 
 	if (!twq_is_surely_full(pool) || !(aborts || (discards && !twq_in_callback())))
 		return twq_submit_slowly(pool, &(struct twq_request){ .entry = entry });
-	pool->in.rejected += aborts;
-	pool->in.submitted += discards;
-	pool->in.discarded += discards;
+	if (aborts) {
+		twq_count_refused(pool, entry, -EAGAIN);
+	} else {
+		twq_count_taken(pool, entry);
+		pool->in.discarded++;
+		twq_trace(reject, pool, &entry, TWQ_DISCARDED);
+	}
 	twq_unlock(&pool->in.lock);
 	return aborts ? -EAGAIN : TWQ_DISCARDED;
 }
@@ -101,6 +111,7 @@ int twq_execute(struct twq_pool *pool, twq_fn fn, void *arg)
 {
 	struct twq_entry entry = { fn, arg };
 
+	twq_might_sleep();
 	if (unlikely(!fn))
 		return -EINVAL;
 	return twq_submit_quickly(pool, entry) ? 0 : twq_execute_without_credit(pool, entry);
@@ -109,6 +120,7 @@ int twq_execute(struct twq_pool *pool, twq_fn fn, void *arg)
 static __always_inline int twq_submit_as(struct twq_pool *pool, struct twq_task *task,
 					 enum twq_signals signals, bool may_not_wait)
 {
+	twq_might_sleep();
 	if (unlikely(!twq_can_run(task)))
 		return -EINVAL;
 	if (twq_submit_quickly(pool, twq_entry_of(task)))
@@ -134,6 +146,7 @@ int twq_submit_timed(struct twq_pool *pool, struct twq_task *task, int64_t timeo
 {
 	struct twq_patience patience;
 
+	twq_might_sleep();
 	if (!twq_can_run(task))
 		return -EINVAL;
 	if (twq_submit_quickly(pool, twq_entry_of(task)))

@@ -162,11 +162,6 @@ static inline enum twq_task_state twq_state_after(const struct twq_task *task, l
 	return result < 0 ? TWQ_TASK_FAILED : TWQ_TASK_DONE;
 }
 
-/* Whose waiters are to be woken once the locks are dropped. The objects may be gone by then. */
-struct twq_news {
-	const void *task, *group;
-};
-
 static inline void twq_spread(struct twq_news news)
 {
 	if (news.task)

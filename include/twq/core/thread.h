@@ -35,6 +35,8 @@ static void twq_worker_retire(struct twq_pool *pool, struct twq_worker *worker, 
 		twq_order_worker(pool);
 	pool->misplaced -= worker->placement != pool->placement;
 	pool->placed--;
+	worker->retired = true;
+	twq_trace(worker_exit, pool, worker->number);
 	twq_worker_call_hook(pool, pool->config.hooks.worker_exit);
 	twq_frame_leave(&worker->frame);
 }
@@ -75,6 +77,7 @@ static void twq_worker_main(struct twq_pool *pool, struct twq_worker *worker,
 	worker->frame.worker = worker;
 	worker->spins = twq_has_other_cpus();
 	pool->placed++;
+	twq_trace(worker_start, pool, worker->number);
 	twq_place_thread(pool, worker);
 	twq_worker_call_hook(pool, pool->config.hooks.worker_start);
 	if (has_task)

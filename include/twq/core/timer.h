@@ -70,14 +70,14 @@ static bool twq_recur(struct twq_pool *pool, struct twq_task *task, long *result
 			return false;
 		/* The run that has just returned counts as well as the one that is cancelled. */
 		pool->out.ended[twq_state_after(task, *result)]++;
-		pool->in.submitted++;
+		twq_count_taken(pool, twq_entry_of(task));
 		task->outcome = TWQ_TASK_CANCELLED;
 		*result = -ECANCELED;
 		return false;
 	}
 
 	pool->out.ended[twq_state_after(task, *result)]++;
-	pool->in.submitted++;
+	twq_count_taken(pool, twq_entry_of(task));
 	twq_store(&task->stop, false);
 	twq_task_set_state(task, TWQ_TASK_QUEUED);
 	if (periodic)

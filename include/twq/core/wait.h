@@ -65,6 +65,7 @@ static int twq_wait_on(void *key, bool (*must_wait)(void *key), const struct twq
 	int ret = 0;
 	bool unmet;
 
+	twq_might_sleep();
 	twq_lock(&bucket->lock);
 	while ((unmet = must_wait(key)) && !ret) {
 		waiter.waiting = 1;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
 /*
- * /dev/twq: an open file owns one kernel pool. ioctl() creates it and submits
- * jobs; read() and poll() deliver a completion for each job that was taken.
+ * /dev/twq: an open file creates one kernel pool or attaches to one. ioctl() submits
+ * jobs, and read() and poll() deliver a completion for each job that was taken.
  *
  * Layouts are the same for 32-bit and 64-bit callers. Pointers travel as __u64.
  * Reserved fields and unknown flags must be zero.
@@ -22,11 +22,14 @@
 #define TWQ_IOC_MAX_JOBS 262144
 #define TWQ_IOC_MAX_POOLS 256
 
+/* The pool, which must have a name, stays until TWQ_IOC_DESTROY or the module is unloaded. */
+#define TWQ_CREATE_PERSISTENT (1U << 0)
+
 /**
  * struct twq_ioc_settings - argument of TWQ_IOC_CREATE and TWQ_IOC_CONFIGURE
  * @text: settings text; it needs no terminator and may not hold one
  * @length: of @text
- * @flags: none yet
+ * @flags: TWQ_CREATE_PERSISTENT, when creating
  * @error: if not 0, TWQ_IOC_ERROR_SIZE bytes that receive the cause of a failure
  * @name: out: the pool's name
  */
@@ -39,6 +42,18 @@ struct twq_ioc_settings {
 };
 
 /**
+ * struct twq_ioc_name - argument of TWQ_IOC_ATTACH and TWQ_IOC_JOB_TYPE
+ * @name: of a pool or a type of job; terminated
+ * @flags: none yet
+ * @reserved: zero
+ */
+struct twq_ioc_name {
+	char name[TWQ_IOC_NAME_SIZE];
+	__u32 flags;
+	__u32 reserved;
+};
+
+/**
  * enum twq_job_type - what a job does
  * @TWQ_JOB_NOP: nothing
  * @TWQ_JOB_SLEEP: sleeps for arg nanoseconds
@@ -46,6 +61,9 @@ struct twq_ioc_settings {
  * @TWQ_JOB_FAIL: fails with errno arg
  * @TWQ_JOB_HOLD: holds its worker, even if asked to stop, until TWQ_IOC_RELEASE
  * @TWQ_JOB_SHA256: hashes all of the file that descriptor arg is open on
+ * @TWQ_JOB_READ: reads a range of that file, and keeps none of it
+ *
+ * TWQ_IOC_JOB_TYPE gives the numbers of types that other modules have added.
  */
 enum twq_job_type {
 	TWQ_JOB_NOP,
@@ -54,14 +72,22 @@ enum twq_job_type {
 	TWQ_JOB_FAIL,
 	TWQ_JOB_HOLD,
 	TWQ_JOB_SHA256,
+	TWQ_JOB_READ,
 };
+
+/* The job has no completion, and goes on when the file is closed. */
+#define TWQ_JOB_DETACHED (1U << 0)
 
 /**
  * struct twq_ioc_job - one job
- * @id: the caller's choice; no pending job of this file may have it
+ * @id: the caller's choice; no pending job of the pool may have it
  * @type: an enum twq_job_type
- * @flags: none yet
+ * @flags: TWQ_JOB_DETACHED
  * @arg: as @type says, or else 0
+ * @delay_ns: if not 0, the job is a timer
+ * @period_ns: if not 0, it repeats at this rate until it fails or is cancelled
+ * @offset: where a TWQ_JOB_READ starts; else 0
+ * @length: how much it reads; else 0
  * @reserved: zero
  */
 struct twq_ioc_job {
@@ -69,7 +95,11 @@ struct twq_ioc_job {
 	__u32 type;
 	__u32 flags;
 	__aligned_u64 arg;
-	__aligned_u64 reserved[3];
+	__aligned_u64 delay_ns;
+	__aligned_u64 period_ns;
+	__aligned_u64 offset;
+	__aligned_u64 length;
+	__aligned_u64 reserved;
 };
 
 /**
@@ -109,10 +139,10 @@ enum twq_job_state {
 /**
  * struct twq_completion - what read() returns, in the order in which jobs ended
  * @id: the job's
- * @result: 0, the number of bytes hashed, or a negative errno
+ * @result: 0, the number of bytes read, or a negative errno
  * @state: TWQ_JOB_DONE or a later enum twq_job_state
  * @flags: TWQ_COMPLETION_*
- * @reserved: zero
+ * @duration_ns: how long a TWQ_JOB_READ took; else 0
  * @digest: of a TWQ_JOB_SHA256 that is done
  */
 struct twq_completion {
@@ -120,7 +150,7 @@ struct twq_completion {
 	__s64 result;
 	__u32 state;
 	__u32 flags;
-	__aligned_u64 reserved;
+	__aligned_u64 duration_ns;
 	__u8 digest[TWQ_IOC_DIGEST_SIZE];
 };
 
@@ -139,7 +169,7 @@ struct twq_ioc_target {
 #define TWQ_SHUTDOWN_NOW (1U << 0)
 
 /**
- * struct twq_ioc_shutdown - argument of TWQ_IOC_SHUTDOWN
+ * struct twq_ioc_shutdown - argument of TWQ_IOC_SHUTDOWN and TWQ_IOC_DESTROY
  * @flags: TWQ_SHUTDOWN_NOW cancels queued jobs and asks running ones to stop
  * @reserved: zero
  */
@@ -148,10 +178,12 @@ struct twq_ioc_shutdown {
 	__u32 reserved;
 };
 
+#define TWQ_AWAIT_IDLE (1U << 0)
+
 /**
  * struct twq_ioc_await - argument of TWQ_IOC_AWAIT
  * @deadline: nanoseconds on CLOCK_MONOTONIC; INT64_MAX waits for ever
- * @flags: none yet
+ * @flags: TWQ_AWAIT_IDLE waits for the pool to go idle, not to terminate
  * @reserved: zero
  */
 struct twq_ioc_await {
@@ -218,5 +250,9 @@ struct twq_ioc_stats {
 #define TWQ_IOC_CANCEL _IOW(TWQ_IOC_MAGIC, 0x48, struct twq_ioc_target)
 #define TWQ_IOC_REQUEST_STOP _IOW(TWQ_IOC_MAGIC, 0x49, struct twq_ioc_target)
 #define TWQ_IOC_RELEASE _IOW(TWQ_IOC_MAGIC, 0x4a, struct twq_ioc_target)
+#define TWQ_IOC_ATTACH _IOW(TWQ_IOC_MAGIC, 0x4b, struct twq_ioc_name)
+#define TWQ_IOC_DESTROY _IOW(TWQ_IOC_MAGIC, 0x4c, struct twq_ioc_shutdown)
+#define TWQ_IOC_NEXT_POOL _IOWR(TWQ_IOC_MAGIC, 0x4d, struct twq_ioc_stats)
+#define TWQ_IOC_JOB_TYPE _IOW(TWQ_IOC_MAGIC, 0x4e, struct twq_ioc_name)
 
 #endif
