@@ -20,7 +20,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
 LIBRARY_OBJECTS := $(call objects,user/*.c)
 
 .DELETE_ON_ERROR:
-.PHONY: all install module deps clean help
+.PHONY: all install module install-kernel deps clean help
 
 all: $(addprefix $(BUILD)/,libtwq.so libtwq.a twqctl twq-replay) ## build the userspace parts
 
@@ -48,6 +48,7 @@ $(BUILD)/libtwq.so: $(BUILD)/libtwq.so.$(VERSION)
 $(BUILD)/twqctl: $(call objects,user/twqctl/*.c) $(BUILD)/libtwq.a
 	$(call say,LD) $(LINK) -o $@ $^ -luring -lcrypto
 
+MODULE_DIR := $(BUILD)/module
 DEST = $(DESTDIR)$(PREFIX)
 
 install: all ## install them under PREFIX
@@ -61,8 +62,12 @@ install: all ## install them under PREFIX
 		user/twq.pc.in >'$(DEST)/lib/pkgconfig/twq.pc'
 
 module: $(AFTER_DEPS) ## build twq.ko against the kernel in KDIR
-	$(call say,KBUILD,$(BUILD)/twq.ko) selftests/vm/module.sh '$(KDIR)' $(BUILD)/module
-	@cp $(BUILD)/module/twq.ko $(BUILD)/
+	$(call say,KBUILD,$(BUILD)/twq.ko) selftests/vm/module.sh '$(KDIR)' $(MODULE_DIR)
+	@cp $(MODULE_DIR)/twq.ko $(BUILD)/
+
+install-kernel: module ## install it, with the headers and symbol list that drivers need
+	install -D -m 644 -t '$(DEST)/include/twq' include/twq/twq.h include/twq/kernel.h
+	install -D -m 644 -t '$(DEST)/lib/twq' $(MODULE_DIR)/twq.ko $(MODULE_DIR)/Module.symvers
 
 deps: ## install the Debian packages that the other targets need
 	@selftests/deps.sh install
@@ -71,7 +76,7 @@ clean: ## remove all that was built; cached kernels stay
 	rm -rf $(BUILD)
 
 help: ## show this
-	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 16
 
 include selftests/targets.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

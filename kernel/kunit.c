@@ -77,6 +77,7 @@ static inline void fail_next_thread_start(bool fail)
 }
 
 #include "../selftests/cases/all.h"
+#include "../selftests/cases/contexts.h"
 
 static void rig_fail(struct rig *rig, const char *file, int line, const char *format, ...)
 {
@@ -125,6 +126,7 @@ static void twq_case_exit(struct kunit *test)
 /* clang-format on */
 
 SHARED_SUITES(DEFINE_SUITE)
+DEFINE_SUITE(contexts, CONTEXTS_CASES)
 
 MODULE_DESCRIPTION("KUnit tests of twq");
 MODULE_LICENSE("Dual MIT/GPL");

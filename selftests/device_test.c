@@ -182,6 +182,11 @@ static void one_bad_job_keeps_the_whole_batch_out(struct rig *rig)
 		{ { .id = 9, .type = TWQ_JOB_FAIL, .arg = 4096 }, -EINVAL, "errno" },
 		{ { .id = 9, .type = TWQ_JOB_SLEEP, .arg = -1ULL }, -EINVAL, "negative" },
 		{ { .id = 9, .reserved = 1 }, -EINVAL, "reserved" },
+		{ { .id = 9, .delay_ns = -1ULL }, -EINVAL, "negative" },
+		{ { .id = 9, .length = 1 }, -EINVAL, "no range" },
+		{ { .id = 9, .type = TWQ_JOB_READ, .offset = INT64_MAX, .length = 1 },
+		  -EINVAL,
+		  "largest offset" },
 		{ { .id = 1 }, -EEXIST, "id 1" },
 	};
 	unsigned int taken;
@@ -203,9 +208,10 @@ static void one_bad_job_keeps_the_whole_batch_out(struct rig *rig)
 static void bad_arguments_change_nothing(struct rig *rig)
 {
 	static const unsigned long commands[] = {
-		TWQ_IOC_CREATE,	      TWQ_IOC_CONFIGURE, TWQ_IOC_STATS, TWQ_IOC_SHUTDOWN,
-		TWQ_IOC_AWAIT,	      TWQ_IOC_SUBMIT,	 TWQ_IOC_QUERY, TWQ_IOC_CANCEL,
-		TWQ_IOC_REQUEST_STOP, TWQ_IOC_RELEASE,
+		TWQ_IOC_CREATE,	      TWQ_IOC_CONFIGURE, TWQ_IOC_STATS,	 TWQ_IOC_SHUTDOWN,
+		TWQ_IOC_AWAIT,	      TWQ_IOC_SUBMIT,	 TWQ_IOC_QUERY,	 TWQ_IOC_CANCEL,
+		TWQ_IOC_REQUEST_STOP, TWQ_IOC_RELEASE,	 TWQ_IOC_ATTACH, TWQ_IOC_DESTROY,
+		TWQ_IOC_NEXT_POOL,    TWQ_IOC_JOB_TYPE,
 	};
 	struct twq_ioc_submit *read_only =
 		mmap(NULL, 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -373,6 +379,43 @@ static void only_an_administrator_gets_in(struct rig *rig)
 	CHECK_EQ(WEXITSTATUS(status), EPERM);
 }
 
+static void closing_cancels_only_that_files_jobs(struct rig *rig)
+{
+	struct twq_ioc_job detached = { .id = 3, .flags = TWQ_JOB_DETACHED };
+	struct device guest;
+
+	create(rig, "name=shared core=1 max=1");
+	hold_kernel_worker(rig, 1);
+	CHECK_EQ(device_attach(&guest, "shared"), 0);
+	CHECK_EQ(device_submit(&guest, &(struct twq_ioc_job){ .id = 1 }, 1, NULL), -EEXIST);
+	CHECK_EQ(device_submit(&guest, &(struct twq_ioc_job){ .id = 2 }, 1, NULL), 0);
+	CHECK_EQ(device_submit(&guest, &detached, 1, NULL), 0);
+	close(guest.fd);
+	CHECK_EQ(act_on(TWQ_IOC_QUERY, 2, 0), -ENOENT);
+	CHECK_EQ(act_on(TWQ_IOC_QUERY, 3, 0), TWQ_JOB_QUEUED);
+	CHECK_EQ(act_on(TWQ_IOC_QUERY, 1, 0), TWQ_JOB_RUNNING);
+
+	CHECK_EQ(device_attach(&guest, "shared"), 0);
+	close(device.fd);
+	CHECK_EQ(device_submit(&guest, &detached, 1, NULL), -ESHUTDOWN);
+	CHECK_EQ(device_ioctl(&guest, TWQ_IOC_DESTROY, &(struct twq_ioc_shutdown){}), 0);
+	CHECK_EQ(device_stats(&guest, &rig->stats), 0);
+	CHECK_EQ(rig->stats.state, TWQ_TERMINATED);
+}
+
+static void pools_are_capped(struct rig *rig)
+{
+	struct device each;
+	int count = 1, ret;
+
+	create(rig, "queue=0");
+	while (!(ret = device_create(&each, "queue=0")))
+		count++;
+	CHECK_EQ(ret, -ENOSPC);
+	CHECK_EQ(count, TWQ_IOC_MAX_POOLS);
+	CHECK_EQ(device_create_persistent(&each, ""), -EINVAL);
+}
+
 /* clang-format off */
 #define CASES(CASE) \
 	CASE(each_job_does_its_work) \
@@ -387,7 +430,9 @@ static void only_an_administrator_gets_in(struct rig *rig)
 	CASE(unread_jobs_are_capped) \
 	CASE(a_killed_client_takes_its_pool_along) \
 	CASE(debugfs_shows_each_pool) \
-	CASE(only_an_administrator_gets_in)
+	CASE(only_an_administrator_gets_in) \
+	CASE(closing_cancels_only_that_files_jobs) \
+	CASE(pools_are_capped)
 /* clang-format on */
 
 RUN_CASES(CASES)

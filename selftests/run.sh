@@ -45,6 +45,7 @@ in_guest() {
 
 	shift
 	selftests/vm/run.sh -k "$kernel" -t 900 -f selftests -p "$BUILD/twq-replay" \
+		-b 2047 -b 2048 -b 10243 -p "$BUILD/client32" \
 		-p "$(command -v sha256sum)" -p "$programs/device_test" -p "$programs/io_test" \
 		"status=0; for each in $*; do \$each || status=1; done; exit \$status"
 }
@@ -63,11 +64,12 @@ user_suites() {
 
 kernel_suites() {
 	local kernel through_device=(device_test "'selftests/traces_test.sh --kernel'"
-		"'selftests/sum_test.sh --kernel'")
+		"'selftests/sum_test.sh --kernel'" selftests/operator_test.sh)
 
 	suite 'guest rig' selftests/rig_test.sh
 	for kernel in 6.1 6.12; do
-		suite "Linux $kernel" in_guest "$kernel" "${through_device[@]}" io_test
+		suite "Linux $kernel" in_guest "$kernel" "${through_device[@]}" io_test \
+			selftests/stock_test.sh
 	done
 	suite 'debug kernel' in_guest debug selftests/vm/kunit.sh "${through_device[@]}"
 }

@@ -14,7 +14,7 @@ export BUILD
 VM := selftests/vm/run.sh -k $(KERNEL) -t $(VM_TIMEOUT)
 CLIENT_OBJECTS := $(call objects,user/twqctl/device.c user/twqctl/message.c)
 
-.PHONY: check check-user kselftests vm replay demo bench lint
+.PHONY: check check-user kselftests vm replay demo bench bench-kernel lint
 
 $(BUILD)/twq-replay: $(call objects,selftests/replay/*.c) $(CLIENT_OBJECTS) $(BUILD)/libtwq.a
 	$(call say,LD) $(LINK) -o $@ $^ -luring
@@ -34,12 +34,20 @@ kselftests: $(BUILD)/libtwq.a needs-vm
 check-user: all $(USER_TESTS) needs-test ## run the userspace tests
 	@selftests/run.sh user
 
-check: all kselftests module-6.1 module-6.12 module-debug needs-test ## run every test
+sample-%: module-%
+	$(call say,KBUILD,$@) selftests/vm/sample.sh "$$(selftests/vm/kernel.sh $*)/build" $(BUILD)/module-$*
+
+$(BUILD)/client32: selftests/client32.c include/uapi/linux/twq.h | needs-user
+	$(call say,CC) $(CC) -m32 -O1 -Wall -ffreestanding -nostdlib -static -fno-pie -fno-stack-protector \
+		-Iinclude/uapi -idirafter /usr/include/x86_64-linux-gnu -o $@ $<
+
+check: all kselftests $(BUILD)/client32 sample-6.1 sample-6.12 sample-debug needs-test ## run every test
 	@selftests/run.sh all
 
 lint: needs-lint needs-user needs-vm needs-debug ## check style and types
 	@selftests/lint.sh
 
+module-%: KBUILD_OPTIONS := TWQ_BENCH=m
 module-debug: KBUILD_OPTIONS := TWQ_KUNIT=m
 module-debug: needs-debug
 module-%: needs-user needs-vm
@@ -75,3 +83,10 @@ $(BENCH)/Jdk.class: selftests/bench/Jdk.java | needs-bench
 
 bench: $(addprefix $(BENCH)/,twq glib tbb Jdk.class) ## time twq beside its peers
 	@selftests/bench/run.py $(BENCH) $(BENCH_OPTIONS)
+
+$(BENCH)/ioctl: $(call objects,selftests/bench/ioctl.c) $(CLIENT_OBJECTS) $(BUILD)/libtwq.a
+	$(call say,LD) $(LINK) -o $@ $^ -luring
+
+bench-kernel: all $(BENCH)/ioctl module-$(KERNEL) ## time twq.ko beside workqueues, in a guest
+	@echo 'Linux $(KERNEL) in an emulated guest: only the ratios mean anything.'
+	@$(VM) -p $(BENCH)/ioctl 'insmod /twq/twq_bench.ko && cat /proc/twq_bench && rmmod twq_bench && ioctl'

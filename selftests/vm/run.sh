@@ -1,25 +1,27 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 #
-# run.sh [-k KERNEL] [-t SECONDS] [-p PROGRAM]... [-f PATH]... [COMMAND]
+# run.sh [-k KERNEL] [-t SECONDS] [-p PROGRAM]... [-f PATH]... [-b SECTOR]... [COMMAND]
 #
 # Runs COMMAND, or an interactive shell, in a QEMU guest with twq.ko loaded.
 # Each PROGRAM is on its PATH, each PATH is where it is here, and so is the
-# working directory. Exits as COMMAND does, or with 125 if the guest hung, fell
+# working directory. With -b there is an 8 MiB disk, /dev/nvme0n1, on which each
+# SECTOR is unreadable. Exits as COMMAND does, or with 125 if the guest hung, fell
 # silent or logged a kernel warning.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
 build=${BUILD:-$here/../../build}
-kernel=6.12 seconds=120 programs=("$build/twqctl") paths=()
+kernel=6.12 seconds=120 programs=("$build/twqctl") paths=() bad_sectors=()
 warning='BUG[: ]|WARNING:|UBSAN:|KASAN:|Oops|Kernel panic|INFO: (task|rcu)|twq-vm: fault'
 
-while getopts k:t:p:f: option; do
+while getopts k:t:p:f:b: option; do
 	case $option in
 	k) kernel=$OPTARG ;;
 	t) seconds=$OPTARG ;;
 	p) programs+=("$OPTARG") ;;
 	f) paths+=("$OPTARG") ;;
+	b) bad_sectors+=("$OPTARG") ;;
 	*) exit 2 ;;
 	esac
 done
@@ -68,7 +70,7 @@ pack_initramfs() {
 
 fail() {
 	echo "guest ($kernel): $1. The end of its log:" >&2
-	tail -n 80 "$work/console" >&2
+	tail -qn 80 "$work/qemu" "$work/console" >&2
 	exit 125
 }
 
@@ -77,14 +79,21 @@ options='console=ttyS0 panic=-1 oops=panic panic_on_warn=1 printk.devkmsg=on log
 qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -nic none
 	-accel 'tcg,thread=multi' -smp 2 -m 2G -kernel "$image/vmlinuz"
 	-initrd "$work/initramfs" -append "$options" -serial "file:$work/console")
-touch "$work/console"
+if [ ${#bad_sectors[@]} != 0 ]; then
+	truncate -s 8M "$work/disk"
+	printf '[inject-error]\nevent = "read_aio"\nerrno = "5"\nsector = "%s"\n' \
+		"${bad_sectors[@]}" >"$work/faults"
+	qemu+=(-drive "id=disk,if=none,format=raw,rerror=report,file=blkdebug:$work/faults:$work/disk"
+		-device 'nvme,drive=disk,serial=twq')
+fi
+touch "$work/console" "$work/qemu"
 ended=0
 if [ -z "$command" ]; then
 	"${qemu[@]}" -chardev stdio,id=shell,signal=off -serial chardev:shell || ended=$?
 else
 	# Pipes, since QEMU would reopen and truncate an output that is a file.
 	{ timeout --foreground -k 5 "$seconds" "${qemu[@]}" -serial file:/dev/fd/3 \
-		-serial file:/dev/stdout 2>&1 </dev/null | cat >&2; } 3>&1 | cat || ended=$?
+		-serial file:/dev/stdout 2>"$work/qemu" </dev/null | cat >&2; } 3>&1 | cat || ended=$?
 fi
 
 [ $ended != 124 ] || fail "still running after $seconds s"

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* For the kernel alone: submitting from interrupts, and pools that go with a device. */
+#include <linux/device.h>
+#include <linux/interrupt.h>
+#include <linux/irq_work.h>
+
+#include <twq/kernel.h>
+
+#include "rig.h"
+
+struct interruption {
+	struct irq_work work;
+	struct tasklet_struct tasklet;
+	struct rig *rig;
+	int (*call)(struct twq_pool *pool, struct twq_task *task);
+	struct twq_task *task;
+	int ret;
+};
+
+static void call_in_hard_irq(struct irq_work *work)
+{
+	struct interruption *self = container_of(work, struct interruption, work);
+
+	self->ret = in_hardirq() ? self->call(self->rig->pool, self->task) : -EPROTO;
+}
+
+static void call_in_softirq(struct tasklet_struct *tasklet)
+{
+	struct interruption *self = container_of(tasklet, struct interruption, tasklet);
+
+	self->ret = in_serving_softirq() ? self->call(self->rig->pool, self->task) : -EPROTO;
+}
+
+static int interrupt_with(struct rig *rig, bool hard,
+			  int (*call)(struct twq_pool *pool, struct twq_task *task), int i)
+{
+	struct interruption self = { .work = IRQ_WORK_INIT_HARD(call_in_hard_irq),
+				     .rig = rig,
+				     .call = call,
+				     .task = task(rig, i) };
+
+	if (hard) {
+		irq_work_queue(&self.work);
+		irq_work_sync(&self.work);
+	} else {
+		tasklet_setup(&self.tasklet, call_in_softirq);
+		tasklet_schedule(&self.tasklet);
+		tasklet_kill(&self.tasklet);
+	}
+	return self.ret;
+}
+
+static void an_interrupt_can_start_grow_and_fill_a_pool(struct rig *rig)
+{
+	for (int hard = 0; hard < 2; hard++) {
+		int first = 10 * hard;
+
+		make_pool(
+			rig,
+			"core=0 max=2 queue=1 growth=eager policy=block,caller-runs,spill,new-thread");
+		for (int i = first; i < first + 3; i++) {
+			rig->probe[i].gated = true;
+			CHECK_EQ(interrupt_with(rig, hard, twq_submit_atomic, i), 0);
+		}
+		WAIT_FOR(runs(rig, first) && runs(rig, first + 1));
+		CHECK_EQ(interrupt_with(rig, hard, twq_submit_atomic, first + 3), -EAGAIN);
+		CHECK_EQ(interrupt_with(rig, hard, twq_kick, first + 3), 0);
+		CHECK_EQ(interrupt_with(rig, hard, twq_kick, first), 0);
+		twq_shutdown(rig->pool);
+		CHECK_EQ(interrupt_with(rig, hard, twq_submit_atomic, first + 4), -ESHUTDOWN);
+		for (int i = first; i < first + 3; i++)
+			open_gate(rig, i);
+		await_termination(rig);
+		CHECK_EQ(stats(rig)->completed, 5);
+	}
+}
+
+static void an_interrupt_drops_only_tasks_without_callbacks(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=1 policy=discard-oldest");
+	hold_worker(rig, 10);
+	CHECK_EQ(submit(rig, 0), 0);
+	start_helper(rig, 0, helper_waits);
+	task(rig, 1)->done = probe_done;
+	CHECK_EQ(interrupt_with(rig, true, twq_submit_atomic, 1), 0);
+	CHECK_EQ(join_helper(rig, 0), 0);
+	CHECK_EQ(interrupt_with(rig, true, twq_submit_atomic, 2), -EAGAIN);
+	CHECK_EQ(set(rig, "policy=discard"), 0);
+	CHECK_EQ(interrupt_with(rig, false, twq_submit_atomic, 2), TWQ_DISCARDED);
+}
+
+static void an_interrupt_can_set_a_deadline(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1");
+	hold_worker(rig, 10);
+	task(rig, 0)->deadline_ns = twq_clock() + TWQ_MSEC;
+	CHECK_EQ(interrupt_with(rig, true, twq_submit_atomic, 0), 0);
+	CHECK_EQ(await_task(rig, 0), TWQ_TASK_EXPIRED);
+}
+
+static void a_destroy_waits_for_a_deferred_start(struct rig *rig)
+{
+	for (int round = 1; round <= 20; round++) {
+		make_pool(rig, "core=0 max=1");
+		CHECK_EQ(interrupt_with(rig, round % 2, twq_kick, 0), 0);
+		destroy_pool(rig);
+		CHECK_EQ(runs(rig, 0), round);
+	}
+}
+
+static void a_managed_pool_goes_with_its_device(struct rig *rig)
+{
+	struct device *device = root_device_register("twq_test");
+	struct twq_pool *pool;
+	int ret;
+
+	CHECK(!IS_ERR(device));
+	rig->config.hooks = (struct twq_hooks){ .context = rig, .terminated = note_termination };
+	ret = devm_twq_pool_create(device, &rig->config, &pool, NULL) ?:
+		      twq_submit(pool, task(rig, 0));
+	root_device_unregister(device);
+	CHECK_EQ(ret, 0);
+	CHECK_EQ(runs(rig, 0), 1);
+	CHECK_CONTAINS(rig->text, "T");
+}
+
+/* clang-format off */
+#define CONTEXTS_CASES(CASE) \
+	CASE(an_interrupt_can_start_grow_and_fill_a_pool) \
+	CASE(an_interrupt_drops_only_tasks_without_callbacks) \
+	CASE(an_interrupt_can_set_a_deadline) \
+	CASE(a_destroy_waits_for_a_deferred_start) \
+	CASE(a_managed_pool_goes_with_its_device)
+/* clang-format on */
