@@ -12,6 +12,18 @@ static_assert((int)TWQ_JOB_DONE == TWQ_TASK_DONE && (int)TWQ_JOB_DISCARDED == TW
 #define TWQ_COMPLETIONS_PER_COPY 8
 
 static atomic_t twq_jobs_overall;
+static struct kmem_cache *twq_job_cache;
+
+int twq_clients_init(void)
+{
+	twq_job_cache = KMEM_CACHE(twq_job, SLAB_ACCOUNT | SLAB_HWCACHE_ALIGN);
+	return twq_job_cache ? 0 : -ENOMEM;
+}
+
+void twq_clients_exit(void)
+{
+	kmem_cache_destroy(twq_job_cache);
+}
 
 void twq_client_init(struct twq_client *client)
 {
@@ -24,7 +36,7 @@ void twq_client_init(struct twq_client *client)
 void twq_job_put(struct twq_job *job)
 {
 	if (refcount_dec_and_test(&job->references))
-		kfree(job);
+		kmem_cache_free(twq_job_cache, job);
 }
 
 /* Needs the station's lock, and drops it. A closed client goes with its last job. */
@@ -53,7 +65,7 @@ static long twq_job_run(void *arg)
 	WRITE_ONCE(job->started, true);
 	/* Kept apart from the task's result, which a 32-bit long would cut. */
 	job->completion.result = job->ops->run(job);
-	if (job->ops != &twq_nop_ops && twq_should_stop())
+	if (twq_should_stop())
 		job->completion.flags |= TWQ_COMPLETION_SAW_STOP;
 	return clamp_t(s64, job->completion.result, -MAX_ERRNO, 0);
 }
@@ -110,17 +122,8 @@ static int twq_check_request(const struct twq_ioc_job *request, struct twq_error
 	return 0;
 }
 
-static int twq_job_create(struct twq_client *client, const struct twq_ioc_job *request,
-			  struct twq_task **task, struct twq_error *error)
+static int twq_job_init(struct twq_job *job, struct twq_client *client, const struct twq_ioc_job *request, struct twq_error *error)
 {
-	int ret = twq_check_request(request, error);
-	struct twq_job *job;
-
-	if (ret)
-		return ret;
-	job = kmalloc(sizeof(*job), GFP_KERNEL_ACCOUNT);
-	if (!job)
-		return twq_refuse(error, ENOMEM, "out of memory");
 	twq_task_init(&job->task, twq_job_run, job);
 	job->task.done = twq_job_done;
 	job->client = request->flags & TWQ_JOB_DETACHED ? &client->station->nobody : client;
@@ -133,12 +136,7 @@ static int twq_job_create(struct twq_client *client, const struct twq_ioc_job *r
 	INIT_HLIST_NODE(&job->by_id);
 	INIT_HLIST_NODE(&job->by_address);
 	job->completion = (struct twq_completion){ .id = request->id };
-	ret = job->ops->prepare(job, error);
-	if (ret)
-		kfree(job);
-	else
-		*task = &job->task;
-	return ret;
+	return twq_check_request(request, error) ?: job->ops->prepare(job, error);
 }
 
 static struct twq_job *twq_station_lookup(struct twq_station *station, u64 id)
@@ -278,12 +276,17 @@ int twq_client_submit(struct twq_client *client, const struct twq_ioc_job *reque
 	int ret = 0;
 
 	*taken = 0;
-	if (!tasks)
+	/* A job starts with its task, so one array serves for both. */
+	static_assert(!offsetof(struct twq_job, task));
+	if (!tasks || (count && !kmem_cache_alloc_bulk(twq_job_cache, GFP_KERNEL, count, (void **)tasks))) {
+		kfree(tasks);
 		return twq_refuse(error, ENOMEM, "out of memory");
+	}
 	for (made = 0; made < count; made++) {
-		ret = twq_job_create(client, &requests[made], &tasks[made], error);
+		ret = twq_job_init((struct twq_job *)tasks[made], client, &requests[made], error);
 		if (ret) {
 			error->line = made + 1;
+			kmem_cache_free_bulk(twq_job_cache, count - made, (void **)tasks + made);
 			goto free_jobs;
 		}
 	}
@@ -328,21 +331,27 @@ bool twq_client_has_ended(struct twq_client *client)
 static int twq_deliver(struct list_head *ended, char __user *buffer, size_t room)
 {
 	struct twq_completion completions[TWQ_COMPLETIONS_PER_COPY];
+	void *unused[TWQ_COMPLETIONS_PER_COPY];
+	int count = 0, freeing = 0;
 	struct twq_job *job;
-	int count = 0;
 
 	list_for_each_entry(job, ended, in_order) {
 		if (count == min(room, ARRAY_SIZE(completions)))
 			break;
 		completions[count++] = job->completion;
 	}
+	if (!count)
+		return 0;
 	if (copy_to_user(buffer, completions, count * sizeof(*completions)))
 		return -EFAULT;
 	for (int i = 0; i < count; i++) {
 		job = list_first_entry(ended, struct twq_job, in_order);
 		list_del(&job->in_order);
-		twq_job_put(job);
+		if (refcount_dec_and_test(&job->references))
+			unused[freeing++] = job;
 	}
+	if (freeing)
+		kmem_cache_free_bulk(twq_job_cache, freeing, unused);
 	return count;
 }
 

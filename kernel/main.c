@@ -118,6 +118,7 @@ static void twq_wind_up(void)
 	twq_stations_exit();
 	destroy_workqueue(twq_chores);
 	twq_debugfs_exit();
+	twq_clients_exit();
 }
 
 static int __init twq_init(void)
@@ -131,7 +132,7 @@ static int __init twq_init(void)
 	if (!twq_chores)
 		return -ENOMEM;
 	twq_debugfs_init();
-	ret = twq_stations_declare(pools ?: "");
+	ret = twq_clients_init() ?: twq_stations_declare(pools ?: "");
 	if (ret)
 		goto wind_up;
 	ret = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "twq:online", twq_cpu_online, NULL);

@@ -13,6 +13,7 @@
 #include <linux/pid_namespace.h>
 #include <linux/sched/debug.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/stat.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
@@ -32,7 +33,8 @@
 #define TWQ_ALWAYS_TIME_TASKS true
 #define TWQ_HAS_ATOMIC_CONTEXT true
 
-#define twq_might_sleep() might_sleep()
+/* Only the assertion: a reschedule point would be a call on every submit. */
+#define twq_might_sleep() __might_sleep(__FILE__, __LINE__)
 #define twq_trace(event, pool, ...) trace_twq_##event(pool, __VA_ARGS__)
 
 /* The kernel does not unwind. */
@@ -65,9 +67,11 @@ struct twq_wakeup {
 
 struct twq_thread {
 	struct task_struct *task;
+	struct twq_context *innermost; /* if the port started it */
 };
 
 struct twq_context {
+	struct twq_context *outer;
 	struct hlist_node node;
 	struct task_struct *task;
 };
@@ -280,7 +284,12 @@ static inline void twq_thread_join(struct twq_thread *thread)
 	put_task_struct(thread->task);
 }
 
-/* A task_struct has no room for a module's data, so contexts are hashed by thread. */
+static inline struct twq_thread *twq_own_thread(void)
+{
+	return kthread_func(current) == twq_kthread_main ? kthread_data(current) : NULL;
+}
+
+/* Any other task_struct has no room for a module's data, so its contexts are hashed. */
 #define TWQ_CONTEXT_BITS 8
 
 static struct twq_context_chain {
@@ -296,7 +305,13 @@ static inline struct twq_context_chain *twq_own_context_chain(void)
 static inline void twq_context_push(struct twq_context *context)
 {
 	struct twq_context_chain *chain = twq_own_context_chain();
+	struct twq_thread *thread = twq_own_thread();
 
+	if (thread) {
+		context->outer = thread->innermost;
+		thread->innermost = context;
+		return;
+	}
 	context->task = current;
 	twq_lock(&chain->lock);
 	hlist_add_head(&context->node, &chain->newest_first);
@@ -306,7 +321,12 @@ static inline void twq_context_push(struct twq_context *context)
 static inline void twq_context_pop(struct twq_context *context)
 {
 	struct twq_context_chain *chain = twq_own_context_chain();
+	struct twq_thread *thread = twq_own_thread();
 
+	if (thread) {
+		thread->innermost = context->outer;
+		return;
+	}
 	twq_lock(&chain->lock);
 	hlist_del(&context->node);
 	twq_unlock(&chain->lock);
@@ -315,11 +335,14 @@ static inline void twq_context_pop(struct twq_context *context)
 static inline struct twq_context *twq_context_top(void)
 {
 	struct twq_context_chain *chain = twq_own_context_chain();
+	struct twq_thread *thread = twq_own_thread();
 	struct twq_context *context;
 
 	/* An interrupt is no part of the task that it happens to interrupt. */
 	if (!in_task())
 		return NULL;
+	if (thread)
+		return thread->innermost;
 	twq_lock(&chain->lock);
 	hlist_for_each_entry(context, &chain->newest_first, node) {
 		if (context->task == current)
@@ -340,15 +363,19 @@ static inline void twq_cpu_relax(void)
 	cpu_relax();
 }
 
+/* A hint, made a bounded number of times, never a way to wait for progress. */
 static inline void twq_yield(void)
 {
-	cond_resched();
-	cpu_relax();
+	if (single_task_running())
+		cpu_relax();
+	else
+		yield();
 }
 
 static inline void twq_between_tasks(void)
 {
-	cond_resched();
+	if (need_resched())
+		cond_resched();
 }
 
 static inline unsigned int twq_usable_cpus(void)
@@ -368,7 +395,7 @@ static inline int64_t twq_now(void)
 
 static inline int64_t twq_coarse_now(void)
 {
-	return ktime_get_coarse_ns();
+	return get_jiffies_64() * TICK_NSEC;
 }
 
 static inline uint64_t twq_divide(uint64_t dividend, uint64_t divisor)

@@ -88,6 +88,8 @@ char *twq_copy_settings(const char __user *user, size_t length, struct twq_error
 int twq_operator_set(struct twq_pool *pool, const char *settings, struct twq_error *error);
 
 /* client.c */
+int twq_clients_init(void);
+void twq_clients_exit(void);
 void twq_client_init(struct twq_client *client);
 int twq_client_submit(struct twq_client *client, const struct twq_ioc_job *requests,
 		      unsigned int count, unsigned int *taken, struct twq_error *error);

@@ -104,7 +104,7 @@ size_t twq_pool_waiting(struct twq_pool *pool, struct twq_task_info *tasks, size
 size_t twq_pool_running(struct twq_pool *pool, struct twq_task_info *tasks, size_t capacity)
 {
 	struct twq_listing listing = { tasks, capacity };
-	int64_t now = twq_now();
+	int64_t now = twq_coarse_now();
 
 	twq_lock(&pool->out.lock);
 	twq_for_each(link, &pool->frames) {
@@ -115,7 +115,7 @@ size_t twq_pool_running(struct twq_pool *pool, struct twq_task_info *tasks, size
 		if (!info)
 			continue;
 		if (frame->observed)
-			info->time_ns = now - min(frame->started_at, now);
+			info->time_ns = now - min(frame->coarse_start, now);
 		info->worker = frame->worker ? frame->worker->number : 0;
 		info->thread_id = frame->thread_id;
 	}

@@ -27,10 +27,11 @@ struct twq_frame {
 
 	struct twq_entry entry; /* O: what it runs, or ran last */
 	bool running; /* O: @entry has not ended */
-	bool observed; /* O: @started_at is set */
+	bool observed; /* O: @coarse_start is set */
 	bool hooked; /* O: and besides, @entry is timed or has hooks */
 	bool timed; /* O: for the histograms */
-	int64_t queued_at, started_at; /* O: 0 if not known */
+	int64_t coarse_start; /* O */
+	int64_t queued_at, started_at; /* O: if @timed */
 	int64_t returned_at; /* only its own thread looks */
 	const struct twq_task *ending; /* O: it is calling this task's done */
 	const struct twq_group *ending_group; /* O: and this is that task's group */

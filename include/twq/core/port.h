@@ -98,6 +98,7 @@ static inline bool twq_has_other_cpus(void);
 static inline unsigned int twq_usable_cpus(void);
 
 static inline int64_t twq_now(void);
+/* Cheaper, good to some milliseconds, and from an origin of its own. */
 static inline int64_t twq_coarse_now(void);
 static inline uint64_t twq_divide(uint64_t dividend, uint64_t divisor);
 

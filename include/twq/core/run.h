@@ -37,9 +37,12 @@ static __always_inline void twq_frame_assign(struct twq_pool *pool, struct twq_f
 		twq_task_start(pool, task, frame);
 	if (likely(!frame->observed))
 		return;
+	frame->coarse_start = twq_coarse_now();
 	frame->timed = pool->out.timed && !(task && task->outcome);
-	frame->started_at = frame->timed ? twq_now() : twq_coarse_now();
-	frame->queued_at = queued_at ?: frame->started_at;
+	if (frame->timed) {
+		frame->started_at = twq_now();
+		frame->queued_at = queued_at ?: frame->started_at;
+	}
 }
 
 static void twq_histogram_add(struct twq_histogram *histogram, int64_t duration)

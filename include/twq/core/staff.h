@@ -45,7 +45,7 @@ static inline bool twq_lacks_searcher(const struct twq_pool *pool)
 }
 
 /* Drops the in-lock, and sees to it that somebody looks at the ring. */
-static inline void twq_unlock_and_summon(struct twq_pool *pool)
+static __always_inline void twq_unlock_and_summon(struct twq_pool *pool)
 {
 	struct twq_wakeup wakeup;
 
