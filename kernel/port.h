@@ -87,10 +87,24 @@ struct twq_fifo {
 
 #include <twq/core/port.h>
 
+/*
+ * A fair lock would change hands for every task. Staying away for a moment, before
+ * joining its queue, lets the holder do many while the lock is in its cache.
+ */
+static noinline void twq_back_off(struct twq_lock *lock)
+{
+	for (int pauses = 4; pauses <= 64 && spin_is_locked(&lock->spinlock); pauses *= 2) {
+		for (int i = 0; i < pauses; i++)
+			cpu_relax();
+	}
+}
+
 static inline void twq_lock(struct twq_lock *lock) __acquires(&lock->spinlock)
 {
 	unsigned long flags;
 
+	if (unlikely(spin_is_locked(&lock->spinlock)))
+		twq_back_off(lock);
 	spin_lock_irqsave(&lock->spinlock, flags);
 	lock->flags = flags;
 }
