@@ -122,7 +122,8 @@ static int twq_check_request(const struct twq_ioc_job *request, struct twq_error
 	return 0;
 }
 
-static int twq_job_init(struct twq_job *job, struct twq_client *client, const struct twq_ioc_job *request, struct twq_error *error)
+static int twq_job_init(struct twq_job *job, struct twq_client *client,
+			const struct twq_ioc_job *request, struct twq_error *error)
 {
 	twq_task_init(&job->task, twq_job_run, job);
 	job->task.done = twq_job_done;
@@ -278,7 +279,8 @@ int twq_client_submit(struct twq_client *client, const struct twq_ioc_job *reque
 	*taken = 0;
 	/* A job starts with its task, so one array serves for both. */
 	static_assert(!offsetof(struct twq_job, task));
-	if (!tasks || (count && !kmem_cache_alloc_bulk(twq_job_cache, GFP_KERNEL, count, (void **)tasks))) {
+	if (!tasks ||
+	    (count && !kmem_cache_alloc_bulk(twq_job_cache, GFP_KERNEL, count, (void **)tasks))) {
 		kfree(tasks);
 		return twq_refuse(error, ENOMEM, "out of memory");
 	}

@@ -3,17 +3,13 @@
 #ifndef TWQ_KERNEL_PORT_H
 #define TWQ_KERNEL_PORT_H
 
-#include <linux/freezer.h>
-#include <linux/hash.h>
 #include <linux/hrtimer.h>
 #include <linux/kfifo.h>
-#include <linux/kthread.h>
 #include <linux/log2.h>
 #include <linux/math64.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/debug.h>
 #include <linux/sched/signal.h>
-#include <linux/sched/stat.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
@@ -87,25 +83,35 @@ struct twq_fifo {
 
 #include <twq/core/port.h>
 
+#include "threads.h"
+
 /*
  * A fair lock would change hands for every task. Staying away for a moment, before
  * joining its queue, lets the holder do many while the lock is in its cache.
  */
-static noinline void twq_back_off(struct twq_lock *lock)
+static noinline unsigned long twq_lock_contended(struct twq_lock *lock)
 {
-	for (int pauses = 4; pauses <= 64 && spin_is_locked(&lock->spinlock); pauses *= 2) {
+	unsigned long flags;
+
+	for (int pauses = 4; pauses <= 64; pauses *= 2) {
 		for (int i = 0; i < pauses; i++)
 			cpu_relax();
+		if (spin_trylock_irqsave(&lock->spinlock, flags))
+			return flags;
 	}
+	spin_lock_irqsave(&lock->spinlock, flags);
+	return flags;
 }
 
 static inline void twq_lock(struct twq_lock *lock) __acquires(&lock->spinlock)
 {
 	unsigned long flags;
 
-	if (unlikely(spin_is_locked(&lock->spinlock)))
-		twq_back_off(lock);
-	spin_lock_irqsave(&lock->spinlock, flags);
+	/* Lockdep learns no order from a trylock. */
+	if (IS_ENABLED(CONFIG_LOCKDEP))
+		spin_lock_irqsave(&lock->spinlock, flags);
+	else if (unlikely(!spin_trylock_irqsave(&lock->spinlock, flags)))
+		flags = twq_lock_contended(lock);
 	lock->flags = flags;
 }
 
@@ -169,221 +175,15 @@ static inline bool twq_signal_pending(void)
 	return signal_pending(current);
 }
 
-static int twq_kthread_main(void *thread)
-{
-	twq_thread_run(thread);
-	return 0;
-}
-
-/* Returns it woken and referenced, as it may be gone before the wake-up returns. */
-static struct task_struct *twq_run_kthread(int (*main)(void *arg), void *arg, const char *name)
-{
-	struct task_struct *task = kthread_create(main, arg, "%s", name);
-
-	if (!IS_ERR(task))
-		wake_up_process(get_task_struct(task));
-	return task;
-}
-
-static inline int twq_thread_start(struct twq_thread *thread, const struct twq_config *config,
-				   unsigned int stack_kib, const char *suffix)
-{
-	char name[2 * TWQ_NAME_SIZE];
-	struct task_struct *task;
-
-	snprintf(name, sizeof(name), "%s-%s", config->name, suffix);
-	if (config->hooks.start_thread)
-		return config->hooks.start_thread(config->hooks.context, name, thread);
-	task = twq_run_kthread(twq_kthread_main, thread, name);
-	if (IS_ERR(task))
-		return PTR_ERR(task);
-	put_task_struct(task);
-	return 0;
-}
-
-static inline void twq_thread_attach(struct twq_thread *thread)
-{
-	thread->task = get_task_struct(current);
-}
-
-static inline int twq_thread_id(void)
-{
-	return task_pid_nr(current);
-}
-
-static inline int twq_set_nice(int nice)
-{
-	set_user_nice(current, nice);
-	return 0;
-}
-
-static inline int twq_set_cpus(const uint64_t *mask)
-{
-	cpumask_var_t cpus;
-	int ret;
-
-	if (!zalloc_cpumask_var(&cpus, GFP_KERNEL))
-		return -ENOMEM;
-	bitmap_from_arr64(cpumask_bits(cpus), mask, min_t(unsigned int, nr_cpu_ids, TWQ_MAX_CPUS));
-	ret = set_cpus_allowed_ptr(
-		current, memchr_inv(mask, 0, TWQ_MAX_CPUS / 8) ? cpus : cpu_possible_mask);
-	free_cpumask_var(cpus);
-	return ret;
-}
-
-static inline int twq_set_freezable(bool freezable)
-{
-	if (freezable)
-		set_freezable();
-	else
-		current->flags |= PF_NOFREEZE;
-	return 0;
-}
-
-static inline bool twq_is_freezing(void)
-{
-	return freezing(current);
-}
-
-static inline void twq_freeze_if_wanted(void)
-{
-	try_to_freeze();
-}
-
-static void twq_deferred_work(struct work_struct *work)
-{
-	twq_run_deferred(container_of(work, struct twq_deferral, work));
-}
-
-static inline void twq_defer(struct twq_deferral *deferral)
-{
-	INIT_WORK(&deferral->work, twq_deferred_work);
-	queue_work(twq_chores, &deferral->work);
-}
-
-struct twq_errand {
-	int (*main)(void *arg);
-	void *arg;
-	struct completion begun;
-};
-
-static int twq_run_errand(void *arg)
-{
-	struct twq_errand *errand = arg;
-
-	complete(&errand->begun);
-	return errand->main(errand->arg);
-}
-
-static inline int twq_on_scratch_thread(int (*check)(void *arg), void *arg, unsigned int stack_kib)
-{
-	struct twq_errand errand = { .main = check, .arg = arg };
-	struct task_struct *task;
-	int ret;
-
-	init_completion(&errand.begun);
-	task = twq_run_kthread(twq_run_errand, &errand, "twq-check");
-	if (IS_ERR(task))
-		return PTR_ERR(task);
-	/* A kthread that is stopped early never calls its function. */
-	wait_for_completion(&errand.begun);
-	ret = kthread_stop(task);
-	put_task_struct(task);
-	return ret;
-}
-
-static inline void twq_thread_join(struct twq_thread *thread)
-{
-	kthread_stop(thread->task);
-	put_task_struct(thread->task);
-}
-
-static inline struct twq_thread *twq_own_thread(void)
-{
-	return kthread_func(current) == twq_kthread_main ? kthread_data(current) : NULL;
-}
-
-/* Any other task_struct has no room for a module's data, so its contexts are hashed. */
-#define TWQ_CONTEXT_BITS 8
-
-static struct twq_context_chain {
-	struct twq_lock lock;
-	struct hlist_head newest_first;
-} twq_context_chains[1 << TWQ_CONTEXT_BITS];
-
-static inline struct twq_context_chain *twq_own_context_chain(void)
-{
-	return &twq_context_chains[hash_ptr(current, TWQ_CONTEXT_BITS)];
-}
-
-static inline void twq_context_push(struct twq_context *context)
-{
-	struct twq_context_chain *chain = twq_own_context_chain();
-	struct twq_thread *thread = twq_own_thread();
-
-	if (thread) {
-		context->outer = thread->innermost;
-		thread->innermost = context;
-		return;
-	}
-	context->task = current;
-	twq_lock(&chain->lock);
-	hlist_add_head(&context->node, &chain->newest_first);
-	twq_unlock(&chain->lock);
-}
-
-static inline void twq_context_pop(struct twq_context *context)
-{
-	struct twq_context_chain *chain = twq_own_context_chain();
-	struct twq_thread *thread = twq_own_thread();
-
-	if (thread) {
-		thread->innermost = context->outer;
-		return;
-	}
-	twq_lock(&chain->lock);
-	hlist_del(&context->node);
-	twq_unlock(&chain->lock);
-}
-
-static inline struct twq_context *twq_context_top(void)
-{
-	struct twq_context_chain *chain = twq_own_context_chain();
-	struct twq_thread *thread = twq_own_thread();
-	struct twq_context *context;
-
-	/* An interrupt is no part of the task that it happens to interrupt. */
-	if (!in_task())
-		return NULL;
-	if (thread)
-		return thread->innermost;
-	twq_lock(&chain->lock);
-	hlist_for_each_entry(context, &chain->newest_first, node) {
-		if (context->task == current)
-			break;
-	}
-	twq_unlock(&chain->lock);
-	return context;
-}
-
-static inline void twq_port_init(void)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(twq_context_chains); i++)
-		twq_lock_init(&twq_context_chains[i].lock);
-}
-
 static inline void twq_cpu_relax(void)
 {
 	cpu_relax();
 }
 
-/* A hint, made a bounded number of times, never a way to wait for progress. */
 static inline void twq_yield(void)
 {
-	if (single_task_running())
-		cpu_relax();
-	else
-		yield();
+	cond_resched();
+	cpu_relax();
 }
 
 static inline void twq_between_tasks(void)

@@ -209,7 +209,7 @@ static void a_late_stop_request_spares_the_next_use(struct rig *rig)
 
 static void without_a_ring_no_read_gets_out_of_reach(struct rig *rig)
 {
-	forbid(rig, SYS_io_uring_setup, SECCOMP_RET_ERRNO | ENOSYS);
+	forbid(rig, SYS_io_uring_setup, SECCOMP_RET_ERRNO | EACCES);
 	CHECK_EQ(pipe(channel), 0);
 	for (int round = 0; round < 10; round++) {
 		make_pool(rig, "core=4 max=4");

@@ -34,9 +34,9 @@ test_a_named_pool_outlives_its_commands() {
 	contains err '2 of 3 jobs were taken'
 	exits 0 twqctl set web queue=10 histograms=on
 	exits 0 twqctl submit web nop --delay 1h
-	wait_for grep -q 'worker=1 pid=[0-9]* job=hold id=1 for=' $pools/web/workers
-	contains $pools/web/queue 'job=sleep id=3'
-	contains $pools/web/queue 'job=nop id=4 due=3'
+	wait_for grep -q 'worker=1 pid=[0-9]* job=hold id=1 for=' "$pools"/web/workers
+	contains "$pools"/web/queue 'job=sleep id=3'
+	contains "$pools"/web/queue 'job=nop id=4 due=3'
 	twqctl list | grep -E '^web +running +1 +1 +2 +1 +0 +0 +1$'
 	exits 1 twqctl wait web --timeout 1ms
 	exits 0 twqctl cancel web 2 1
@@ -46,9 +46,9 @@ test_a_named_pool_outlives_its_commands() {
 	twqctl stats --prometheus | grep -x 'twq_delayed{pool="web"} 1'
 	exits 0 twqctl shutdown web --now
 	exits 0 twqctl wait web
-	contains $pools/web/state terminated
+	contains "$pools"/web/state terminated
 	exits 0 twqctl destroy web
-	[ ! -e $pools/web ]
+	[ ! -e "$pools"/web ]
 }
 
 test_waiting_shows_how_jobs_end() {
@@ -68,7 +68,7 @@ test_waiting_shows_how_jobs_end() {
 test_top_shows_rates() {
 	twqctl create ticks histograms=on
 	twqctl submit ticks nop --every 10ms
-	wait_for grep -q '^completed=[1-9]' $pools/ticks/stats
+	wait_for grep -q '^completed=[1-9]' "$pools"/ticks/stats
 	twqctl top --every 500ms --count 3 | grep -E '^ticks .* [1-9][0-9]* +0 +[0-9.]+ +[0-9.]+$'
 	twqctl destroy ticks
 }
@@ -94,15 +94,15 @@ test_errors_say_what_to_do() {
 
 test_cat_and_echo_are_enough() {
 	twqctl create plain core=1 max=1
-	echo 'max=3 queue=7' >$pools/plain/config
-	if echo 'queue=1 max=0' >$pools/plain/config; then false; fi
-	contains $pools/plain/config queue=7
+	echo 'max=3 queue=7' >"$pools"/plain/config
+	if echo 'queue=1 max=0' >"$pools"/plain/config; then false; fi
+	contains "$pools"/plain/config queue=7
 	dmesg | grep 'twq: plain: max: 0 is not'
 	twqctl submit plain sleep 1h
-	if echo pause >$pools/plain/state; then false; fi
-	echo shutdown >$pools/plain/state
-	contains $pools/plain/state shutdown
-	echo stop >$pools/plain/state
+	if echo pause >"$pools"/plain/state; then false; fi
+	echo shutdown >"$pools"/plain/state
+	contains "$pools"/plain/state shutdown
+	echo stop >"$pools"/plain/state
 	wait_for has plain state=terminated
 	twqctl destroy plain
 }
@@ -120,13 +120,13 @@ test_a_drivers_pool_is_visible_but_its_own() {
 		exits 1 twqctl $command
 		contains err "is a driver's"
 	done
-	if echo max=3 >$pools/sample/config; then false; fi
+	if echo max=3 >"$pools"/sample/config; then false; fi
 	if rmmod twq; then false; fi
 	rmmod twq_sample
 	insmod /twq/twq_sample.ko tunable=1
 	twqctl set sample max=3
-	echo max=4 >$pools/sample/config
-	if echo stop >$pools/sample/state; then false; fi
+	echo max=4 >"$pools"/sample/config
+	if echo stop >"$pools"/sample/state; then false; fi
 	has sample state=running
 	rmmod twq_sample
 }
@@ -155,23 +155,23 @@ test_unloading_amid_starts_and_retirements_leaves_nothing() {
 	done
 	reload
 	wait_for no_threads '\(churn\|sample\)-.*'
-	[ -z "$(ls $pools)" ]
+	[ -z "$(ls "$pools")" ]
 }
 
 test_a_bad_parameter_loads_nothing() {
 	rmmod twq
 	if insmod /twq/twq.ko 'pools="name=good; name=bad max=0"'; then false; fi
-	[ ! -e $pools ]
+	[ ! -e "$pools" ]
 	dmesg | grep 'twq: pools: number 2: max: 0'
 	insmod /twq/twq.ko
 }
 
 test_debugfs_survives_pools_that_come_and_go() {
-	(while [ ! -e enough ]; do cat $pools/*/* >/dev/null 2>&1 || true; done) &
+	(while [ ! -e enough ]; do cat "$pools"/*/* >/dev/null 2>&1 || true; done) &
 	for _ in 1 2 3 4 5 6; do
 		twqctl create brief
 		twqctl submit brief sleep 1ms --count 50 >/dev/null
-		exec 5<$pools/brief/workers 6>$pools/brief/config
+		exec 5<"$pools"/brief/workers 6>"$pools"/brief/config
 		twqctl destroy brief --now
 		if cat <&5 || echo max=9 >&6; then false; fi
 	done
@@ -195,9 +195,9 @@ test_workers_return_to_a_cpu_that_comes_back() {
 
 	twqctl create bound core=1 max=1 cpus=1
 	twqctl submit bound spin 1ms --every 5ms
-	echo 0 >$cpu
+	echo 0 >"$cpu"
 	twqctl submit bound nop --wait
-	echo 1 >$cpu
+	echo 1 >"$cpu"
 	twqctl submit bound nop --wait
 	grep -x 'Cpus_allowed_list:.1' "/proc/$(threads 'bound-[0-9]*')/status"
 	twqctl destroy bound

@@ -9,13 +9,13 @@
 test_every_tracepoint_fires() {
 	local tracing=/sys/kernel/debug/tracing
 
-	echo 1 >$tracing/events/twq/enable
+	echo 1 >"$tracing"/events/twq/enable
 	twqctl create traced core=1 max=1 queue=0
 	twqctl submit traced hold
 	exits 1 twqctl submit traced nop
 	twqctl destroy traced
-	echo 0 >$tracing/events/twq/enable
-	cat $tracing/trace >seen
+	echo 0 >"$tracing"/events/twq/enable
+	cat "$tracing"/trace >seen
 	for event in submit start end reject worker_start worker_exit state; do
 		contains seen "twq_$event: pool=traced "
 	done

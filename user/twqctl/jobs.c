@@ -97,7 +97,7 @@ int command_submit(const struct arguments *arguments)
 		.period_ns = arguments->every_ns,
 	};
 	uint64_t count = arguments->count ?: 1, submitted = 0, unread = 0;
-	struct twq_stats stats;
+	struct twq_stats stats = {};
 	int status = EXIT_SUCCESS;
 	int ret = device_attach(&device, arguments->words[0]) ?:
 			  device_stats(&device, &stats)	      ?:
