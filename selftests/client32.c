@@ -3,6 +3,12 @@
 #include <asm/unistd.h>
 #include <linux/twq.h>
 
+/* The sizes that the manual gives, where 64-bit fields would otherwise be packed closer. */
+_Static_assert(sizeof(struct twq_ioc_settings) == 56 && sizeof(struct twq_ioc_name) == 40, "");
+_Static_assert(sizeof(struct twq_ioc_submit) == 32 && sizeof(struct twq_ioc_job) == 64, "");
+_Static_assert(sizeof(struct twq_completion) == 64 && sizeof(struct twq_ioc_target) == 16, "");
+_Static_assert(sizeof(struct twq_ioc_await) == 16 && sizeof(struct twq_ioc_stats) == 640, "");
+
 static long call(long number, long a, long b, long c)
 {
 	long ret;

@@ -111,6 +111,7 @@ static void bad_text_names_its_fault_and_changes_nothing(struct rig *rig)
 		{ "cpus=0,1024", "cpus: 1024 is over" },
 		{ "stack=4096", "stack: '4096' is not a size" },
 		{ "[web]", "unknown key '[web]'" },
+		{ "max=\302\2402", "'max=??2' has a character that is not ASCII" },
 		{ "growth=lazy", "growth: 'lazy' is not one of auto, queue-first, eager" },
 		{ "core-timeout=maybe", "core-timeout: 'maybe'" },
 		{ "name=-a", "must begin with" },

@@ -202,6 +202,16 @@ static struct twq_span twq_scan_word(struct twq_scanner *scanner, const char *en
 	return word;
 }
 
+/* A no-break space or a typographic dash would look right in any other message. */
+static void twq_blame_non_ascii(struct twq_span text, struct twq_error *error)
+{
+	for (size_t i = 0; i < text.length; i++) {
+		if (text.start[i] & 0x80)
+			twq_explain(error, "'%.*s' has a character that is not ASCII; retype it",
+				    twq_quoted(text), text.start);
+	}
+}
+
 static int twq_scan_setting(struct twq_scanner *scanner, struct twq_config *config,
 			    struct twq_error *error)
 {
@@ -257,8 +267,14 @@ static int twq_scan_settings(struct twq_scanner *scanner, struct twq_config *con
 
 	scanner->seen = 0;
 	while (!ret && twq_scan_to_word(scanner) &&
-	       !(scanner->has_sections && *scanner->next == '['))
+	       !(scanner->has_sections && *scanner->next == '[')) {
+		const char *start = scanner->next;
+
 		ret = twq_scan_setting(scanner, config, error);
+		if (ret)
+			twq_blame_non_ascii((struct twq_span){ start, scanner->next - start },
+					    error);
+	}
 	return twq_at_line(ret, scanner->line, error);
 }
 
