@@ -25,6 +25,9 @@ static int twq_report(int ret, u64 address, const char *unit, const struct twq_e
 	return copy_to_user(u64_to_user_ptr(address), text, length + 1) ? -EFAULT : ret;
 }
 
+/* A pool is known by name before its station is, so attaching must wait for creating. */
+static DEFINE_MUTEX(twq_binding_mutex);
+
 /* Takes over the pin on @pool and the reference to @station. Needs the client's mutex. */
 static void twq_bind(struct twq_client *client, struct twq_pool *pool, struct twq_station *station)
 {
@@ -52,7 +55,9 @@ static int twq_create_pool(struct twq_client *client, const char *text, bool per
 
 	if (ret)
 		return twq_refuse(error, -ret, "this file has a pool already");
+	mutex_lock(&twq_binding_mutex);
 	station = twq_station_create(text, persistent, error);
+	mutex_unlock(&twq_binding_mutex);
 	if (!IS_ERR(station)) {
 		client->owns_station = !persistent;
 		twq_pool_pin(station->pool);
@@ -77,9 +82,11 @@ static int twq_ioctl_name(struct twq_client *client, unsigned int command, const
 	ret = twq_lock_unbound(client);
 	if (ret)
 		return ret;
+	mutex_lock(&twq_binding_mutex);
 	pool = twq_pool_lookup(name.name, false);
 	if (pool)
 		twq_bind(client, pool, twq_station_of(pool));
+	mutex_unlock(&twq_binding_mutex);
 	mutex_unlock(&client->mutex);
 	return pool ? 0 : -ENOENT;
 }

@@ -16,7 +16,7 @@ static char *pools;
 module_param(pools, charp, 0444);
 MODULE_PARM_DESC(pools, "Pools to create, such as \"name=a core=2; name=b queue=0\"");
 
-struct workqueue_struct *twq_chores;
+struct workqueue_struct *twq_starts, *twq_destroys;
 static enum cpuhp_state twq_hotplug_state;
 
 struct twq_pool *twq_pool_lookup(const char *name, bool after)
@@ -116,7 +116,9 @@ static int twq_cpu_online(unsigned int cpu)
 static void twq_wind_up(void)
 {
 	twq_stations_exit();
-	destroy_workqueue(twq_chores);
+	if (twq_destroys)
+		destroy_workqueue(twq_destroys);
+	destroy_workqueue(twq_starts);
 	twq_debugfs_exit();
 	twq_clients_exit();
 }
@@ -127,12 +129,13 @@ static int __init twq_init(void)
 
 	twq_port_init();
 	twq_core_init();
-	/* Each station's destroy may wait in it, and deferred starts must get past them. */
-	twq_chores = alloc_workqueue("twq_chores", WQ_UNBOUND, 2 * TWQ_IOC_MAX_POOLS);
-	if (!twq_chores)
+	twq_starts = alloc_workqueue("twq_starts", WQ_UNBOUND, 0);
+	if (!twq_starts)
 		return -ENOMEM;
 	twq_debugfs_init();
-	ret = twq_clients_init() ?: twq_stations_declare(pools ?: "");
+	twq_destroys = alloc_workqueue("twq_destroys", WQ_UNBOUND, 2 * TWQ_IOC_MAX_POOLS);
+	ret = twq_destroys ? twq_clients_init() : -ENOMEM;
+	ret = ret ?: twq_stations_declare(pools ?: "");
 	if (ret)
 		goto wind_up;
 	ret = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "twq:online", twq_cpu_online, NULL);

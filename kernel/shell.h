@@ -7,8 +7,8 @@
 
 #include <twq/twq.h>
 
-/* For what an interrupt or a closing process cannot wait for. */
-extern struct workqueue_struct *twq_chores;
+/* For what a caller cannot wait for. A destroy may take for ever, so starts are kept apart. */
+extern struct workqueue_struct *twq_starts, *twq_destroys;
 
 /* A pinned pool stays in memory when it is destroyed, and answers as a terminated one. */
 void twq_pool_pin(struct twq_pool *pool);

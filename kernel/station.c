@@ -16,6 +16,7 @@ static void twq_station_free(struct kref *references)
 
 	twq_pool_unpin(station->pool);
 	kvfree(station);
+	atomic_dec(&twq_station_count);
 }
 
 void twq_station_put(struct twq_station *station)
@@ -32,7 +33,6 @@ static void twq_station_destroy_work(struct work_struct *work)
 	mutex_lock(&twq_stations_mutex);
 	list_del(&station->link);
 	mutex_unlock(&twq_stations_mutex);
-	atomic_dec(&twq_station_count);
 	complete_all(&station->destroyed);
 	twq_station_put(station);
 }
@@ -52,7 +52,7 @@ void twq_station_destroy(struct twq_station *station, bool now)
 	spin_unlock(&station->lock);
 	wake_up_all(&station->holders);
 	if (first)
-		queue_work(twq_chores, &station->destroy_work);
+		queue_work(twq_destroys, &station->destroy_work);
 }
 
 static int twq_station_make_pool(struct twq_station *station, const char *settings, bool persistent,
@@ -143,20 +143,32 @@ char *twq_copy_settings(const char __user *user, size_t length, struct twq_error
 	return ERR_PTR(twq_refuse(error, EINVAL, "the settings text holds a NUL byte"));
 }
 
-static noinline bool twq_is_tunable(struct twq_pool *pool)
+/* How much work a driver's pool does may be an operator's business; what its tasks rely on is not. */
+static noinline int twq_check_tuning(struct twq_pool *pool, const char *settings,
+				     struct twq_error *error)
 {
-	struct twq_config config;
+	struct twq_config old, new;
+	int ret;
 
-	twq_pool_config(pool, &config);
-	return config.tunable || twq_is_operators(pool);
+	twq_pool_config(pool, &old);
+	if (!old.tunable)
+		return twq_refuse(error, EPERM, "the pool is a driver's, and not tunable");
+	new = old;
+	ret = twq_config_parse(&new, settings, error);
+	if (!ret &&
+	    (new.ordered != old.ordered || new.freezable != old.freezable || !new.tunable ||
+	     new.grace_ns != old.grace_ns || memcmp(new.policy, old.policy, sizeof(old.policy))))
+		return twq_refuse(
+			error, EPERM,
+			"only its driver may set policy, ordered, freezable, grace or tunable");
+	return ret;
 }
 
 int twq_operator_set(struct twq_pool *pool, const char *settings, struct twq_error *error)
 {
-	if (!twq_is_tunable(pool))
-		return twq_refuse(error, EPERM,
-				  "the driver that owns this pool does not let it be tuned");
-	return twq_pool_set(pool, settings, error);
+	int ret = twq_is_operators(pool) ? 0 : twq_check_tuning(pool, settings, error);
+
+	return ret ?: twq_pool_set(pool, settings, error);
 }
 
 /* The module parameter: settings for each pool, with ';' between. */

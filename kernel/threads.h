@@ -13,11 +13,36 @@ static int twq_kthread_main(void *thread)
 	return 0;
 }
 
+struct twq_birth {
+	struct work_struct work;
+	int (*main)(void *arg);
+	void *arg;
+	const char *name;
+	struct task_struct *task;
+};
+
+static void twq_create_kthread(struct work_struct *work)
+{
+	struct twq_birth *birth = container_of(work, struct twq_birth, work);
+
+	birth->task = kthread_create(birth->main, birth->arg, "%s", birth->name);
+}
+
 /* Returns it woken and referenced, as it may be gone before the wake-up returns. */
 static struct task_struct *twq_run_kthread(int (*main)(void *arg), void *arg, const char *name)
 {
-	struct task_struct *task = kthread_create(main, arg, "%s", name);
+	struct twq_birth birth = { .main = main, .arg = arg, .name = name };
+	struct task_struct *task;
 
+	twq_create_kthread(&birth.work);
+	/* The caller is being killed, but other callers' tasks may depend on this worker. */
+	if (birth.task == ERR_PTR(-EINTR)) {
+		INIT_WORK_ONSTACK(&birth.work, twq_create_kthread);
+		queue_work(twq_starts, &birth.work);
+		flush_work(&birth.work);
+		destroy_work_on_stack(&birth.work);
+	}
+	task = birth.task;
 	if (!IS_ERR(task))
 		wake_up_process(get_task_struct(task));
 	return task;
@@ -96,7 +121,7 @@ static void twq_deferred_work(struct work_struct *work)
 static inline void twq_defer(struct twq_deferral *deferral)
 {
 	INIT_WORK(&deferral->work, twq_deferred_work);
-	queue_work(twq_chores, &deferral->work);
+	queue_work(twq_starts, &deferral->work);
 }
 
 struct twq_errand {

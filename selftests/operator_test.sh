@@ -125,6 +125,8 @@ test_a_drivers_pool_is_visible_but_its_own() {
 	rmmod twq_sample
 	insmod /twq/twq_sample.ko tunable=1
 	twqctl set sample max=3
+	exits 1 twqctl set sample freezable=off
+	contains err 'only its driver'
 	echo max=4 >"$pools"/sample/config
 	if echo stop >"$pools"/sample/state; then false; fi
 	has sample state=running

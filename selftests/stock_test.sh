@@ -70,6 +70,10 @@ test_scrub_reports_what_is_slow() {
 	exits 0 twqctl scrub --slow 1h file
 	echo '2500000 bytes: 0 unreadable, 0 slow' | cmp - out
 	exits 1 twqctl scrub .
+	exits 1 twqctl scrub /proc/cpuinfo
+	# It claims 4096 bytes and has fewer, like a disk that was pulled.
+	exits 1 twqctl scrub /sys/class/misc/twq/dev
+	contains out 'unreadable 0-4095: No data'
 }
 
 run_cases

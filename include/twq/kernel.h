@@ -69,6 +69,8 @@ int twq_job_class_register(struct twq_job_class *class);
  * twq_job_class_unregister() - withdraw a type of job, and wait for those that are pending
  * @class: as registered
  *
+ * Outside a module's exit function that can take until an operator cancels one.
+ *
  * Context: May sleep.
  */
 void twq_job_class_unregister(struct twq_job_class *class);

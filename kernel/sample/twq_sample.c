@@ -72,13 +72,15 @@ static int __init sample_init(void)
 	}
 	twq_task_init(&drainer, drain_events, NULL);
 	twq_task_init(&poller, poll_device, NULL);
-	ret = twq_job_class_register(&square_class);
+	ret = twq_schedule_periodic(pool, &poller, 0, TWQ_MSEC, TWQ_FIXED_DELAY);
 	if (ret)
 		goto unregister_device;
-	ret = twq_schedule_periodic(pool, &poller, 0, TWQ_MSEC, TWQ_FIXED_DELAY);
+	/* Last, since it cannot be undone while an operator has one of its jobs pending. */
+	ret = twq_job_class_register(&square_class);
 	if (!ret)
 		return 0;
-	twq_job_class_unregister(&square_class);
+	twq_task_cancel_sync(&poller);
+	irq_work_sync(&interrupt);
 unregister_device:
 	root_device_unregister(device);
 	return ret;

@@ -60,9 +60,10 @@ int worker_settings(const struct arguments *arguments, struct twq_config *config
 
 int device_failure(const struct device *device, int error)
 {
-	if (error == -EPERM && device->fd >= 0)
+	/* Only commands that explain themselves know more than the errno. */
+	if (error == -EPERM && (!device->error[0] || !strcmp(device->error, strerror(EPERM))))
 		complain(
-			"the pool is a driver's: it takes no jobs, cannot be stopped, and can be tuned only if the driver allows");
+			"the pool is a driver's: it takes no jobs and cannot be stopped from outside");
 	else
 		complain("%s", device->error[0] ? device_cause(device) : strerror(-error));
 	return error == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;

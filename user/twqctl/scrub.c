@@ -57,6 +57,24 @@ static void note(enum verdict verdict, uint64_t start, uint64_t length, int64_t 
 	range.detail = detail;
 }
 
+/* Exits on what says nothing about the medium. */
+static bool collect(struct twq_completion *ended, int timeout_ms)
+{
+	int count = device_collect(&device, ended, 1, timeout_ms);
+
+	if (!count)
+		return false;
+	device.error[0] = '\0';
+	if (count < 0)
+		exit(device_failure(&device, count));
+	if (ended->state == TWQ_JOB_CANCELLED || ended->result == -ENOMEM)
+		exit(device_failure(&device, (int)ended->result));
+	/* Ctrl-Z ends a job that runs in its caller. */
+	if (ended->result == -EINTR && (ended->flags & TWQ_COMPLETION_RAN_IN_CALLER))
+		ended->state = TWQ_JOB_DISCARDED;
+	return true;
+}
+
 /* Reads @count pieces into @results, whatever the pool's policy does to them. */
 static void read_pieces(uint64_t start, uint64_t length, unsigned int count,
 			struct twq_completion *results)
@@ -85,14 +103,16 @@ static void read_pieces(uint64_t start, uint64_t length, unsigned int count,
 		for (int timeout = next	   ? 0 :
 				   in_pool ? 100 :
 					     1;
-		     device_collect(&device, &ended, 1, timeout) > 0; timeout = 0) {
+		     collect(&ended, timeout); timeout = 0) {
+			uint64_t expected = min(length, size - start - ended.id * length);
+
 			in_pool--;
-			wanted[ended.id] =
-				ended.state == TWQ_JOB_DISCARDED || ended.result == -EINTR;
+			wanted[ended.id] = ended.state == TWQ_JOB_DISCARDED;
 			finished += !wanted[ended.id];
+			/* A disk that has been pulled reads as empty. */
+			if (ended.result >= 0 && (uint64_t)ended.result < expected)
+				ended.result = -ENODATA;
 			results[ended.id] = ended;
-			if (ended.state == TWQ_JOB_CANCELLED)
-				exit(device_failure(&device, -ESHUTDOWN));
 		}
 		if (progress_is_due())
 			progress_show("%.0f of %.0f MiB, %llu bytes unreadable",
@@ -108,14 +128,19 @@ static unsigned int pieces_from(uint64_t start, uint64_t length, unsigned int mo
 	return min((size - start + length - 1) / length, most);
 }
 
-/* A read that fails part of the way gives an error; one that is short has met the end. */
-static void examine_extent(uint64_t start)
+/* An extent that failed, but reads at the second try, is reported as slow. */
+static void examine_extent(uint64_t start, int64_t duration)
 {
 	static struct twq_completion pages[PIECES];
 	unsigned int count = pieces_from(start, PAGE, PIECES);
+	bool recovered = true;
 
 	read_pieces(start, PAGE, count, pages);
 	for (unsigned int i = 0; i < count; i++)
+		recovered &= pages[i].result >= 0;
+	if (recovered)
+		note(SLOW, start, EXTENT, duration);
+	for (unsigned int i = 0; i < count && !recovered; i++)
 		note(pages[i].result < 0 ? UNREADABLE : FINE, start + i * PAGE, PAGE,
 		     -pages[i].result);
 }
@@ -132,7 +157,7 @@ static void scrub(int64_t slow_ns)
 			int64_t duration = (int64_t)extents[i].duration_ns;
 
 			if (extents[i].result < 0)
-				examine_extent(start);
+				examine_extent(start, duration);
 			else
 				note(duration >= slow_ns ? SLOW : FINE, start, EXTENT, duration);
 		}
@@ -160,6 +185,12 @@ int command_scrub(const struct arguments *arguments)
 		return EXIT_FAILURE;
 	}
 	size = lseek(target, 0, SEEK_END);
+	/* Dirty pages cannot be dropped from the cache. Read-only media cannot be synced. */
+	if ((off_t)size < 0 || (fdatasync(target) && errno != EINVAL && errno != EROFS)) {
+		complain("%s: cannot %s it: %s", path, (off_t)size < 0 ? "measure" : "sync",
+			 strerror(errno));
+		return EXIT_FAILURE;
+	}
 	/* Reading ahead would lay one range's errors and delays at another's door. */
 	posix_fadvise(target, 0, 0, POSIX_FADV_RANDOM);
 	twq_config_format(&config, settings, sizeof(settings));

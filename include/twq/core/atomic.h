@@ -14,6 +14,9 @@ static inline void twq_run_deferred(struct twq_deferral *deferral)
 	/* Without the timekeeper a deadline is still honoured, when the task's turn comes. */
 	if (pool->time.deadlines.count)
 		twq_need_timekeeper(pool);
+	/* Workers start under the hold: a start_thread hook must not outlast its pool. */
+	twq_unlock_pool(pool);
+	twq_lock_pool(pool);
 	pool->holds--;
 	twq_unlock_pool(pool);
 }

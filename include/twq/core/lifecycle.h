@@ -78,6 +78,8 @@ int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
 	twq_ring_move(&pool->ring, &storage);
 	pool->config = *config;
 	pool->references = 1;
+	/* Operators can reach it once it has a name, but must not change it half made. */
+	pool->mutex = 1;
 	if (!twq_register(pool)) {
 		twq_explain(error, "name: there is a pool called '%s' already", config->name);
 		twq_pool_put(pool);
@@ -87,6 +89,9 @@ int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
 
 	twq_lock_pool(pool);
 	twq_adopt_config(pool, config);
+	twq_settle(pool, TWQ_START_LATER);
+	twq_mutex_unlock(&pool->mutex);
+	twq_lock_pool(pool);
 	if (twq_unlock_pool(pool)) {
 		twq_pool_destroy(pool);
 		twq_explain(error, "prestart: cannot start %u workers", config->core);

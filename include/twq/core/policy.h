@@ -102,7 +102,7 @@ static int twq_policy_new_thread(struct twq_pool *pool, struct twq_request *requ
 		return 0;
 	pool->one_offs--;
 	pool->elsewhere--;
-	return -EAGAIN;
+	return twq_offer(pool, request);
 }
 
 static int twq_policy_spill(struct twq_pool *pool, struct twq_request *request, unsigned int limit)
