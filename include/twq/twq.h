@@ -498,7 +498,8 @@ size_t twq_config_format(const struct twq_config *config, char *buffer, size_t s
  * @error: told the cause of a failure; may be NULL
  *
  * Context: May sleep.
- * Return: 0, -EINVAL, -EEXIST if the name is taken, or -ENOMEM.
+ * Return: 0, -EINVAL, -EEXIST if the name is taken, -ENOMEM, or the error with
+ * which the system refused nice, cpus or freezable.
  */
 int twq_pool_create(const struct twq_config *config, struct twq_pool **pool,
 		    struct twq_error *error);
@@ -540,7 +541,7 @@ void twq_pool_config(struct twq_pool *pool, struct twq_config *config);
  * @error: told the cause of a failure; may be NULL
  *
  * Context: May sleep.
- * Return: 0, or -EINVAL or -ENOMEM with nothing changed.
+ * Return: 0, or an error as from twq_pool_create() with nothing changed.
  */
 int twq_pool_configure(struct twq_pool *pool, const struct twq_config *config,
 		       struct twq_error *error);
@@ -552,7 +553,7 @@ int twq_pool_configure(struct twq_pool *pool, const struct twq_config *config,
  * @error: told the cause of a failure; may be NULL
  *
  * Context: May sleep.
- * Return: 0, or -EINVAL or -ENOMEM with nothing changed.
+ * Return: 0, or an error as from twq_pool_create() with nothing changed.
  */
 int twq_pool_set(struct twq_pool *pool, const char *text, struct twq_error *error);
 
@@ -687,7 +688,7 @@ int twq_try_submit(struct twq_pool *pool, struct twq_task *task);
 int twq_submit_timed(struct twq_pool *pool, struct twq_task *task, int64_t timeout_ns);
 
 /**
- * twq_submit_batch() - submit tasks in order, under one lock, until one is refused
+ * twq_submit_batch() - submit tasks in order until one is refused, locking once per 1024
  * @pool: the pool
  * @tasks: new or ended
  * @count: the length of @tasks
