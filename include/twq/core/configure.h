@@ -95,18 +95,24 @@ static void twq_adopt_config(struct twq_pool *pool, const struct twq_config *con
 		twq_order_core_workers(pool);
 }
 
+/* Needs the pool locked and its mutex, and drops both. Returns as twq_unlock_pool(). */
+static int twq_commit_config(struct twq_pool *pool, const struct twq_config *config)
+{
+	twq_adopt_config(pool, config);
+	twq_settle(pool, TWQ_START_LATER);
+	/* Starting workers can run callbacks, and those may change settings. */
+	twq_mutex_unlock(&pool->mutex);
+	twq_lock_pool(pool);
+	return twq_unlock_pool(pool);
+}
+
 /* Drops the pool's mutex. A worker that cannot be started now is started by a later task. */
 static void twq_commit_change(struct twq_pool *pool, struct twq_change *change)
 {
 	twq_lock_pool(pool);
 	twq_offer_storage(pool, &change->storage);
-	twq_adopt_config(pool, &change->config);
-	twq_settle(pool, TWQ_START_LATER);
-	/* Starting workers can run callbacks, and those may change settings. */
-	twq_mutex_unlock(&pool->mutex);
+	twq_commit_config(pool, &change->config);
 	twq_storage_free(&change->storage);
-	twq_lock_pool(pool);
-	twq_unlock_pool(pool);
 }
 
 /* Applies @text over @config, or over the pool's settings if that is NULL. */

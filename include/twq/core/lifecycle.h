@@ -88,11 +88,7 @@ int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
 	pool->publication = twq_publish(pool);
 
 	twq_lock_pool(pool);
-	twq_adopt_config(pool, config);
-	twq_settle(pool, TWQ_START_LATER);
-	twq_mutex_unlock(&pool->mutex);
-	twq_lock_pool(pool);
-	if (twq_unlock_pool(pool)) {
+	if (twq_commit_config(pool, config)) {
 		twq_pool_destroy(pool);
 		twq_explain(error, "prestart: cannot start %u workers", config->core);
 		return -ENOMEM;

@@ -27,6 +27,7 @@ struct twq_frame {
 
 	struct twq_entry entry; /* O: what it runs, or ran last */
 	bool running; /* O: @entry has not ended */
+	bool periodic; /* O: if @entry is a task */
 	bool observed; /* O: @coarse_start is set */
 	bool hooked; /* O: and besides, @entry is timed or has hooks */
 	bool timed; /* O: for the histograms */

@@ -12,6 +12,7 @@ static inline void twq_task_start(struct twq_pool *pool, struct twq_task *task,
 {
 	task->place = TWQ_IN_FRAME;
 	task->at.holder = frame;
+	frame->periodic = task->traits & TWQ_PERIODIC;
 	twq_task_set_state(task, TWQ_TASK_RUNNING);
 	if (likely(!task->traits && !task->deadline_ns) || task->outcome)
 		return;
@@ -78,7 +79,7 @@ static __cold void twq_report_failure(struct twq_frame *frame, struct twq_entry 
 	frame->in_callback = false;
 }
 
-static noinline long twq_call_observed(struct twq_frame *frame, struct twq_entry call)
+static noinline long twq_call_hooked(struct twq_frame *frame, struct twq_entry call)
 {
 	const struct twq_hooks *hooks = &frame->pool->config.hooks;
 	long result;
@@ -93,16 +94,6 @@ static noinline long twq_call_observed(struct twq_frame *frame, struct twq_entry
 	return result;
 }
 
-static bool twq_is_periodic(struct twq_pool *pool, const struct twq_task *task)
-{
-	bool periodic;
-
-	twq_lock(&pool->out.lock);
-	periodic = task->traits & TWQ_PERIODIC;
-	twq_unlock(&pool->out.lock);
-	return periodic;
-}
-
 /* Runs what @frame was assigned, outside all locks. */
 static inline long twq_run(struct twq_frame *frame)
 {
@@ -113,9 +104,9 @@ static inline long twq_run(struct twq_frame *frame)
 	if (task && task->outcome)
 		return task->result;
 	twq_trace(start, frame->pool, &call);
-	result = unlikely(frame->hooked) ? twq_call_observed(frame, call) : call.fn(call.arg);
+	result = unlikely(frame->hooked) ? twq_call_hooked(frame, call) : call.fn(call.arg);
 	twq_trace(end, frame->pool, &call, result);
-	if (unlikely(result < 0) && (!task || twq_is_periodic(frame->pool, task)))
+	if (unlikely(result < 0) && (!task || frame->periodic))
 		twq_report_failure(frame, call, result);
 	return result;
 }

@@ -59,25 +59,25 @@ static bool twq_recur(struct twq_pool *pool, struct twq_task *task, long *result
 {
 	bool periodic = task->traits & TWQ_PERIODIC;
 	bool over = task->outcome || (periodic && *result < 0 && !(task->flags & TWQ_KEEP_GOING));
-	bool barred = (task->traits & TWQ_DOOMED) || twq_pool_state(pool) >= TWQ_STOP;
+	bool barred = (task->traits & TWQ_DOOMED) || twq_pool_state(pool) >= TWQ_STOP ||
+		      (periodic && (task->stop || twq_pool_state(pool) != TWQ_RUNNING));
 
 	if (!twq_may_recur(task))
 		return false;
 	task->traits &= ~TWQ_KICKED;
-	if (over || barred || (periodic && (task->stop || twq_pool_state(pool) != TWQ_RUNNING))) {
+	if (over || barred)
 		task->traits &= ~TWQ_PERIODIC;
-		if (!periodic || over)
-			return false;
-		/* The run that has just returned counts as well as the one that is cancelled. */
-		pool->out.ended[twq_state_after(task, *result)]++;
-		twq_count_taken(pool, twq_entry_of(task));
+	if (over || (barred && !periodic))
+		return false;
+
+	/* The run that has just returned counts, and so does the next, even if it is cancelled. */
+	pool->out.ended[twq_state_after(task, *result)]++;
+	twq_count_taken(pool, twq_entry_of(task));
+	if (barred) {
 		task->outcome = TWQ_TASK_CANCELLED;
 		*result = -ECANCELED;
 		return false;
 	}
-
-	pool->out.ended[twq_state_after(task, *result)]++;
-	twq_count_taken(pool, twq_entry_of(task));
 	twq_store(&task->stop, false);
 	twq_task_set_state(task, TWQ_TASK_QUEUED);
 	if (periodic)
