@@ -78,5 +78,5 @@ clean: ## remove all that was built; cached kernels stay
 help: ## show this
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 16
 
-include selftests/targets.mk
+include $(wildcard user/*/targets.mk Documentation/targets.mk) selftests/targets.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

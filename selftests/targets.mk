@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# The top Makefile's targets for tests, guests and benchmarks.
+# The top Makefile's targets for tests and guests.
 
 KERNEL ?= 6.12
 VM_TIMEOUT ?= 120
@@ -14,7 +14,7 @@ export BUILD
 VM := selftests/vm/run.sh -k $(KERNEL) -t $(VM_TIMEOUT)
 CLIENT_OBJECTS := $(call objects,user/twqctl/device.c user/twqctl/message.c)
 
-.PHONY: check check-user kselftests vm replay demo bench bench-kernel lint
+.PHONY: check check-user kselftests vm replay demo lint
 
 $(BUILD)/twq-replay: $(call objects,selftests/replay/*.c) $(CLIENT_OBJECTS) $(BUILD)/libtwq.a
 	$(call say,LD) $(LINK) -o $@ $^ -luring
@@ -65,28 +65,4 @@ replay: all module-$(KERNEL) ## replay TRACES in both shells
 demo: all module-$(KERNEL) ## hash a tree and overload a pool, in both shells
 	@selftests/demo.sh $(KERNEL)
 
-BENCH := $(BUILD)/bench
-BENCH_FRAME := $(call objects,selftests/bench/bench.c)
-
-$(BENCH)/twq: selftests/bench/twq.c $(BENCH_FRAME) $(BUILD)/libtwq.so
-	$(call say,CC) $(LINK) $(TWQ_CPPFLAGS) -o $@ $< $(BENCH_FRAME) \
-		-L$(BUILD) -ltwq -Wl,-rpath,'$$ORIGIN/..'
-
-$(BENCH)/glib: selftests/bench/glib.c $(BENCH_FRAME) | needs-bench
-	$(call say,CC) $(LINK) -o $@ $^ $$(pkg-config --cflags --libs glib-2.0)
-
-$(BENCH)/tbb: selftests/bench/tbb.cpp $(BENCH_FRAME) | needs-bench
-	$(call say,CXX) $(CXX) $(CFLAGS) -pthread -o $@ $^ -ltbb
-
-$(BENCH)/Jdk.class: selftests/bench/Jdk.java | needs-bench
-	$(call say,JAVAC) javac -Xlint:all -Werror -d $(@D) $<
-
-bench: $(addprefix $(BENCH)/,twq glib tbb Jdk.class) ## time twq beside its peers
-	@selftests/bench/run.py $(BENCH) $(BENCH_OPTIONS)
-
-$(BENCH)/ioctl: $(call objects,selftests/bench/ioctl.c) $(CLIENT_OBJECTS) $(BUILD)/libtwq.a
-	$(call say,LD) $(LINK) -o $@ $^ -luring
-
-bench-kernel: all $(BENCH)/ioctl module-$(KERNEL) ## time twq.ko beside workqueues, in a guest
-	@echo 'Linux $(KERNEL) in an emulated guest: only the ratios mean anything.'
-	@$(VM) -p $(BENCH)/ioctl 'insmod /twq/twq_bench.ko && cat /proc/twq_bench && rmmod twq_bench && ioctl'
+include $(wildcard selftests/*/targets.mk)
