@@ -1,179 +1,328 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+import java.lang.management.*;
 import java.util.*;
 import java.util.concurrent.*;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.concurrent.locks.LockSupport;
 
-/** The JDK's pools: {@code Jdk POOL LOAD PRODUCERS WORKERS COUNT}, with the loads of twq.c. */
+/**
+ * The JDK's pools, under the loads of loads.c and twq.c: {@code Jdk POOL LOAD}. A JVM serves one
+ * pool and one load, so that no other shapes the code that it compiles.
+ */
 public final class Jdk {
-    private static final int WARM_UP_ROUNDS = 4, INVOKED = 1000, TIMERS = 1_000_000, SMALL_QUEUE = 64;
-
-    /** Each worker counts its own tasks. The padding keeps counters on separate cache lines. */
-    private static final class ForkJoinWorker extends ForkJoinWorkerThread {
-        final long[] count = newCounter();
-
-        ForkJoinWorker(ForkJoinPool pool) { super(pool); }
-    }
-
-    private static final class Worker extends Thread {
-        final long[] count = newCounter();
-
-        Worker(Runnable body) { super(body); }
-    }
-
-    private interface Producer { void produce(long share) throws Exception; }
-
-    private static final Queue<long[]> counters = new ConcurrentLinkedQueue<>();
-    private static final AtomicLong uncounted = new AtomicLong();
-    private static final Runnable EMPTY = () -> {
-        Thread thread = Thread.currentThread();
-        if (thread instanceof ForkJoinWorker worker) worker.count[16]++;
-        else ((Worker) thread).count[16]++;
-    };
-    private static final Runnable HOLD = () -> {
-        try {
-            Thread.sleep(Long.MAX_VALUE);
-        } catch (InterruptedException stopped) {
-            return;
-        }
-    };
+    private static final int HOUR_MS = 3_600_000, MIDDLE = 32;
 
     private static String kind;
-    private static int producers, workers;
-
-    private static long[] newCounter() {
-        long[] counter = new long[32];
-        counters.add(counter);
-        return counter;
-    }
-
-    /** Returns the nanoseconds until all producers are through, and the pool too if it is to drain. */
-    private static long time(ExecutorService pool, boolean drain, long share, Producer producer) throws Exception {
-        Thread[] threads = new Thread[producers];
-        long start = System.nanoTime();
-        for (int i = 0; i < producers; i++) {
-            threads[i] = new Worker(() -> {
-                try {
-                    producer.produce(share);
-                } catch (Exception e) {
-                    throw new IllegalStateException(e);
-                }
-            });
-            threads[i].start();
-        }
-        for (Thread thread : threads) thread.join();
-        long produced = System.nanoTime();
-        if (drain) pool.shutdown();
-        else pool.shutdownNow();
-        pool.awaitTermination(1, TimeUnit.HOURS);
-        return (drain ? System.nanoTime() : produced) - start;
-    }
+    private static long sink;
 
     private static ExecutorService plainPool() {
-        if (kind.equals("ForkJoinPool")) return new ForkJoinPool(workers, ForkJoinWorker::new, null, true);
-        return Executors.newFixedThreadPool(workers, Worker::new);
+        if (kind.equals("ForkJoinPool")) return forkJoinPool(true);
+        return Executors.newFixedThreadPool(Frame.workers, Frame.Worker::new);
     }
 
-    private static ExecutorService smallPool(RejectedExecutionHandler policy) {
-        return new ThreadPoolExecutor(workers, workers, 1, TimeUnit.MINUTES,
-                new ArrayBlockingQueue<>(SMALL_QUEUE), Worker::new, policy);
+    /** Its documentation has the FIFO mode for tasks that are never joined. */
+    private static ForkJoinPool forkJoinPool(boolean fifo) {
+        return new ForkJoinPool(Frame.workers, Frame.ForkJoinWorker::new, null, fifo);
     }
 
-    private static long executeAll(ExecutorService pool, long share) throws Exception {
-        return time(pool, true, share, n -> { while (n-- > 0) pool.execute(EMPTY); });
+    private static BlockingQueue<Runnable> boundedQueue() {
+        return kind.endsWith("linked") ? new LinkedBlockingQueue<>(Frame.size) : new ArrayBlockingQueue<>(Frame.size);
     }
 
-    private static long reject(RejectedExecutionHandler policy, boolean runs, long share) throws Exception {
-        ExecutorService pool = smallPool(policy);
-        for (int i = 0; i < workers + SMALL_QUEUE; i++) pool.execute(HOLD);
-        return time(pool, false, share, n -> {
-            for (long i = 0; i < n; i++) {
-                try {
-                    pool.execute(EMPTY);
-                } catch (RejectedExecutionException refused) {
-                    continue;
-                }
-            }
-            if (!runs) uncounted.addAndGet(n);
+    private static ThreadPoolExecutor pool(int core, BlockingQueue<Runnable> queue, RejectedExecutionHandler policy) {
+        return new ThreadPoolExecutor(core, Frame.workers, 1, TimeUnit.MINUTES, queue, Frame.Worker::new, policy);
+    }
+
+    private static void destroy(ExecutorService pool) throws InterruptedException {
+        pool.shutdown();
+        Frame.require(pool.awaitTermination(1, TimeUnit.MINUTES), "the pool did not end");
+    }
+
+    private static void runOn(ExecutorService pool, long share, Frame.Round producer) throws Exception {
+        Frame.expectTickets(1, share, Frame.producers);
+        Frame.runProducers(producer, share);
+        destroy(pool);
+    }
+
+    private static void flood(ExecutorService pool, long share) throws Exception {
+        runOn(pool, share, count -> {
+            for (long ticket = 1; ticket <= count; ticket++) pool.execute(Frame.task(ticket));
         });
     }
 
-    private static long scheduleAndCancel(long share) throws Exception {
-        ScheduledThreadPoolExecutor pool = new ScheduledThreadPoolExecutor(workers);
-        pool.setRemoveOnCancelPolicy(true);
-        SplittableRandom random = new SplittableRandom(1);
-        Future<?>[] timers = new Future<?>[TIMERS];
-        for (int i = 0; i < TIMERS; i++)
-            timers[i] = pool.schedule(EMPTY, 3_600_000 + random.nextInt(3_600_000), TimeUnit.MILLISECONDS);
-        return time(pool, false, share, n -> {
-            for (long done = 0; done < n; done++) {
-                int i = random.nextInt(TIMERS);
-                timers[i].cancel(false);
-                timers[i] = pool.schedule(EMPTY, 3_600_000 + random.nextInt(3_600_000), TimeUnit.MILLISECONDS);
+    private static void compute(int steps) {
+        long value = steps;
+        for (int i = 0; i < steps; i++) value = (value ^ value >>> 29) * 0x9e3779b97f4a7c15L;
+        if (value == 1) sink++;
+    }
+
+    private static void work(boolean even, long share) throws Exception {
+        int mean = (int) ((long) Frame.size * Frame.steps / 1000);
+        Frame.taskWork = ticket -> compute(even ? mean : ticket % 64 != 0 ? mean / 2 : mean * 65 / 2);
+        flood(plainPool(), share);
+    }
+
+    private static void roundTrip(long share) throws Exception {
+        AtomicIntegerArray answer = new AtomicIntegerArray(2 * MIDDLE);
+        ExecutorService pool = plainPool();
+        Frame.taskWork = ticket -> answer.setRelease(MIDDLE, ticket);
+        runOn(pool, share, count -> {
+            for (long ticket = 1; ticket <= count; ticket++) {
+                Frame.Task task = Frame.task(ticket);
+                pool.execute(task);
+                while (answer.getAcquire(MIDDLE) != task.ticket()) continue;
             }
-            uncounted.addAndGet(n);
+            Frame.stopClock();
         });
     }
 
-    /** The JDK has no spill, new-thread or block policy; these are the usual handlers for them. */
-    private static long round(String load, long share) throws Exception {
-        switch (load) {
-            case "empty":
-                return executeAll(plainPool(), share);
-            case "submit-and-wait": {
-                ExecutorService pool = plainPool();
-                return time(pool, true, share, n -> { while (n-- > 0) pool.submit(EMPTY).get(); });
-            }
-            case "invoke-all": {
-                ExecutorService pool = plainPool();
-                List<Callable<Object>> tasks = Collections.nCopies(INVOKED, Executors.callable(() -> { }));
-                return time(pool, true, share, n -> {
-                    for (long done = 0; done < n; done += INVOKED) uncounted.addAndGet(pool.invokeAll(tasks).size());
-                });
-            }
-            case "schedule-and-cancel":
-                return scheduleAndCancel(share);
-            case "abort":
-                return reject(new ThreadPoolExecutor.AbortPolicy(), false, share);
-            case "caller-runs":
-                return reject(new ThreadPoolExecutor.CallerRunsPolicy(), true, share);
-            case "discard":
-                return reject(new ThreadPoolExecutor.DiscardPolicy(), false, share);
-            case "discard-oldest":
-                return reject(new ThreadPoolExecutor.DiscardOldestPolicy(), false, share);
-            case "spill": {
-                Queue<Runnable> overflow = new LinkedBlockingQueue<>();
-                return reject((task, pool) -> overflow.add(task), false, share);
-            }
-            case "new-thread":
-                return reject((task, pool) -> new Worker(() -> { }).start(), false, share);
-            case "block":
-                return executeAll(smallPool((task, pool) -> {
-                    try {
-                        pool.getQueue().put(task);
-                    } catch (InterruptedException e) {
-                        throw new RejectedExecutionException(e);
-                    }
-                }), share);
-            default:
-                throw new IllegalArgumentException(load);
+    private static void submitAndWait(long share) throws Exception {
+        ExecutorService pool = plainPool();
+        runOn(pool, share, count -> {
+            for (long ticket = 1; ticket <= count; ticket++) pool.submit((Callable<Object>) Frame.task(ticket)).get();
+        });
+    }
+
+    private static void batches(ExecutorService pool, long share, Frame.Round batch) throws Exception {
+        Frame.expectTickets(1, Frame.size, share / Frame.size * Frame.producers);
+        Frame.expectTickets(1, share % Frame.size, Frame.producers);
+        Frame.runProducers(count -> {
+            for (long left = count; left > 0; left -= Frame.size) batch.run(Math.min(left, Frame.size));
+        }, share);
+        destroy(pool);
+    }
+
+    private static void invokeAll(long share) throws Exception {
+        ExecutorService pool = plainPool();
+        List<Callable<Object>> tasks = new ArrayList<>();
+        while (tasks.size() < Frame.size) tasks.add(Frame.task(tasks.size() + 1));
+        batches(pool, share, count -> pool.invokeAll(tasks.subList(0, (int) count)));
+    }
+
+    @SuppressWarnings("serial")
+    private static final class Spawner extends CountedCompleter<Void> {
+        private final int ticket, count;
+
+        Spawner(Spawner parent, int ticket, int count) {
+            super(parent);
+            this.ticket = ticket;
+            this.count = count;
+        }
+
+        @Override public void compute() {
+            int children = Math.max(0, Math.min(2, count - 2 * ticket + 1));
+            if (children > 0) setPendingCount(children);
+            for (int i = 0; i < children; i++) new Spawner(this, 2 * ticket + i, count).fork();
+            Frame.runTask(ticket);
+            propagateCompletion();
         }
     }
 
-    private static double measure(String load, long share) throws Exception {
-        counters.clear();
-        uncounted.set(0);
-        long nanoseconds = round(load, share);
-        long ran = uncounted.get() + counters.stream().mapToLong(counter -> counter[16]).sum();
-        if (ran != share * producers) throw new IllegalStateException(ran + " tasks ran");
-        return ran * 1e9 / nanoseconds;
+    @SuppressWarnings("serial")
+    private static final class Branch extends RecursiveAction {
+        private final int ticket, count;
+
+        Branch(int ticket, int count) {
+            this.ticket = ticket;
+            this.count = count;
+        }
+
+        @Override protected void compute() {
+            Frame.runTask(ticket);
+            if (2 * ticket > count) return;
+            ForkJoinTask<Void> right = 2 * ticket < count ? new Branch(2 * ticket + 1, count).fork() : null;
+            new Branch(2 * ticket, count).compute();
+            if (right != null) right.join();
+        }
+    }
+
+    private static void tree(boolean joins, long share) throws Exception {
+        ForkJoinPool pool = forkJoinPool(false);
+        batches(pool, share, count -> pool.invoke(joins ? new Branch(1, (int) count) : new Spawner(null, 1, (int) count)));
+    }
+
+    /** Returns when each task is due, for the caller to fill in; the task replaces that with its lateness. */
+    private static long[] watchLatency(long share) {
+        long[] times = new long[(int) share];
+        Frame.taskWork = ticket -> times[ticket - 1] = System.nanoTime() - times[ticket - 1];
+        return times;
+    }
+
+    private static void addLatencyFigures(long[] times) {
+        Arrays.sort(times);
+        Frame.addFigure("latency_ns", times[times.length / 2]);
+        Frame.addFigure("latency_p99_ns", times[times.length * 99 / 100]);
+    }
+
+    /** Of Java's threads only: the compiler's and the collector's time is not held against the pool. */
+    private static long cpuNs() {
+        ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+        return Arrays.stream(threads.getAllThreadIds()).map(threads::getThreadCpuTime).sum();
+    }
+
+    private static void trickle(long share) throws Exception {
+        long[] times = watchLatency(share);
+        ExecutorService pool = plainPool();
+        runOn(pool, share, count -> {
+            long leadIn = count / 10, before = 0;
+            for (int ticket = 1; ticket <= count; ticket++) {
+                if (ticket == leadIn + 1) before = cpuNs();
+                times[ticket - 1] = System.nanoTime();
+                pool.execute(new Frame.Task(ticket));
+                LockSupport.parkNanos(Frame.size);
+            }
+            Frame.addFigure("cpu_ns", (double) (cpuNs() - before) / (count - leadIn));
+        });
+        addLatencyFigures(times);
+    }
+
+    private static void create(long share) throws Exception {
+        Frame.expectTickets(1, share, 1);
+        for (long ticket = 1; ticket <= share; ticket++) {
+            ExecutorService pool = plainPool();
+            pool.execute(Frame.task(ticket));
+            destroy(pool);
+        }
+    }
+
+    /** The JDK has no policy that blocks, spills or starts a thread; these get the usual handlers. */
+    private static void block(Runnable task, ThreadPoolExecutor pool) {
+        try {
+            pool.getQueue().put(task);
+        } catch (InterruptedException e) {
+            throw new RejectedExecutionException(e);
+        }
+    }
+
+    /** Nor does it grow eagerly. As in Tomcat, the queue feigns to be full while the pool can grow. */
+    @SuppressWarnings("serial")
+    private static final class EagerQueue extends LinkedBlockingQueue<Runnable> {
+        private ThreadPoolExecutor pool;
+        private volatile boolean grown;
+
+        EagerQueue() { super(Frame.size); }
+
+        @Override public boolean offer(Runnable task) {
+            if (!grown && pool.getPoolSize() == pool.getMaximumPoolSize()) grown = true;
+            return (grown || pool.getActiveCount() + size() < pool.getPoolSize()) && super.offer(task);
+        }
+    }
+
+    private static void eager(long share) throws Exception {
+        EagerQueue queue = new EagerQueue();
+        queue.pool = pool(1, queue, Jdk::block);
+        flood(queue.pool, share);
+    }
+
+    /** Every submit finds the workers held and the queue full. Returns how many were refused. */
+    private static long reject(long share, RejectedExecutionHandler policy, long survivors) throws Exception {
+        ThreadPoolExecutor pool = pool(Frame.workers, boundedQueue(), policy);
+        Semaphore gate = new Semaphore(0);
+        for (int i = 0; i < Frame.workers; i++) pool.execute(gate::acquireUninterruptibly);
+        for (int i = 0; i < Frame.size; i++) pool.getQueue().add(() -> { });
+        Frame.expectTickets(share - survivors + 1, survivors, 1);
+        Frame.startClock();
+        long refused = executeAll(pool, share);
+        Frame.stopClock();
+        gate.release(Frame.workers);
+        destroy(pool);
+        return refused;
+    }
+
+    private static long executeAll(ThreadPoolExecutor pool, long count) {
+        long refused = 0;
+        for (long ticket = 1; ticket <= count; ticket++) {
+            try {
+                pool.execute(Frame.task(ticket));
+            } catch (RejectedExecutionException e) {
+                refused++;
+            }
+        }
+        return refused;
+    }
+
+    private static void spill(long share) throws Exception {
+        Queue<Runnable> overflow = new ConcurrentLinkedQueue<>();
+        reject(share, (task, pool) -> overflow.add(task), share);
+        overflow.forEach(Runnable::run);
+    }
+
+    private static void newThread(long share) throws Exception {
+        List<Thread> threads = new ArrayList<>();
+        reject(share, (task, pool) -> {
+            Thread thread = new Frame.Worker(task);
+            threads.add(thread);
+            thread.start();
+        }, share);
+        for (Thread thread : threads) thread.join();
+    }
+
+    private static Future<?> scheduleFarAhead(ScheduledExecutorService pool, long ticket) {
+        long delayMs = HOUR_MS + Frame.scramble(ticket) % HOUR_MS;
+        return pool.schedule((Callable<Object>) Frame.task(ticket), delayMs, TimeUnit.MILLISECONDS);
+    }
+
+    private static void scheduleAndCancel(long share) throws Exception {
+        ScheduledThreadPoolExecutor pool = new ScheduledThreadPoolExecutor(Frame.workers, Frame.Worker::new);
+        pool.setRemoveOnCancelPolicy(true);
+        Future<?>[] timers = new Future<?>[Frame.size];
+        Arrays.setAll(timers, i -> scheduleFarAhead(pool, i + 1));
+        /* Moving these to the old generation is part of making them, which is not timed. */
+        System.gc();
+        Frame.startClock();
+        for (long ticket = timers.length + 1; ticket <= timers.length + share; ticket++) {
+            int i = (int) (Frame.scramble(-ticket) % timers.length);
+            Frame.require(timers[i].cancel(false), "a cancel");
+            timers[i] = scheduleFarAhead(pool, ticket);
+        }
+        Frame.stopClock();
+        Frame.require(pool.getQueue().size() == timers.length, "timers were lost");
+        pool.getQueue().clear();
+        destroy(pool);
+    }
+
+    private static void lateness(long share) throws Exception {
+        ScheduledExecutorService pool = new ScheduledThreadPoolExecutor(Frame.workers, Frame.Worker::new);
+        long[] times = watchLatency(share);
+        runOn(pool, share, count -> {
+            Future<?> last = null;
+            for (int ticket = 1; ticket <= count; ticket++) {
+                long delayNs = 5_000_000 + (long) ticket * Frame.size;
+                times[ticket - 1] = System.nanoTime() + delayNs;
+                last = pool.schedule((Callable<Object>) new Frame.Task(ticket), delayNs, TimeUnit.NANOSECONDS);
+            }
+            last.get();
+        });
+        addLatencyFigures(times);
     }
 
     public static void main(String[] args) throws Exception {
         kind = args[0];
-        producers = Integer.parseInt(args[2]);
-        workers = Integer.parseInt(args[3]);
-        long share = Long.parseLong(args[4]) / producers;
-        for (int i = 0; i < WARM_UP_ROUNDS; i++) measure(args[1], share / 2);
-        System.out.printf("%.0f%n", measure(args[1], share));
+        Frame.serve(switch (args[1]) {
+            case "empty" -> share -> flood(plainPool(), share);
+            case "work" -> share -> work(true, share);
+            case "uneven" -> share -> work(false, share);
+            case "round-trip" -> Jdk::roundTrip;
+            case "submit-and-wait" -> Jdk::submitAndWait;
+            case "invoke-all" -> Jdk::invokeAll;
+            case "spawn" -> share -> tree(false, share);
+            case "fork-join" -> share -> tree(true, share);
+            case "trickle" -> Jdk::trickle;
+            case "create" -> Jdk::create;
+            case "block" -> share -> flood(pool(Frame.workers, boundedQueue(), Jdk::block), share);
+            case "hand-off" -> share -> flood(pool(Frame.workers, new SynchronousQueue<>(), Jdk::block), share);
+            case "eager" -> Jdk::eager;
+            case "abort" -> share ->
+                    Frame.require(reject(share, new ThreadPoolExecutor.AbortPolicy(), 0) == share, "refusals");
+            case "caller-runs" -> share -> reject(share, new ThreadPoolExecutor.CallerRunsPolicy(), share);
+            case "discard" -> share -> reject(share, new ThreadPoolExecutor.DiscardPolicy(), 0);
+            case "discard-oldest" -> share ->
+                    reject(share, new ThreadPoolExecutor.DiscardOldestPolicy(), Math.min(share, Frame.size));
+            case "spill" -> Jdk::spill;
+            case "new-thread" -> Jdk::newThread;
+            case "schedule-and-cancel" -> Jdk::scheduleAndCancel;
+            case "lateness" -> Jdk::lateness;
+            default -> throw new IllegalArgumentException(args[1]);
+        });
     }
 }

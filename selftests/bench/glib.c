@@ -1,25 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* GLib's GThreadPool, with threads of its own. It has no futures: a GAsyncQueue brings news back. */
 #include <glib.h>
 
 #include "bench.h"
 
-static void empty_task(void *data G_GNUC_UNUSED, void *shared G_GNUC_UNUSED)
+/* A negative ticket belongs to a batch, the last of which to end tells the caller. */
+static gpointer ended;
+static int unfinished;
+
+static void task(void *data, void *shared G_GNUC_UNUSED)
 {
-	count_task();
+	long ticket = (long)data;
+
+	run_task(ABS(ticket));
+	if (ticket < 0 && g_atomic_int_dec_and_test(&unfinished))
+		g_async_queue_push(ended, data);
 }
 
-static void push_all(void *pool, long share)
+static void *create(int workers)
 {
-	for (long i = 0; i < share; i++)
-		g_thread_pool_push(pool, GINT_TO_POINTER(1), NULL);
+	if (!ended)
+		ended = g_async_queue_new();
+	return g_thread_pool_new(task, NULL, workers, TRUE, NULL);
 }
 
-static void empty_round(int workers, long share)
+static void post(void *pool, long first, long count)
 {
-	GThreadPool *pool = g_thread_pool_new(empty_task, NULL, workers, TRUE, NULL);
+	for (long ticket = first; ticket < first + count; ticket++)
+		g_thread_pool_push(pool, (void *)ticket, NULL);
+}
 
-	run_producers(push_all, pool, share);
+static void destroy(void *pool)
+{
 	g_thread_pool_free(pool, FALSE, TRUE);
 }
 
-const struct load loads[] = { { "empty", empty_round }, {} };
+static void post_and_wait(void *pool, long first, long count)
+{
+	require(options.producers == 1, "this load has one producer");
+	g_atomic_int_set(&unfinished, count);
+	post(pool, -(first + count - 1), count);
+	g_async_queue_pop(ended);
+}
+
+static void submit_and_wait(void *pool, long count)
+{
+	for (long ticket = 1; ticket <= count; ticket++)
+		post_and_wait(pool, ticket, 1);
+}
+
+static void invoke_all(void *pool, long count)
+{
+	post_and_wait(pool, 1, count);
+}
+
+const struct contender contender = {
+	.create = create,
+	.post = post,
+	.destroy = destroy,
+	.submit_and_wait = submit_and_wait,
+	.invoke_all = invoke_all,
+};

@@ -1,25 +1,50 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # The top Makefile's targets for benchmarks.
 
-.PHONY: bench bench-kernel
+.PHONY: bench bench-programs bench-kernel
 
 BENCH := $(BUILD)/bench
-BENCH_FRAME := $(call objects,selftests/bench/bench.c)
+BENCH_FRAME := $(call objects,$(addprefix selftests/bench/,bench.c blocks.c loads.c tally.c))
+BENCH_PREFIX := $(BENCH)/prefix
+BENCH_LIBRARY := $(BENCH_PREFIX)/lib/pkgconfig/twq.pc
+BENCH_TWQ := $(addprefix $(BENCH)/,twq twq_io twq_memory)
+BENCH_PEERS := $(addprefix $(BENCH)/,threads glib libuv tbb asio rayon classes/Jdk.class)
 
-$(BENCH)/twq: selftests/bench/twq.c $(BENCH_FRAME) $(BUILD)/libtwq.so
-	$(call say,CC) $(LINK) $(TWQ_CPPFLAGS) -o $@ $< $(BENCH_FRAME) \
-		-L$(BUILD) -ltwq -Wl,-rpath,'$$ORIGIN/..'
+# All of "all" is made first, so that the inner make has nothing to build at the same time.
+$(BENCH_LIBRARY): $(BUILD)/libtwq.so $(BUILD)/twqctl | all
+	$(call say,INSTALL,$(BENCH_PREFIX)) $(MAKE) -s install DESTDIR= PREFIX=$(abspath $(BENCH_PREFIX))
 
-$(BENCH)/glib: selftests/bench/glib.c $(BENCH_FRAME) | needs-bench
-	$(call say,CC) $(LINK) -o $@ $^ $$(pkg-config --cflags --libs glib-2.0)
+# As an application is built: with what pkg-config says of the installed library, and nothing else.
+$(BENCH_TWQ): $(BENCH)/%: selftests/bench/%.c selftests/bench/twq_pool.h $(BENCH_FRAME) $(BENCH_LIBRARY)
+	$(call say,CC) $(LINK) -D_GNU_SOURCE -o $@ $< $(BENCH_FRAME) -Wl,-rpath,'$$ORIGIN/prefix/lib' \
+		$$(PKG_CONFIG_PATH=$(dir $(BENCH_LIBRARY)) pkg-config --cflags --libs twq)
 
-$(BENCH)/tbb: selftests/bench/tbb.cpp $(BENCH_FRAME) | needs-bench
-	$(call say,CXX) $(CXX) $(CFLAGS) -pthread -o $@ $^ -ltbb
+$(BENCH_PEERS): | needs-bench
 
-$(BENCH)/Jdk.class: selftests/bench/Jdk.java | needs-bench
-	$(call say,JAVAC) javac -Xlint:all -Werror -d $(@D) $<
+$(BENCH)/glib: PEER_FLAGS = $$(pkg-config --cflags --libs glib-2.0)
+$(BENCH)/libuv: PEER_FLAGS = -luv
+$(BENCH)/tbb: PEER_FLAGS = -ltbb
 
-bench: $(addprefix $(BENCH)/,twq glib tbb Jdk.class) ## time twq beside its peers
+$(addprefix $(BENCH)/,threads glib libuv): $(BENCH)/%: selftests/bench/%.c $(BENCH_FRAME)
+	$(call say,CC) $(LINK) -o $@ $^ $(PEER_FLAGS)
+
+$(addprefix $(BENCH)/,tbb asio): $(BENCH)/%: selftests/bench/%.cpp $(BENCH_FRAME)
+	$(call say,CXX) $(CXX) -std=c++20 -DNDEBUG $(CFLAGS) -pthread -o $@ $^ $(PEER_FLAGS)
+
+# Cargo works on a copy, since it writes a lock file beside the manifest.
+$(BENCH)/rayon: selftests/bench/Cargo.toml selftests/bench/rayon.rs $(BENCH_FRAME)
+	$(call say,CARGO) install -pD -m 644 -t $@.crate $(filter-out %.o,$^) && \
+		cargo build --quiet --release --offline --manifest-path $@.crate/Cargo.toml \
+		--target-dir $@.crate/target --config 'source.crates-io.replace-with="debian"' \
+		--config 'source.debian.directory="/usr/share/cargo/registry"' && \
+		$(LINK) -o $@ $(BENCH_FRAME) $@.crate/target/release/libcontender.a -lm
+
+$(BENCH)/classes/Jdk.class: selftests/bench/Jdk.java selftests/bench/Frame.java
+	$(call say,JAVAC) javac -Xlint:all -Werror -d $(@D) $^
+
+bench-programs: $(BENCH_TWQ) $(BENCH_PEERS)
+
+bench: bench-programs ## time twq beside its peers; try BENCH_OPTIONS=--help
 	@selftests/bench/run.py $(BENCH) $(BENCH_OPTIONS)
 
 $(BENCH)/ioctl: $(call objects,selftests/bench/ioctl.c) $(CLIENT_OBJECTS) $(BUILD)/libtwq.a

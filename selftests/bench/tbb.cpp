@@ -1,31 +1,111 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* oneTBB: an arena with a slot for each worker. A caller that joins in takes one of those. */
+#include <future>
+
 #include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_invoke.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
 #include "bench.h"
 
-struct pool {
-	tbb::task_arena arena;
-	tbb::task_group group;
-};
-
-static void enqueue_all(void *arg, long share)
+static tbb::task_arena &arena(void *pool)
 {
-	pool *to = static_cast<pool *>(arg);
-
-	for (long i = 0; i < share; i++)
-		to->arena.enqueue(to->group.defer([] { count_task(); }));
+	return *static_cast<tbb::task_arena *>(pool);
 }
 
-static void empty_round(int workers, long share)
+static tbb::task_scheduler_handle scheduler;
+static tbb::global_control *limit;
+
+static void *create(int workers)
 {
+	scheduler = tbb::task_scheduler_handle(tbb::attach());
 	/* The limit counts the main thread, and by default there is one thread to a CPU. */
-	tbb::global_control limit(tbb::global_control::max_allowed_parallelism, workers + 1);
-	pool made{ tbb::task_arena(workers, 0), {} };
-
-	run_producers(enqueue_all, &made, share);
-	made.arena.execute([&] { made.group.wait(); });
+	limit = new tbb::global_control(tbb::global_control::max_allowed_parallelism, workers + 1);
+	return new tbb::task_arena(workers, 0);
 }
 
-const load loads[] = { { "empty", empty_round }, {} };
+static void post(void *pool, long first, long count)
+{
+	for (long ticket = first; ticket < first + count; ticket++)
+		arena(pool).enqueue([ticket] { run_task(ticket); });
+}
+
+/* An arena cannot be drained, and a task_group around the tasks would slow them down. */
+static void destroy(void *pool)
+{
+	await_tickets();
+	delete &arena(pool);
+	tbb::finalize(scheduler);
+	delete limit;
+}
+
+static void submit_and_wait(void *pool, long count)
+{
+	for (long ticket = 1; ticket <= count; ticket++) {
+		auto promise = std::make_shared<std::promise<void>>();
+
+		arena(pool).enqueue([ticket, promise] {
+			run_task(ticket);
+			promise->set_value();
+		});
+		promise->get_future().get();
+	}
+}
+
+static void invoke_all(void *pool, long count)
+{
+	arena(pool).execute([count] {
+		tbb::task_group group;
+
+		for (long ticket = 1; ticket <= count; ticket++)
+			group.run([ticket] { run_task(ticket); });
+		group.wait();
+	});
+}
+
+static void spawn_one(tbb::task_group &group, long ticket, long count)
+{
+	if (ticket > count)
+		return;
+	group.run([&group, ticket, count] {
+		spawn_one(group, 2 * ticket, count);
+		spawn_one(group, 2 * ticket + 1, count);
+		run_task(ticket);
+	});
+}
+
+static void spawn(void *pool, long count)
+{
+	arena(pool).execute([count] {
+		tbb::task_group group;
+
+		spawn_one(group, 1, count);
+		group.wait();
+	});
+}
+
+static void branch(long ticket, long count)
+{
+	run_task(ticket);
+	if (2 * ticket < count)
+		tbb::parallel_invoke([=] { branch(2 * ticket, count); },
+				     [=] { branch(2 * ticket + 1, count); });
+	else if (2 * ticket == count)
+		branch(count, count);
+}
+
+static void fork_join(void *pool, long count)
+{
+	arena(pool).execute([count] { branch(1, count); });
+}
+
+const struct contender contender = {
+	.create = create,
+	.post = post,
+	.destroy = destroy,
+	.submit_and_wait = submit_and_wait,
+	.invoke_all = invoke_all,
+	.spawn = spawn,
+	.fork_join = fork_join,
+};

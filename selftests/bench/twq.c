@@ -1,204 +1,272 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* twq, through its shared library. Jdk.java has the same loads. */
-#include <err.h>
+/* twq, through its shared library. */
 #include <errno.h>
-#include <stdint.h>
-#include <stdlib.h>
+#include <sys/param.h>
 
-#include <twq/twq.h>
+#include "twq_pool.h"
 
-#include "bench.h"
+#define HOUR_MS 3600000
 
-#define INVOKED 1000
-#define TIMERS 1000000
-#define SMALL_QUEUE 64
-
-static void expect(bool condition)
+static void *create(int workers)
 {
-	if (!condition)
-		errx(EXIT_FAILURE, "the pool did something unexpected");
+	(void)workers;
+	return make_pool(NULL);
 }
 
-static struct twq_pool *make_pool(int workers, const char *settings)
+static void execute_all(void *pool, long first, long count, int verdict)
 {
-	struct twq_config config = twq_config_fixed(workers);
-	struct twq_error error;
+	for (long ticket = first; ticket < first + count; ticket++)
+		expect_verdict(twq_execute(pool, ticket_task, (void *)ticket), verdict);
+}
+
+static void post(void *pool, long first, long count)
+{
+	execute_all(pool, first, count, 0);
+}
+
+static void destroy(void *pool)
+{
+	expect_verdict(twq_pool_destroy(pool), 0);
+}
+
+static void submit_and_wait(void *pool, long count)
+{
+	for (long ticket = 1; ticket <= count; ticket++) {
+		struct twq_task task;
+
+		twq_task_init(&task, ticket_task, (void *)ticket);
+		expect_verdict(twq_submit(pool, &task), 0);
+		expect_verdict(twq_task_wait(&task, TWQ_FOREVER), 0);
+	}
+}
+
+static void invoke_all(void *pool, long count)
+{
+	struct twq_task *tasks = malloc(count * sizeof(*tasks));
+	struct twq_task **list = malloc(count * sizeof(*list));
+
+	require(tasks && list, "allocating");
+	for (long i = 0; i < count; i++) {
+		list[i] = &tasks[i];
+		twq_task_init(list[i], ticket_task, (void *)(i + 1));
+	}
+	expect_verdict(twq_invoke_all(pool, list, count, TWQ_FOREVER), 0);
+	free(list);
+	free(tasks);
+}
+
+/* Every task of the tree is a member of one group. They lie at the index of their ticket. */
+static struct {
+	_Alignas(128) struct twq_group group;
+	_Alignas(128) struct twq_task *tasks;
+	long count;
+} tree;
+
+static long spawning_task(void *arg);
+
+static void spawn_one(long ticket)
+{
+	if (ticket > tree.count)
+		return;
+	twq_task_init(&tree.tasks[ticket], spawning_task, (void *)ticket);
+	expect_verdict(twq_group_submit(&tree.group, &tree.tasks[ticket]), 0);
+}
+
+static long spawning_task(void *arg)
+{
+	spawn_one(2 * (long)arg);
+	spawn_one(2 * (long)arg + 1);
+	return ticket_task(arg);
+}
+
+static void spawn(void *pool, long count)
+{
+	require(options.producers == 1, "this load has one producer");
+	if (!tree.tasks)
+		tree.tasks = allocate(options.size + 1, sizeof(*tree.tasks));
+	tree.count = count;
+	twq_group_init(&tree.group, pool, 0);
+	spawn_one(1);
+	expect_verdict(twq_group_wait(&tree.group, TWQ_FOREVER), 0);
+	twq_group_destroy(&tree.group);
+}
+
+struct branch {
 	struct twq_pool *pool;
+	long ticket, count;
+};
 
-	if (twq_config_parse(&config, settings, &error) || twq_pool_create(&config, &pool, &error))
-		errx(EXIT_FAILURE, "%s", error.message);
-	return pool;
-}
-
-static void run_on(struct twq_pool *pool, void (*produce)(void *pool, long share), long share)
+/* Forks one child, does the other itself, and joins. */
+static long forking_task(void *arg)
 {
-	run_producers(produce, pool, share);
-	twq_pool_destroy(pool);
-}
+	struct branch *branch = arg, left = *branch, right = *branch;
+	struct twq_task task;
 
-static long empty_task(void *arg)
-{
-	(void)arg;
-	count_task();
+	run_task(branch->ticket);
+	left.ticket = 2 * branch->ticket;
+	right.ticket = left.ticket + 1;
+	if (right.ticket > branch->count)
+		return left.ticket > branch->count ? 0 : forking_task(&left);
+	twq_task_init(&task, forking_task, &right);
+	expect_verdict(twq_submit(branch->pool, &task), 0);
+	forking_task(&left);
+	expect_verdict(twq_task_wait(&task, TWQ_FOREVER), 0);
 	return 0;
 }
 
-static void execute_all(void *pool, long share)
+static void fork_join(void *pool, long count)
 {
-	for (long i = 0; i < share; i++)
-		expect(twq_execute(pool, empty_task, NULL) >= 0);
+	struct branch root = { pool, 1, count };
+	struct twq_task task;
+
+	twq_task_init(&task, forking_task, &root);
+	expect_verdict(twq_submit(pool, &task), 0);
+	expect_verdict(twq_task_wait(&task, TWQ_FOREVER), 0);
 }
 
-static void empty_round(int workers, long share)
+static void block_round(long share)
 {
-	run_on(make_pool(workers, ""), execute_all, share);
+	flood(make_pool("queue=%ld", options.size), share);
 }
 
-static void block_round(int workers, long share)
+static void hand_off_round(long share)
 {
-	run_on(make_pool(workers, "queue=64"), execute_all, share);
+	flood(make_pool("queue=0"), share);
 }
 
-static void submit_and_wait(void *pool, long share)
+static void eager_round(long share)
 {
-	for (long i = 0; i < share; i++) {
-		struct twq_task task;
-
-		twq_task_init(&task, empty_task, NULL);
-		expect(!twq_submit(pool, &task) && !twq_task_wait(&task, TWQ_FOREVER));
-	}
+	flood(make_pool("core=1 growth=eager queue=%ld", options.size), share);
 }
 
-static void submit_and_wait_round(int workers, long share)
+static long do_nothing(void *arg)
 {
-	run_on(make_pool(workers, ""), submit_and_wait, share);
+	(void)arg;
+	return 0;
 }
 
-static void invoke_all(void *pool, long share)
+/* Every submit finds the workers held and the queue full. The last @survivors get to run. */
+static void reject_round(long share, const char *policy, int verdict, long survivors)
 {
-	struct twq_task tasks[INVOKED], *list[INVOKED];
+	struct twq_pool *pool = make_pool("queue=%ld policy=%s", options.size, policy);
+	struct gate gate;
 
-	for (long done = 0; done < share; done += INVOKED) {
-		for (int i = 0; i < INVOKED; i++) {
-			list[i] = &tasks[i];
-			twq_task_init(list[i], empty_task, NULL);
-		}
-		expect(!twq_invoke_all(pool, list, INVOKED, TWQ_FOREVER));
-	}
+	require(options.producers == 1, "this load has one producer");
+	hold_workers(pool, &gate);
+	for (int i = 0; i < options.size; i++)
+		expect_verdict(twq_execute(pool, do_nothing, NULL), 0);
+	expect_tickets(share - survivors + 1, survivors, 1);
+	start_clock();
+	execute_all(pool, 1, share, verdict);
+	stop_clock();
+	sem_post(&gate.open);
+	destroy(pool);
 }
 
-static void invoke_all_round(int workers, long share)
+static void abort_round(long share)
 {
-	run_on(make_pool(workers, ""), invoke_all, share);
+	reject_round(share, "abort", -EAGAIN, 0);
 }
 
-static struct twq_task *timers;
-static uint64_t seed;
-
-static long next_random(void)
+static void caller_runs_round(long share)
 {
-	seed = seed * 6364136223846793005ULL + 1442695040888963407ULL;
-	return (long)(seed >> 33);
+	reject_round(share, "caller-runs", TWQ_RAN_IN_CALLER, share);
 }
 
-static void schedule_far_ahead(struct twq_pool *pool, struct twq_task *timer)
+static void discard_round(long share)
 {
-	twq_task_init(timer, empty_task, NULL);
-	expect(!twq_schedule(pool, timer, (3600000 + next_random() % 3600000) * TWQ_MSEC));
+	reject_round(share, "discard", TWQ_DISCARDED, 0);
 }
 
-static void replace_timers(void *pool, long share)
+static void discard_oldest_round(long share)
 {
-	for (long i = 0; i < share; i++) {
-		struct twq_task *timer = &timers[next_random() % TIMERS];
+	reject_round(share, "discard-oldest", 0, MIN(share, options.size));
+}
 
-		expect(!twq_task_cancel(timer));
-		schedule_far_ahead(pool, timer);
-		count_task();
+static void spill_round(long share)
+{
+	reject_round(share, "spill", 0, share);
+}
+
+static void new_thread_round(long share)
+{
+	reject_round(share, "new-thread:32768", 0, share);
+}
+
+static void schedule_far_ahead(struct twq_pool *pool, struct twq_task *timer, long ticket)
+{
+	int64_t delay_ms = HOUR_MS + (int64_t)(scramble(ticket) % HOUR_MS);
+
+	twq_task_init(timer, ticket_task, (void *)ticket);
+	expect_verdict(twq_schedule(pool, timer, delay_ms * TWQ_MSEC), 0);
+}
+
+static void schedule_and_cancel_round(long share)
+{
+	struct twq_task *timers = allocate(options.size, sizeof(*timers));
+	struct twq_pool *pool = make_pool(NULL);
+	struct twq_stats stats;
+
+	require(options.producers == 1, "this load has one producer");
+	for (long i = 0; i < options.size; i++)
+		schedule_far_ahead(pool, &timers[i], i + 1);
+	start_clock();
+	for (long ticket = options.size + 1; ticket <= options.size + share; ticket++) {
+		struct twq_task *timer = &timers[scramble(-ticket) % options.size];
+
+		expect_verdict(twq_task_cancel(timer), 0);
+		schedule_far_ahead(pool, timer, ticket);
 	}
 	stop_clock();
-}
-
-static void schedule_and_cancel_round(int workers, long share)
-{
-	struct twq_pool *pool = make_pool(workers, "");
-
-	timers = calloc(TIMERS, sizeof(*timers));
-	expect(timers);
-	for (int i = 0; i < TIMERS; i++)
-		schedule_far_ahead(pool, &timers[i]);
-	run_on(pool, replace_timers, share);
+	twq_pool_stats(pool, &stats);
+	require(stats.delayed == options.size, "timers were lost");
+	destroy(pool);
 	free(timers);
 }
 
-static long hold_worker(void *arg)
+static void lateness_round(long share)
 {
-	(void)arg;
-	twq_sleep(TWQ_FOREVER);
-	return 0;
-}
+	struct twq_task *timers = allocate(share, sizeof(*timers));
+	struct twq_pool *pool = make_pool(NULL);
 
-static int expected_verdict;
-static bool tasks_run;
+	watch_latency(share);
+	expect_tickets(1, share, 1);
+	for (long ticket = 1; ticket <= share; ticket++) {
+		int64_t delay_ns = 5 * TWQ_MSEC + ticket * options.size;
 
-static void overload(void *pool, long share)
-{
-	for (long i = 0; i < share; i++) {
-		expect(twq_execute(pool, empty_task, NULL) == expected_verdict);
-		if (!tasks_run)
-			count_task();
+		twq_task_init(&timers[ticket - 1], ticket_task, (void *)ticket);
+		set_due(ticket, now_ns() + delay_ns);
+		expect_verdict(twq_schedule(pool, &timers[ticket - 1], delay_ns), 0);
 	}
-	stop_clock();
-	twq_shutdown_now(pool, NULL, NULL);
+	expect_verdict(twq_task_wait(&timers[share - 1], TWQ_FOREVER), 0);
+	await_tickets();
+	destroy(pool);
+	add_latency_figures();
+	free(timers);
 }
 
-/* Every submit finds the workers held and the queue full. */
-static void reject_round(int workers, long share, const char *settings, int verdict, bool runs)
-{
-	struct twq_pool *pool = make_pool(workers, settings);
+static const struct load loads[] = {
+	{ "block", block_round, 64, 0 },
+	{ "hand-off", hand_off_round, 0, 0 },
+	{ "eager", eager_round, 4096, 0 },
+	{ "abort", abort_round, 64, 0 },
+	{ "caller-runs", caller_runs_round, 64, 0 },
+	{ "discard", discard_round, 64, 0 },
+	{ "discard-oldest", discard_oldest_round, 64, 0 },
+	{ "spill", spill_round, 64, 1000000 },
+	{ "new-thread", new_thread_round, 64, 0 },
+	{ "schedule-and-cancel", schedule_and_cancel_round, 1000000, 1000000 },
+	{ "lateness", lateness_round, 1000000, 1000 },
+	{},
+};
 
-	for (int i = 0; i < workers + SMALL_QUEUE; i++)
-		expect(!twq_execute(pool, hold_worker, NULL));
-	expected_verdict = verdict;
-	tasks_run = runs;
-	run_on(pool, overload, share);
-}
-
-static void abort_round(int workers, long share)
-{
-	reject_round(workers, share, "queue=64 policy=abort", -EAGAIN, false);
-}
-
-static void caller_runs_round(int workers, long share)
-{
-	reject_round(workers, share, "queue=64 policy=caller-runs", TWQ_RAN_IN_CALLER, true);
-}
-
-static void discard_round(int workers, long share)
-{
-	reject_round(workers, share, "queue=64 policy=discard", TWQ_DISCARDED, false);
-}
-
-static void discard_oldest_round(int workers, long share)
-{
-	reject_round(workers, share, "queue=64 policy=discard-oldest", 0, false);
-}
-
-static void spill_round(int workers, long share)
-{
-	reject_round(workers, share, "queue=64 policy=spill", 0, false);
-}
-
-static void new_thread_round(int workers, long share)
-{
-	reject_round(workers, share, "queue=64 policy=new-thread:32768", 0, true);
-}
-
-const struct load loads[] = {
-	{ "empty", empty_round },	    { "submit-and-wait", submit_and_wait_round },
-	{ "invoke-all", invoke_all_round }, { "schedule-and-cancel", schedule_and_cancel_round },
-	{ "abort", abort_round },	    { "caller-runs", caller_runs_round },
-	{ "discard", discard_round },	    { "discard-oldest", discard_oldest_round },
-	{ "spill", spill_round },	    { "new-thread", new_thread_round },
-	{ "block", block_round },	    {},
+const struct contender contender = {
+	.create = create,
+	.post = post,
+	.destroy = destroy,
+	.submit_and_wait = submit_and_wait,
+	.invoke_all = invoke_all,
+	.spawn = spawn,
+	.fork_join = fork_join,
+	.loads = loads,
 };

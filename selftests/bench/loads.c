@@ -1,0 +1,322 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The loads that every native pool is given. Jdk.java has the same ones. */
+#include <glob.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "bench.h"
+
+static void *create(void)
+{
+	return contender.create((int)options.workers);
+}
+
+static void run_on(void *pool, void (*produce)(void *pool, long share), long share)
+{
+	expect_tickets(1, share, options.producers);
+	run_producers(produce, pool, share);
+	contender.destroy(pool);
+}
+
+static void require_one_producer(void)
+{
+	require(options.producers == 1, "this load has one producer");
+}
+
+void post_all(void *pool, long share)
+{
+	contender.post(pool, 1, share);
+}
+
+void flood(void *pool, long share)
+{
+	run_on(pool, post_all, share);
+}
+
+static void empty_round(long share)
+{
+	flood(create(), share);
+}
+
+/* Each step needs the last one's result, so any compiler's code takes the same time. */
+static void compute(long steps)
+{
+	uint64_t value = steps;
+
+	while (steps-- > 0)
+		value = (value ^ value >> 29) * 0x9e3779b97f4a7c15;
+	__asm__ volatile("" : : "r"(value));
+}
+
+static long mean_steps;
+
+static void set_work(void (*work)(long ticket))
+{
+	if (!options.steps) {
+		for (int i = 0; i < 100; i++) {
+			int64_t start = now_ns();
+			long steps;
+
+			compute(100000);
+			steps = 100000 * 1000L / (now_ns() - start);
+			options.steps = MAX(options.steps, steps);
+		}
+	}
+	add_figure("steps", (double)options.steps);
+	mean_steps = options.size * options.steps / 1000;
+	task_work = work;
+}
+
+static void even_task(long ticket)
+{
+	(void)ticket;
+	compute(mean_steps);
+}
+
+/* One task in 64 does half of all the work. */
+static void uneven_task(long ticket)
+{
+	compute(ticket % 64 ? mean_steps / 2 : mean_steps * 65 / 2);
+}
+
+void work_evenly(void)
+{
+	set_work(even_task);
+}
+
+void work_unevenly(void)
+{
+	set_work(uneven_task);
+}
+
+static void work_round(long share)
+{
+	work_evenly();
+	empty_round(share);
+}
+
+static void uneven_round(long share)
+{
+	work_unevenly();
+	empty_round(share);
+}
+
+static struct {
+	_Alignas(128) atomic_long ticket;
+} answer;
+
+static void give_answer(long ticket)
+{
+	atomic_store_explicit(&answer.ticket, ticket, memory_order_release);
+}
+
+static void post_and_spin(void *pool, long share)
+{
+	for (long ticket = 1; ticket <= share; ticket++) {
+		contender.post(pool, ticket, 1);
+		while (atomic_load_explicit(&answer.ticket, memory_order_acquire) != ticket)
+			;
+	}
+	stop_clock();
+}
+
+static void round_trip_round(long share)
+{
+	require_one_producer();
+	answer.ticket = 0;
+	task_work = give_answer;
+	run_on(create(), post_and_spin, share);
+}
+
+static void submit_and_wait_round(long share)
+{
+	require(contender.submit_and_wait, "this pool has no such load");
+	run_on(create(), contender.submit_and_wait, share);
+}
+
+static void (*run_batch)(void *pool, long count);
+
+static void run_batches(void *pool, long share)
+{
+	for (; share > 0; share -= options.size)
+		run_batch(pool, MIN(share, options.size));
+}
+
+static void batch_round(void (*batch)(void *pool, long count), long share)
+{
+	void *pool = create();
+
+	require(batch, "this pool has no such load");
+	run_batch = batch;
+	expect_tickets(1, options.size, share / options.size * options.producers);
+	expect_tickets(1, share % options.size, options.producers);
+	run_producers(run_batches, pool, share);
+	/* Before the pool is drained, which would hide a batch that returned early. */
+	check_tickets();
+	contender.destroy(pool);
+}
+
+static void invoke_all_round(long share)
+{
+	batch_round(contender.invoke_all, share);
+}
+
+static void spawn_round(long share)
+{
+	batch_round(contender.spawn, share);
+}
+
+static void fork_join_round(long share)
+{
+	batch_round(contender.fork_join, share);
+}
+
+/* When each task is due, and once it has run, how late it was. */
+static int64_t *times;
+static long times_count;
+
+static void note_latency(long ticket)
+{
+	times[ticket - 1] = now_ns() - times[ticket - 1];
+}
+
+void watch_latency(long count)
+{
+	require_one_producer();
+	times = allocate(count, sizeof(*times));
+	times_count = count;
+	task_work = note_latency;
+}
+
+void set_due(long ticket, int64_t time_ns)
+{
+	times[ticket - 1] = time_ns;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	int64_t difference = *(const int64_t *)left - *(const int64_t *)right;
+
+	return (difference > 0) - (difference < 0);
+}
+
+void add_latency_figures(void)
+{
+	qsort(times, times_count, sizeof(*times), compare_times);
+	require(times[0] >= 0, "a task ran early");
+	add_figure("latency_ns", (double)times[times_count / 2]);
+	add_figure("latency_p99_ns", (double)times[times_count * 99 / 100]);
+	free(times);
+}
+
+static double process_cpu_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
+/* The first tenth starts the workers, and its CPU time is left out. */
+static void post_slowly(void *pool, long share)
+{
+	long lead_in = share / 10;
+	double cpu_ns = 0;
+
+	for (long ticket = 1; ticket <= share; ticket++) {
+		if (ticket == lead_in + 1)
+			cpu_ns = process_cpu_ns();
+		set_due(ticket, now_ns());
+		contender.post(pool, ticket, 1);
+		sleep_until(now_ns() + options.size);
+	}
+	add_figure("cpu_ns", (process_cpu_ns() - cpu_ns) / (double)(share - lead_in));
+}
+
+static void trickle_round(long share)
+{
+	watch_latency(share);
+	run_on(create(), post_slowly, share);
+	add_latency_figures();
+}
+
+static void create_round(long share)
+{
+	require_one_producer();
+	for (long ticket = 1; ticket <= share; ticket++) {
+		void *pool = create();
+
+		expect_tickets(ticket, 1, 1);
+		contender.post(pool, ticket, 1);
+		if (contender.leave)
+			contender.leave(pool);
+		contender.destroy(pool);
+	}
+}
+
+struct activity {
+	long cpu_ns, wakeups;
+};
+
+/* Of every thread but the caller. */
+static struct activity activity_of_others(void)
+{
+	struct activity all = {};
+	glob_t found;
+
+	require(!glob("/proc/self/task/*/schedstat", 0, NULL, &found), "listing threads");
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		FILE *file = fopen(found.gl_pathv[i], "r");
+		long cpu_ns, wakeups;
+
+		require(file && fscanf(file, "%ld %*d %ld", &cpu_ns, &wakeups) == 2, "schedstat");
+		fclose(file);
+		if (strtol(found.gl_pathv[i] + sizeof("/proc/self/task"), NULL, 10) == gettid())
+			continue;
+		all.cpu_ns += cpu_ns;
+		all.wakeups += wakeups;
+	}
+	globfree(&found);
+	require(all.wakeups > 0, "the kernel keeps no schedstat");
+	return all;
+}
+
+static void post_and_rest(void *pool, long share)
+{
+	double seconds = (double)options.ms / 1e3;
+	struct activity before, after;
+
+	post_all(pool, share);
+	await_tickets();
+	sleep_until(now_ns() + 50000000);
+	before = activity_of_others();
+	sleep_until(now_ns() + options.ms * 1000000);
+	after = activity_of_others();
+	add_figure("wakeups_per_s", (double)(after.wakeups - before.wakeups) / seconds);
+	add_figure("cpu_ns_per_s", (double)(after.cpu_ns - before.cpu_ns) / seconds);
+}
+
+static void idle_round(long share)
+{
+	require_one_producer();
+	run_on(create(), post_and_rest, share);
+}
+
+const struct load common_loads[] = {
+	{ "empty", empty_round, 0, 0 },
+	{ "work", work_round, 1000, 0 },
+	{ "uneven", uneven_round, 20000, 0 },
+	{ "round-trip", round_trip_round, 0, 0 },
+	{ "submit-and-wait", submit_and_wait_round, 0, 0 },
+	{ "invoke-all", invoke_all_round, 1000, 0 },
+	{ "spawn", spawn_round, 10000, 0 },
+	{ "fork-join", fork_join_round, 10000, 0 },
+	{ "trickle", trickle_round, 1000000, 1000 },
+	{ "create", create_round, 0, 0 },
+	{ "idle", idle_round, 0, 3 },
+	{},
+};

@@ -1,0 +1,176 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+"""Every load, who runs it, what is read off it and the goal for that."""
+
+from dataclasses import dataclass, field, replace
+
+from contenders import Contender, Fio, Hasher, Jvm, Native, Options
+from results import LIMIT, Figure, Goal
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    # With {producers}, {workers} and {size} for its options, and {us} for a size in nanoseconds.
+    title: str
+    load: str
+    contenders: list[Contender]
+    figures: list[Figure]
+    options: Options = field(default_factory=dict)
+    # For one that is slow, and gives much the same every time.
+    most_runs: int | None = None
+
+
+TWQ, MEMORY = Native("twq", "twq"), Native("twq", "twq_memory")
+GLIB, LIBUV, ASIO = Native("GLib", "glib"), Native("libuv", "libuv"), Native("Asio", "asio")
+TBB, RAYON, THREADS = Native("oneTBB", "tbb"), Native("rayon", "rayon"), Native(LIMIT, "threads")
+FJP, TPE = Jvm("ForkJoinPool"), Jvm("ThreadPoolExecutor")
+POOLS = [TWQ, FJP, TPE, TBB, RAYON, ASIO, GLIB, LIBUV]
+STEALERS = [TWQ, FJP, TBB, RAYON]
+BOUNDED = [TWQ, Jvm("ThreadPoolExecutor, array"), Jvm("ThreadPoolExecutor, linked")]
+TIMERS = [TWQ, Jvm("ScheduledThreadPoolExecutor")]
+
+TWICE, AHEAD = Goal(times=2), Goal(times=1)
+NEAR_LIMIT = Goal(times=0.98, against=LIMIT)
+
+
+def millions(*goals: Goal) -> list[Figure]:
+    return [Figure("rate", "M/s", 1e-6, goals, more_is_better=True)]
+
+
+def thousands(*goals: Goal, label: str = "", subject: str = "twq") -> list[Figure]:
+    return [Figure("rate", "k/s", 1e-3, goals, label, subject, more_is_better=True)]
+
+
+def microseconds(key: str, label: str, *goals: Goal, subject: str = "twq") -> list[Figure]:
+    return [Figure(key, "us", 1e-3, goals, label, subject)]
+
+
+def latency(*goals: Goal) -> list[Figure]:
+    median = microseconds("latency_ns", "median delay", *goals)
+    return median + microseconds("latency_p99_ns", "99th percentile")
+
+
+def shape(producers: int, workers: int) -> Options:
+    return {"producers": producers, "workers": workers}
+
+
+SHAPE = "{producers} x {workers}"
+TASKS = [
+    *(
+        Row(f"empty-{p}x{w}", f"empty tasks, {SHAPE}", "empty", POOLS, millions(TWICE), shape(p, w))
+        for p, w in [(1, 1), (1, 2), (4, 4), (16, 16)]
+    ),
+    Row("work-1us", "tasks of {us} us", "work", [*POOLS, THREADS], millions(AHEAD), {"size": 1000}),
+    Row("work-100us", "tasks of {us} us", "work", [*POOLS, THREADS], thousands(NEAR_LIMIT),
+        {"size": 100_000}),
+    Row("work-uneven", "uneven tasks, {us} us on average", "uneven", [*POOLS, THREADS],
+        thousands(NEAR_LIMIT), {"size": 20_000}),
+    Row("round-trip", "post to a busy-waiting caller's result", "round-trip", POOLS,
+        microseconds("ns_each", "", TWICE)),
+    Row("submit-and-wait", "submit and wait", "submit-and-wait", POOLS, thousands(TWICE)),
+    Row("invoke-all", "invoke-all of {size:,}", "invoke-all", POOLS, millions(TWICE),
+        {"size": 1000}),
+    Row("spawn", "recursive spawn of {size:,} in a group", "spawn", STEALERS,
+        millions(Goal(times=1, against="rayon"), Goal(times=1, against="oneTBB")),
+        {"size": 10_000}),
+    Row("fork-join", "recursive fork and join of {size:,}", "fork-join", STEALERS, millions(),
+        {"size": 10_000}),
+    Row("trickle", "a task every {us} us", "trickle", POOLS,
+        latency(Goal(times=1, against="GLib"))
+        + microseconds("cpu_ns", "CPU a task", Goal(times=1, against="GLib")),
+        {"size": 1_000_000, "count": 150}),
+    Row("create", "create, run one task, destroy", "create",
+        [pool for pool in POOLS if pool is not LIBUV], microseconds("ns_each", "", AHEAD)),
+]
+
+FULL = {"workers": 1, "size": 64}
+BOUNDS = [
+    Row("queue-64", "queue of {size}, " + SHAPE, "block", BOUNDED, millions(TWICE), {"size": 64}),
+    Row("reject-block", "reject: block", "block", BOUNDED, millions(TWICE), FULL),
+    Row("hand-off", f"hand-off, {SHAPE}", "hand-off", [TWQ, TPE], millions(TWICE)),
+    Row("eager", "eager growth from 1 to {workers}", "eager", [TWQ, TPE], millions(TWICE),
+        {"workers": 4, "size": 4096}),
+    *(
+        Row(f"reject-{policy}", f"reject: {policy}", policy, BOUNDED, millions(TWICE), FULL)
+        for policy in ["abort", "caller-runs", "discard", "discard-oldest"]
+    ),
+    Row("reject-spill", "reject: spill", "spill", BOUNDED, millions(TWICE),
+        FULL | {"count": 1_000_000}),
+    Row("reject-new-thread", "reject: new-thread", "new-thread", BOUNDED[:2], thousands(TWICE), FULL),
+]
+
+TIMING = [
+    Row("timer-cancel", "cancel and schedule, {size:,} pending", "schedule-and-cancel", TIMERS,
+        millions(TWICE), {"size": 1_000_000, "count": 200_000}),
+    Row("timer-lateness", "timers {us} us apart", "lateness", TIMERS, latency(AHEAD),
+        {"size": 1_000_000, "count": 200}),
+]
+
+NONE = (Goal(at_most=0),)
+COSTS = [
+    Row("idle", "an idle pool", "idle", [TWQ],
+        [Figure("wakeups_per_s", "a second", 1, NONE, "wake-ups"),
+         Figure("cpu_ns_per_s", "us a second", 1e-3, NONE, "CPU")], {"ms": 1000}, most_runs=3),
+    Row("memory-allocations", "allocations", "allocations", [MEMORY],
+        [Figure("allocations", "a task", 1, NONE)], most_runs=3),
+    Row("memory-pool", "a default pool, before its threads", "pool-size", [MEMORY],
+        [Figure("bytes", "KiB", 1 / 1024, (Goal(at_most=64),))]),
+    Row("memory-queue", "a full queue of 10 x {size:,}", "queue-size", [MEMORY],
+        [Figure("bytes", "bytes a task", 1),
+         Figure("growth", "times", 1, (Goal(at_most=10.5),), "against a tenth of it")],
+        {"size": 100_000}),
+]
+
+BATCHES = Native("twq, batches", "twq_io", load="read-batches")
+READERS = [Native("twq", "twq_io"), BATCHES, Native("libuv", "libuv", workers=4),
+           Native("libuv, 64 threads", "libuv", workers=64)]
+TWICE_LIBUV = Goal(times=2, against="libuv")
+IN_BATCHES = thousands(label="in batches", subject=BATCHES.name)
+READS = [
+    Row("read-direct", "4 KiB reads at depth {size}, O_DIRECT", "read", [*READERS, Fio("fio")],
+        thousands(TWICE_LIBUV, Goal(times=0.9, against="fio")) + IN_BATCHES,
+        {"size": 64, "direct": 1}),
+    Row("read-cached", "4 KiB reads at depth {size}, cached", "read", [*READERS, THREADS],
+        thousands(TWICE_LIBUV) + IN_BATCHES, {"size": 64, "direct": 0}),
+]
+
+
+def hashers(tool: str, name: str) -> list[Contender]:
+    """Alone, and in parallel. There each process has its own file, or they would mix lines."""
+    each = 'find "$1" -type f -print0 | xargs -0'
+    in_parallel = f"""-P "$(nproc)" -n 1000 sh -c 'exec {tool} "$@" >"$0/$$"' "$2" """
+    return [Hasher(name, f'{each} {tool} >"$2/sums"'),
+            Hasher(f"{name}, xargs -P", f"{each} {in_parallel}")]
+
+
+def milliseconds(*goals: Goal) -> list[Figure]:
+    return [Figure("seconds", "ms", 1e3, goals)]
+
+
+TWQCTL = Hasher("twq", 'prefix/bin/twqctl sum "$1" >"$2/sums"')
+SHA256SUM, OPENSSL = hashers("sha256sum", "sha256sum"), hashers("openssl dgst -sha256", "openssl")
+SUMS = [
+    Row("sum-file", "sum of a 256 MiB file", "sum-file", [TWQCTL, SHA256SUM[0], OPENSSL[0]],
+        milliseconds(AHEAD)),
+    Row("sum-tree", "sum of 20,000 small files", "sum-tree", [TWQCTL, *SHA256SUM, *OPENSSL],
+        milliseconds(AHEAD, Goal(times=2, against="sha256sum"))),
+]
+
+SECTIONS = {
+    "Tasks": TASKS,
+    "Bounds and reject policies": BOUNDS,
+    "Timers": TIMING,
+    "Idleness and memory": COSTS,
+    "Reads": READS,
+    "twqctl sum": SUMS,
+}
+
+
+def untuned(row: Row) -> Row:
+    """The same load, with numbers that are no power of two and that nobody has tuned for."""
+    options = shape(1, 2) | row.options
+    options["producers"] = {1: 1, 4: 5, 16: 11}[options["producers"]]
+    options["workers"] = {1: 3, 2: 5, 4: 7, 16: 23}[options["workers"]]
+    if "size" in options:
+        options["size"] = options["size"] * 37 // 100
+    return replace(row, options=options)
