@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Runs cases where there is no Linux source tree: a process each, and TAP on standard output. */
+#include <fnmatch.h>
 #include <sys/wait.h>
 
 #define EXIT_SKIP 4
@@ -42,19 +43,45 @@ static int run_in_child(const struct plain_case *each)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
 }
 
-/* With an argument, only the cases that have it in their names are run. */
-int main(int argc __always_unused, char **argv)
+static bool matches_any(const char *name, char *const *patterns)
 {
-	int count = 0, failed = 0;
+	while (*patterns && fnmatch(*patterns, name, 0))
+		patterns++;
+	return *patterns;
+}
 
+/*
+ * PROGRAM [-d DIVISOR] [-x PATTERN]... [PART]
+ *
+ * Runs the cases that have PART in their names and match no PATTERN, with their
+ * rounds divided by DIVISOR.
+ */
+int main(int argc, char **argv)
+{
+	int count = 0, failed = 0, patterns = 0, option;
+	char *left_out[argc];
+
+	while ((option = getopt(argc, argv, "d:x:")) != -1) {
+		if (option == 'd')
+			rounds_divisor = max(atoi(optarg), 1);
+		else if (option == 'x')
+			left_out[patterns++] = optarg;
+		else
+			return EXIT_FAILURE;
+	}
+	left_out[patterns] = NULL;
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	printf("TAP version 13\n");
 	for (const struct plain_case *each = plain_cases; each->name; each++) {
 		int status;
 		bool bad;
 
-		if (argv[1] && !strstr(each->name, argv[1]))
+		if (argv[optind] && !strstr(each->name, argv[optind]))
 			continue;
+		if (matches_any(each->name, left_out)) {
+			printf("# left out: %s\n", each->name);
+			continue;
+		}
 		status = run_in_child(each);
 		bad = status && status != EXIT_SKIP;
 		failed += bad;

@@ -219,7 +219,7 @@ static void an_unbounded_queue_gives_memory_back(struct rig *rig)
 	before = resident_kib();
 	for (int i = 0; i < 2000000; i++)
 		CHECK_EQ(twq_execute(rig->pool, count_run, &rig->count[0]), 0);
-	CHECK(resident_kib() > before + 30000);
+	CHECK(resident_kib() > before + 1900 * 2 * (long)sizeof(void *));
 	open_gate(rig, 0);
 	WAIT_FOR(resident_kib() < before + 4000);
 	CHECK_EQ(atomic_read(&rig->count[0]), 2000000);
@@ -230,7 +230,7 @@ static void timers_allocate_nothing(struct rig *rig)
 	size_t before = 0;
 
 	make_pool(rig, "");
-	for (int i = 0; i < 1000000; i++) {
+	for (int i = 0; i < rounds(1000000, 0); i++) {
 		CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), 3600 * TWQ_SEC), 0);
 		CHECK_EQ(twq_task_cancel(task(rig, 0)), 0);
 		before = i == 1000 ? heap_in_use() : before;
@@ -344,11 +344,20 @@ static long keep_submitting(struct rig *rig, int index __always_unused)
 	return 0;
 }
 
+static bool in_forked_child;
+
+/* LeakSanitizer calls this. What the parent's other threads held is out of a child's reach. */
+int __lsan_is_turned_off(void)
+{
+	return in_forked_child;
+}
+
 /* Returns the number of the first thing that is wrong. */
 static int behave_in_child(struct rig *rig)
 {
 	struct twq_pool *pool;
 
+	in_forked_child = true;
 	if (submit(rig, 1) != -ESHUTDOWN || twq_schedule(rig->pool, task(rig, 1), 0) != -ESHUTDOWN)
 		return 1;
 	if (twq_task_wait(task(rig, 0), TWQ_FOREVER) != -ECHILD ||

@@ -285,10 +285,16 @@ static inline unsigned int random_below(uint64_t *seed, unsigned int limit)
 	return (unsigned int)(*seed >> 33) % limit;
 }
 
+/* A harness raises it for a build that is slow in userspace. */
+static int rounds_divisor = 1;
+
 /* The debug guest is about a thousand times slower. */
 static inline int rounds(int in_userspace, int in_kernel)
 {
-	return IN_KERNEL ? in_kernel : in_userspace;
+	if (IN_KERNEL)
+		return in_kernel;
+	return in_userspace / rounds_divisor > in_kernel ? in_userspace / rounds_divisor :
+							   in_userspace;
 }
 
 #endif
