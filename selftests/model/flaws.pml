@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Mistakes that run.sh plants one at a time, each with the model that must catch it.
+ * One marked "reordering" must also go unnoticed when memory is sequential.
+ */
+
+#define TRY_LOCK_IS_RELAXED 1 /* lock reordering */
+#define A_WOKEN_LOCKER_FORGETS_THE_REST 2 /* lock logic */
+#define UNLOCK_IS_RELAXED 3 /* lock reordering */
+#define PARK_ENDS_WITH_A_STORE 4 /* parker reordering */
+#define PARK_IS_RELAXED 5 /* parker reordering */
+#define UNPARK_IS_RELAXED 6 /* parker reordering */
+#define THE_WORD_IS_LOADED_RELAXED 7 /* wait reordering */
+#define THE_WAITER_ASKS_OUTSIDE_THE_LOCK 8 /* wait logic */
+#define THE_END_IS_A_LOAD_AND_A_STORE 9 /* wait logic */
+#define THE_END_IS_RELAXED 10 /* wait reordering */
+#define THE_LAST_SEARCHER_DOES_NOT_LOOK_AGAIN 11 /* staff logic */
+#define THE_LAST_SEARCHER_LOOKS_BEFORE_IT_LOCKS 12 /* staff reordering */
+#define A_WORKER_LOOKS_BEFORE_IT_LOCKS_TO_SLEEP 13 /* staff logic */
+#define UNLOCKING_THE_POOL_SUMMONS_NOBODY 14 /* staff logic */
+
+/* They come from the environment, so that a model is compiled once. */
+hidden byte flaw, reorders;
+
+c_decl {
+	extern unsigned char flaw, reorders;
+
+	static int read_environment(void)
+	{
+		flaw = atoi(getenv("FLAW"));
+		reorders = atoi(getenv("REORDERS"));
+		return 0;
+	}
+}
+
+/* Spin runs this initialiser after it has zeroed them. */
+c_state "int has_read_environment" "Global" "read_environment()"

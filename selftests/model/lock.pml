@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The lock of user/futex.h. Three threads take it up to twice each: no two hold it
+ * at once, each sees what the last holder wrote, and none is left asleep.
+ */
+
+#define THREADS 3
+
+#define WORD 0
+#define DATA 1
+#define LOADED 2
+#define LOCATIONS 2
+
+#define FREE 0
+#define HELD 1
+#define WANTED 2
+
+#include "futex.pml"
+
+byte holders, finished;
+
+/* A locker that fails may try again any number of times before it sleeps. */
+inline take()
+{
+	do
+	:: cas(seen, WORD, FREE, HELD, (flaw == TRY_LOCK_IS_RELAXED -> RELAXED : ACQUIRE));
+		if
+		:: seen == FREE -> break
+		:: seen != FREE
+		:: seen != FREE ->
+			swap(seen, WORD, WANTED, ACQUIRE);
+			do
+			:: seen == FREE -> break
+			:: else ->
+				futex_wait(WORD, WANTED);
+				swap(seen, WORD, (flaw == A_WOKEN_LOCKER_FORGETS_THE_REST &&
+						  seen == FREE -> HELD : WANTED), ACQUIRE)
+			od;
+			break
+		fi
+	od
+}
+
+active [THREADS] proctype locker()
+{
+	byte seen, round;
+
+	do
+	:: round < 2 ->
+		round++;
+		take();
+		holders++;
+		load(seen, DATA, RELAXED);
+		assert(holders == 1 && seen == latest[DATA]);
+		store(DATA, 1 - seen, RELAXED);
+		holders--;
+		swap(seen, WORD, FREE, (flaw == UNLOCK_IS_RELAXED -> RELAXED : RELEASE));
+		if
+		:: seen == WANTED -> futex_wake(WORD)
+		:: else
+		fi
+	:: break
+	od;
+	finished++
+}
+
+active proctype judge()
+{
+	timeout -> assert(finished == THREADS)
+}

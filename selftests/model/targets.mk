@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Models of the sleep and wake protocols, for the Spin model checker.
+
+MODELS := $(addprefix $(BUILD)/model/,lock parker wait staff)
+
+.PHONY: models check-model
+
+# Spin writes its verifier into the current folder. MODEL_FLAGS=-DTASKS=3 widens staff.pml.
+$(MODELS): $(BUILD)/model/%: selftests/model/%.pml \
+		$(addprefix selftests/model/,memory.pml futex.pml flaws.pml) | needs-model
+	$(call say,SPIN) mkdir -p $@.source && cd $@.source && \
+		spin $(MODEL_FLAGS) -a $(abspath $<) >&2 && \
+		$(CC) -O1 -w -DSAFETY -o ../$* pan.c
+
+models: $(MODELS)
+
+check-model: models ## model-check sleeping and waking under weak memory order
+	@selftests/model/run.sh
