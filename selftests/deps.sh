@@ -12,6 +12,10 @@ user gcc cc
 user libc6-dev <stdio.h>
 user liburing-dev <liburing.h>
 user libssl-dev <openssl/evp.h>
+httpd libhttp-parser-dev <http_parser.h>
+test libhttp-parser-dev <http_parser.h>
+test curl curl
+test wrk wrk
 test pkgconf pkg-config
 test bsdutils script
 test time /usr/bin/time

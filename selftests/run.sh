@@ -47,7 +47,8 @@ in_guest() {
 	selftests/vm/run.sh -k "$kernel" -t 900 -f selftests -p "$BUILD/twq-replay" \
 		-b 2047 -b 2048 -b 10243 -p "$BUILD/client32" \
 		-p "$(command -v sha256sum)" -p "$programs/device_test" -p "$programs/io_test" \
-		"status=0; for each in $*; do \$each || status=1; done; exit \$status"
+		-p "$programs/io_forbidden_test" \
+		"ip link set lo up; status=0; for each in $*; do \$each || status=1; done; exit \$status"
 }
 
 user_suites() {
@@ -59,6 +60,7 @@ user_suites() {
 	done
 	suite 'traces' selftests/traces_test.sh
 	suite 'twqctl sum' selftests/sum_test.sh
+	suite 'examples' selftests/examples_test.sh
 	suite 'commands' selftests/host_test.sh
 }
 
@@ -69,7 +71,7 @@ kernel_suites() {
 	suite 'guest rig' selftests/rig_test.sh
 	for kernel in 6.1 6.12; do
 		suite "Linux $kernel" in_guest "$kernel" "${through_device[@]}" io_test \
-			selftests/stock_test.sh
+			io_forbidden_test selftests/stock_test.sh
 	done
 	suite 'debug kernel' in_guest debug selftests/vm/kunit.sh "${through_device[@]}"
 }

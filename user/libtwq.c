@@ -4,5 +4,5 @@
 
 #include <twq/core/core.h>
 
+#include "engine.h"
 #include "process.h"
-#include "uring.h"

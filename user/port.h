@@ -28,6 +28,7 @@
 #define TWQ_MAX_INLINE_DEPTH 64
 #define TWQ_ALWAYS_TIME_TASKS false
 #define TWQ_HAS_ATOMIC_CONTEXT false
+#define TWQ_SHELL_ENGINE (&twq_io_engine)
 
 #define twq_might_sleep() ((void)0)
 #define twq_trace(...) ((void)0)
@@ -48,6 +49,9 @@
 #define twq_store(p, v) __atomic_store_n(p, v, __ATOMIC_RELAXED)
 #define twq_load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define twq_store_release(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
+
+/* In engine.h. */
+extern const struct twq_engine twq_io_engine;
 
 struct twq_lock {
 	unsigned int word;

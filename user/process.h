@@ -6,6 +6,20 @@
 #include <twq/core/core.h>
 #include <twq/user.h>
 
+#include "internal.h"
+
+int twq_fail(struct twq_error *error, int ret, const char *format, ...)
+{
+	char message[sizeof(error->message)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	twq_explain(error, "%s", message);
+	return ret;
+}
+
 int twq_signal_prepare(struct twq_pool *pool)
 {
 	int ret;

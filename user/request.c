@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Preparing I/O requests, and keeping track of their progress. */
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
-#include <signal.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
-#include "compiler.h"
+#include <twq/core/entry.h>
+
 #include "request.h"
 
-/* Linux transfers no more in one call, and an SQE's length is 32 bits. */
-#define MAX_TRANSFER ((size_t)0x7ffff000)
-#define ATOMIC_WRITE ((size_t)PIPE_BUF)
-#define STOP_CHECK_MS 50
+/* Linux transfers no more in one call. */
+#define MAX_STEP ((size_t)0x7ffff000)
+
+_Static_assert(sizeof(void *) != 8 || sizeof(struct twq_io) == 320, "part of the ABI");
 
 static bool has_peer(int fd)
 {
@@ -22,115 +22,219 @@ static bool has_peer(int fd)
 	return !fstat(fd, &status) && !S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode);
 }
 
+static void prepare(struct twq_io *io, enum twq_operation operation, int fd, int flags, bool stream)
+{
+	twq_task_init(&io->task, twq_io_run_aside, io);
+	io->operation = operation;
+	io->fd = fd;
+	io->flags = flags;
+	io->stream = stream;
+	io->offset = TWQ_IO_CURRENT;
+	io->all = false;
+	io->transferred = 0;
+	io->task.resource = stream && twq_io_is_input(io) ? TWQ_PEER : TWQ_ENGINE;
+}
+
+/* An offset says that it is a file, which spares most requests a system call. */
+static void prepare_transfer(struct twq_io *io, enum twq_operation operation, int fd,
+			     int64_t offset)
+{
+	prepare(io, operation, fd, 0, offset == TWQ_IO_CURRENT && has_peer(fd));
+	io->offset = offset;
+}
+
+void twq_io_prep_read(struct twq_io *io, int fd, void *buffer, size_t length, int64_t offset)
+{
+	prepare_transfer(io, TWQ_OP_READ, fd, offset);
+	io->on.buffer = (struct iovec){ buffer, length };
+}
+
+void twq_io_prep_write(struct twq_io *io, int fd, const void *buffer, size_t length, int64_t offset)
+{
+	prepare_transfer(io, TWQ_OP_WRITE, fd, offset);
+	io->on.buffer = (struct iovec){ (void *)buffer, length };
+}
+
+void twq_io_prep_readv(struct twq_io *io, int fd, const struct iovec *vector, unsigned int count,
+		       int64_t offset)
+{
+	prepare_transfer(io, TWQ_OP_READV, fd, offset);
+	io->on.vector = vector;
+	io->count = count;
+}
+
+void twq_io_prep_writev(struct twq_io *io, int fd, const struct iovec *vector, unsigned int count,
+			int64_t offset)
+{
+	prepare_transfer(io, TWQ_OP_WRITEV, fd, offset);
+	io->on.vector = vector;
+	io->count = count;
+}
+
+/* Kernels differ over MSG_WAITALL in a ring, so it never reaches one. */
+static void prepare_message(struct twq_io *io, enum twq_operation operation, int fd,
+			    struct iovec buffer, int flags)
+{
+	prepare(io, operation, fd, flags & ~MSG_WAITALL, true);
+	io->on.buffer = buffer;
+	io->all = flags & MSG_WAITALL;
+}
+
+void twq_io_prep_recv(struct twq_io *io, int fd, void *buffer, size_t length, int flags)
+{
+	prepare_message(io, TWQ_OP_RECV, fd, (struct iovec){ buffer, length }, flags);
+}
+
+void twq_io_prep_send(struct twq_io *io, int fd, const void *buffer, size_t length, int flags)
+{
+	prepare_message(io, TWQ_OP_SEND, fd, (struct iovec){ (void *)buffer, length },
+			flags | MSG_NOSIGNAL);
+}
+
+void twq_io_transfer_all(struct twq_io *io)
+{
+	io->all = true;
+}
+
+size_t twq_io_transferred(const struct twq_io *io)
+{
+	return io->transferred;
+}
+
+void twq_io_prep_fsync(struct twq_io *io, int fd, unsigned int flags)
+{
+	prepare(io, TWQ_OP_FSYNC, fd, (int)(flags & TWQ_IO_DATASYNC), false);
+}
+
+void twq_io_prep_open(struct twq_io *io, int directory, const char *path, int flags, mode_t mode)
+{
+	prepare(io, TWQ_OP_OPEN, directory, flags | O_CLOEXEC, false);
+	io->on.file.path = path;
+	io->count = mode;
+}
+
+void twq_io_prep_close(struct twq_io *io, int fd)
+{
+	prepare(io, TWQ_OP_CLOSE, fd, 0, false);
+}
+
+void twq_io_prep_statx(struct twq_io *io, int directory, const char *path, int flags,
+		       unsigned int mask, struct statx *status)
+{
+	prepare(io, TWQ_OP_STATX, directory, flags, false);
+	io->on.file.path = path;
+	io->on.file.status = status;
+	io->count = mask;
+}
+
+void twq_io_prep_accept(struct twq_io *io, int fd, struct sockaddr *address, socklen_t *size,
+			int flags)
+{
+	prepare(io, TWQ_OP_ACCEPT, fd, flags | SOCK_CLOEXEC, true);
+	io->on.peer.address = address;
+	io->on.peer.size = size;
+}
+
+void twq_io_prep_connect(struct twq_io *io, int fd, const struct sockaddr *address, socklen_t size)
+{
+	prepare(io, TWQ_OP_CONNECT, fd, 0, true);
+	io->on.peer.address = (struct sockaddr *)address;
+	io->count = size;
+}
+
+void twq_io_prep_poll(struct twq_io *io, int fd, unsigned int events)
+{
+	prepare(io, TWQ_OP_POLL, fd, (unsigned short)events, true);
+	io->task.resource = TWQ_PEER;
+}
+
+void twq_io_prep_custom(struct twq_io *io, twq_io_fill_fn fill, twq_fn fn, void *arg,
+			unsigned int flags)
+{
+	prepare(io, TWQ_OP_CUSTOM, -1, 0, false);
+	io->on.custom.fill = fill;
+	io->on.custom.fn = fn;
+	io->on.custom.arg = arg;
+	if (flags & TWQ_IO_ENDLESS)
+		io->task.resource = TWQ_PEER;
+	/* A submit refuses a task that has no function. */
+	if (!fill)
+		io->task.fn = NULL;
+}
+
 bool twq_io_is_endless(const struct twq_task *task)
 {
 	const struct twq_io *io = task->arg;
 
-	return io->operation == IORING_OP_READ && has_peer(io->fd);
+	/* The kernel ignores an offset that is given for a pipe. */
+	return task->resource == TWQ_PEER || (twq_io_is_input(io) && has_peer(io->fd));
 }
 
-void twq_io_fill_sqe(struct twq_io *io, struct io_uring_sqe *sqe)
+void twq_io_rewind(struct twq_io *io)
 {
-	io_uring_prep_rw(io->operation, sqe, io->fd, io->buffer, io->length, io->offset);
+	io->transferred = 0;
+	io->waits = false;
+	io->cancelled = false;
 }
 
-static long transfer(const struct twq_io *io, size_t length, int flags)
+struct twq_remainder twq_io_remainder(const struct twq_io *io)
 {
-	struct iovec vector = { io->buffer, length };
-	long count;
+	bool vectored = io->operation == TWQ_OP_READV || io->operation == TWQ_OP_WRITEV;
+	struct twq_remainder rest = { .offset = io->offset };
+	const struct iovec *next = vectored ? io->on.vector : &io->on.buffer;
+	unsigned int count = vectored ? io->count : 1;
+	size_t skip = io->transferred;
 
-	do {
-		count = (io->operation == IORING_OP_READ ? preadv2 : pwritev2)(io->fd, &vector, 1,
-									       io->offset, flags);
-	} while (count < 0 && errno == EINTR);
-	return count < 0 ? -errno : count;
-}
-
-/* For descriptors that cannot be told not to wait. One that polls as writable takes a page. */
-static long transfer_if_ready(const struct twq_io *io, struct pollfd *peer)
-{
-	/* Keeps two requests from both believing one poll. */
-	static unsigned int claimed[1024];
-	unsigned int *claim = &claimed[io->fd % ARRAY_SIZE(claimed)];
-	size_t length = peer->events == POLLIN ? io->length : min(io->length, ATOMIC_WRITE);
-	long result = -EAGAIN;
-
-	if (__atomic_exchange_n(claim, 1, __ATOMIC_ACQUIRE)) {
-		usleep(100);
-		return result;
+	if (rest.offset >= 0)
+		rest.offset += (int64_t)skip;
+	for (; io->transferred && count && skip >= next->iov_len; count--)
+		skip -= next++->iov_len;
+	if (count && vectored && !skip) {
+		rest.vector = next;
+		rest.count = count;
+	} else if (count) {
+		/* A buffer that was left half done gets a step to itself. */
+		rest.buffer = (struct iovec){ (char *)next->iov_base + skip,
+					      min(next->iov_len - skip, MAX_STEP) };
 	}
-	if (!length || poll(peer, 1, 0) > 0)
-		result = transfer(io, length, 0);
-	__atomic_store_n(claim, 0, __ATOMIC_RELEASE);
-	return result;
+	return rest;
 }
 
-/* Returns -EAGAIN rather than wait. Linux 6.1 has RWF_NOWAIT for neither pipes nor sockets. */
-static long try_transfer(const struct twq_io *io, struct pollfd *peer)
+unsigned int twq_io_events(const struct twq_io *io)
 {
-	long result = transfer(io, io->length, RWF_NOWAIT);
-
-	if (result != -EOPNOTSUPP)
-		return result;
-	if (peer->events == POLLIN)
-		result = recv(io->fd, io->buffer, io->length, MSG_DONTWAIT);
-	else
-		result = send(io->fd, io->buffer, io->length, MSG_DONTWAIT);
-	if (result >= 0)
-		return result;
-	return errno == ENOTSOCK ? transfer_if_ready(io, peer) : -errno;
+	if (io->operation == TWQ_OP_POLL)
+		return io->flags;
+	return twq_io_is_input(io) ? POLLIN : POLLOUT;
 }
 
-static long exchange_with_peer(struct twq_io *io)
+static bool has_more_to_transfer(const struct twq_io *io)
 {
-	struct pollfd peer = { .fd = io->fd,
-			       .events = io->operation == IORING_OP_READ ? POLLIN : POLLOUT };
-	long result;
+	struct twq_remainder rest = twq_io_remainder(io);
 
-	while ((result = try_transfer(io, &peer)) == -EAGAIN) {
-		if (twq_io_must_stop(io))
-			return -ECANCELED;
-		poll(&peer, 1, STOP_CHECK_MS);
+	return rest.vector || rest.buffer.iov_len;
+}
+
+static bool waits_for_descriptor(const struct twq_io *io)
+{
+	if (io->operation == TWQ_OP_RECV || io->operation == TWQ_OP_SEND)
+		return !(io->flags & MSG_DONTWAIT);
+	return io->operation <= TWQ_OP_POLL && io->operation != TWQ_OP_CONNECT;
+}
+
+bool twq_io_advance(struct twq_io *io, long result)
+{
+	io->waits = result == -EAGAIN ? waits_for_descriptor(io) :
+					result == -EINPROGRESS && io->operation == TWQ_OP_CONNECT;
+	if (io->waits)
+		return false;
+	if (io->operation <= TWQ_OP_SEND && result >= 0) {
+		io->transferred += result;
+		if (result && io->all && has_more_to_transfer(io))
+			return false;
+		result = (long)io->transferred;
 	}
-	return result;
-}
-
-static long run_on_thread(void *arg)
-{
-	struct twq_io *io = arg;
-	sigset_t pipe_only, old;
-	long result;
-
-	if (!has_peer(io->fd))
-		return transfer(io, io->length, 0);
-	/* Under caller-runs this is the program's own thread, where SIGPIPE would be fatal. */
-	sigemptyset(&pipe_only);
-	sigaddset(&pipe_only, SIGPIPE);
-	pthread_sigmask(SIG_BLOCK, &pipe_only, &old);
-	result = exchange_with_peer(io);
-	if (result == -EPIPE)
-		sigtimedwait(&pipe_only, NULL, &(struct timespec){});
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	return result;
-}
-
-static void prepare(struct twq_io *io, int operation, int fd, void *buffer, size_t length,
-		    int64_t offset)
-{
-	twq_task_init(&io->task, run_on_thread, io);
-	io->operation = operation;
-	io->fd = fd;
-	io->buffer = buffer;
-	io->length = min(length, MAX_TRANSFER);
-	io->offset = offset;
-}
-
-void twq_io_read(struct twq_io *io, int fd, void *buffer, size_t length, int64_t offset)
-{
-	prepare(io, IORING_OP_READ, fd, buffer, length, offset);
-}
-
-void twq_io_write(struct twq_io *io, int fd, const void *buffer, size_t length, int64_t offset)
-{
-	prepare(io, IORING_OP_WRITE, fd, (void *)buffer, length, offset);
+	if (io->operation == TWQ_OP_POLL && result > 0)
+		result &= io->flags | POLLERR | POLLHUP;
+	io->result = result;
+	return true;
 }

@@ -1,18 +1,65 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* What each kind of I/O request does, with a ring and without. */
+/* An I/O request as both back ends see it: a series of steps, each of them one operation. */
 #ifndef TWQ_USER_REQUEST_H
 #define TWQ_USER_REQUEST_H
 
-#include <liburing.h>
-
 #include <twq/io.h>
 
-void twq_io_fill_sqe(struct twq_io *io, struct io_uring_sqe *sqe);
+#include "compiler.h"
+
+/* Up to TWQ_OP_SEND they transfer bytes. */
+enum twq_operation {
+	TWQ_OP_READ,
+	TWQ_OP_WRITE,
+	TWQ_OP_READV,
+	TWQ_OP_WRITEV,
+	TWQ_OP_RECV,
+	TWQ_OP_SEND,
+	TWQ_OP_ACCEPT,
+	TWQ_OP_CONNECT,
+	TWQ_OP_POLL,
+	TWQ_OP_FSYNC,
+	TWQ_OP_OPEN,
+	TWQ_OP_CLOSE,
+	TWQ_OP_STATX,
+	TWQ_OP_CUSTOM,
+};
+
+/* What a transfer's next step moves: @vector if that is set, or else @buffer. */
+struct twq_remainder {
+	const struct iovec *vector;
+	unsigned int count;
+	struct iovec buffer;
+	int64_t offset;
+};
+
+static inline struct twq_io *twq_io_of_link(struct twq_link *link)
+{
+	return container_of(link, struct twq_io, link);
+}
+
+static inline bool twq_io_is_input(const struct twq_io *io)
+{
+	return io->operation == TWQ_OP_READ || io->operation == TWQ_OP_READV ||
+	       io->operation == TWQ_OP_RECV || io->operation == TWQ_OP_ACCEPT;
+}
+
+/* Before the first step. */
+void twq_io_rewind(struct twq_io *io);
+
+struct twq_remainder twq_io_remainder(const struct twq_io *io);
+
+/*
+ * Takes in a step's result. Returns true if the request is over, with io->result
+ * set. Otherwise, if io->waits is set, the next step waits for twq_io_events().
+ */
+bool twq_io_advance(struct twq_io *io, long result);
+unsigned int twq_io_events(const struct twq_io *io);
 
 /* Whether the request waits for a peer, and so might never end. */
 bool twq_io_is_endless(const struct twq_task *task);
 
-/* For a request that runs on a thread: is it to give up? The ring's owner defines this. */
-bool twq_io_must_stop(struct twq_io *io);
+/* Every request's task->fn, for the policies that run a task aside. In engine.h. */
+long twq_io_run_aside(void *io);
 
 #endif

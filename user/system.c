@@ -128,7 +128,7 @@ static unsigned int quota_of(const char *directory, bool unified)
 		read_numbers(directory, "cpu.cfs_quota_us", &quota, NULL);
 		read_numbers(directory, "cpu.cfs_period_us", &period, NULL);
 	}
-	return quota > 0 && period > 0 ? (quota + period - 1) / period : UINT_MAX;
+	return quota > 0 && period > 0 ? (unsigned int)((quota - 1) / period + 1) : UINT_MAX;
 }
 
 static bool lists_cpu(char *controllers)

@@ -1,7 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* I/O tasks for userspace pools: they go through io_uring and hold no worker while they wait. */
+/*
+ * I/O tasks for userspace pools. They hold no worker while they wait.
+ *
+ * A call here prepares a request, as twq_task_init() does a task, and submits
+ * nothing. Its @task then goes to twq_submit(), twq_submit_batch(),
+ * twq_group_submit(), twq_invoke_all(), twq_invoke_any() or twq_schedule(), any
+ * number of times. The result is the system call's, with errors negative.
+ */
 #ifndef TWQ_IO_H
 #define TWQ_IO_H
+
+#include <sys/socket.h>
+#include <sys/types.h>
+#include <sys/uio.h>
 
 #include <twq/twq.h>
 
@@ -12,65 +23,228 @@ extern "C" {
 /* An offset that means the file's own position; pipes and sockets take no other. */
 #define TWQ_IO_CURRENT ((int64_t)-1)
 
+/* For twq_io_prep_fsync(). */
+#define TWQ_IO_DATASYNC (1U << 0)
+
+/* For twq_io_prep_custom(). */
+#define TWQ_IO_ENDLESS (1U << 0)
+
+struct io_uring_sqe;
+struct statx;
+
+/* Fills in a cleared entry, as liburing's io_uring_prep_*() functions do. It must not block. */
+typedef void (*twq_io_fill_fn)(struct io_uring_sqe *sqe, void *arg);
+
 /**
- * struct twq_io - one read or write
- * @task: its future, for twq_task_wait() and the rest. The result is the count
- *	of bytes, which may be short, or an error. A done callback, set after the
- *	request is prepared, is its continuation: it runs on a worker, and I/O
- *	that it submits is taken even if the pool is full or shut down.
+ * struct twq_io - one I/O request
+ * @task: its future. A done callback, set after the request is prepared, is its
+ *	continuation: it runs on a worker, and I/O that it submits is taken even if
+ *	the pool is full or shut down. The task's fn and arg are not the caller's.
  *
- * The caller owns it, and keeps the buffer and the descriptor until it has ended.
- * In flight it counts as running: twq_task_request_stop() cuts it short, and it
- * then ends as cancelled unless it had got through.
+ * The caller owns it, and until it has ended keeps it in place, with the descriptor
+ * and all memory that it points to.
  */
 struct twq_io {
 	struct twq_task task;
 	/* private: */
-	void *buffer;
-	size_t length;
+	unsigned char operation, stage;
+	bool all, stream, waits, cancelled;
+	int fd, flags;
+	unsigned int count;
 	int64_t offset;
-	int fd;
-	unsigned char operation;
-	bool cancel_sent;
-	uint64_t reserved[12];
+	union {
+		struct iovec buffer;
+		const struct iovec *vector;
+		struct {
+			const char *path;
+			struct statx *status;
+		} file;
+		struct {
+			struct sockaddr *address;
+			socklen_t *size;
+		} peer;
+		struct {
+			twq_io_fill_fn fill;
+			twq_fn fn;
+			void *arg;
+		} custom;
+	} on;
+	size_t transferred;
+	long result;
+	struct twq_link link;
+	void *backend;
+	uint64_t reserved[4];
 };
 
 /**
- * twq_io_read() - prepare a read; this initialises @io, and submits nothing
+ * twq_io_prep_read() - prepare a read; its result is a count of bytes, which may be short
  * @io: not pending
  * @fd: to read from
  * @buffer: receives the data
  * @length: the most bytes to read
  * @offset: where in the file, or %TWQ_IO_CURRENT
  */
-void twq_io_read(struct twq_io *io, int fd, void *buffer, size_t length, int64_t offset);
+void twq_io_prep_read(struct twq_io *io, int fd, void *buffer, size_t length, int64_t offset);
 
 /**
- * twq_io_write() - prepare a write; a broken pipe gives -EPIPE and no signal
+ * twq_io_prep_write() - prepare a write; a broken pipe gives -EPIPE and no signal
  * @io: not pending
  * @fd: to write to
  * @buffer: the data
  * @length: the most bytes to write
  * @offset: where in the file, or %TWQ_IO_CURRENT
  */
-void twq_io_write(struct twq_io *io, int fd, const void *buffer, size_t length, int64_t offset);
+void twq_io_prep_write(struct twq_io *io, int fd, const void *buffer, size_t length,
+		       int64_t offset);
 
 /**
- * twq_io_submit() - start a prepared request
- * @pool: past its io-depth, its reject policy decides
- * @io: the request
- *
- * Return: as twq_submit().
+ * twq_io_prep_readv() - prepare a read into several buffers
+ * @io: not pending
+ * @fd: to read from
+ * @vector: the buffers; it is never changed
+ * @count: its length, at most 1024
+ * @offset: where in the file, or %TWQ_IO_CURRENT
  */
-int twq_io_submit(struct twq_pool *pool, struct twq_io *io);
+void twq_io_prep_readv(struct twq_io *io, int fd, const struct iovec *vector, unsigned int count,
+		       int64_t offset);
 
 /**
- * twq_io_status() - start a pool's ring if need be, and say whether it has one
+ * twq_io_prep_writev() - prepare a write from several buffers
+ * @io: not pending
+ * @fd: to write to
+ * @vector: the buffers; it is never changed
+ * @count: its length, at most 1024
+ * @offset: where in the file, or %TWQ_IO_CURRENT
+ */
+void twq_io_prep_writev(struct twq_io *io, int fd, const struct iovec *vector, unsigned int count,
+			int64_t offset);
+
+/**
+ * twq_io_prep_recv() - prepare a recv(2)
+ * @io: not pending
+ * @fd: a socket
+ * @buffer: receives the data
+ * @length: the most bytes to receive
+ * @flags: as for recv(2); MSG_WAITALL stands for twq_io_transfer_all()
+ */
+void twq_io_prep_recv(struct twq_io *io, int fd, void *buffer, size_t length, int flags);
+
+/**
+ * twq_io_prep_send() - prepare a send(2), which raises no SIGPIPE
+ * @io: not pending
+ * @fd: a socket
+ * @buffer: the data
+ * @length: the most bytes to send
+ * @flags: as for send(2); MSG_WAITALL stands for twq_io_transfer_all()
+ */
+void twq_io_prep_send(struct twq_io *io, int fd, const void *buffer, size_t length, int flags);
+
+/**
+ * twq_io_transfer_all() - have a prepared transfer go on until every byte is through
+ * @io: from any of the six calls that read, write, receive or send
+ *
+ * The result is then short only at the end of the input.
+ */
+void twq_io_transfer_all(struct twq_io *io);
+
+/**
+ * twq_io_transferred() - how far a transfer got, also if it then failed or was cut short
+ * @io: a request that has ended
+ *
+ * Return: a count of bytes; 0 if it has not started since it was prepared.
+ */
+size_t twq_io_transferred(const struct twq_io *io);
+
+/**
+ * twq_io_prep_fsync() - prepare an fsync(2)
+ * @io: not pending
+ * @fd: the file
+ * @flags: %TWQ_IO_DATASYNC for fdatasync(2), or 0
+ */
+void twq_io_prep_fsync(struct twq_io *io, int fd, unsigned int flags);
+
+/**
+ * twq_io_prep_open() - prepare an openat(2); its result is a descriptor, which is close-on-exec
+ * @io: not pending
+ * @directory: a descriptor, or AT_FDCWD
+ * @path: the file; a FIFO is opened without waiting for its other end
+ * @flags: as for open(2)
+ * @mode: of a file that it creates
+ */
+void twq_io_prep_open(struct twq_io *io, int directory, const char *path, int flags, mode_t mode);
+
+/**
+ * twq_io_prep_close() - prepare a close(2); if that ends as neither done nor failed, @fd is still open
+ * @io: not pending
+ * @fd: on which no request is pending
+ */
+void twq_io_prep_close(struct twq_io *io, int fd);
+
+/**
+ * twq_io_prep_statx() - prepare a statx(2)
+ * @io: not pending
+ * @directory: a descriptor, or AT_FDCWD
+ * @path: the file
+ * @flags: as for statx(2)
+ * @mask: the fields that are wanted
+ * @status: receives them
+ */
+void twq_io_prep_statx(struct twq_io *io, int directory, const char *path, int flags,
+		       unsigned int mask, struct statx *status);
+
+/**
+ * twq_io_prep_accept() - prepare an accept4(2); its result is a descriptor, which is close-on-exec
+ * @io: not pending
+ * @fd: a listening socket
+ * @address: receives the peer's; may be NULL
+ * @size: of @address, and then of what it received; may be NULL
+ * @flags: SOCK_NONBLOCK, or 0
+ */
+void twq_io_prep_accept(struct twq_io *io, int fd, struct sockaddr *address, socklen_t *size,
+			int flags);
+
+/**
+ * twq_io_prep_connect() - prepare a connect(2)
+ * @io: not pending
+ * @fd: a socket, which is good only for closing if the request is cut short
+ * @address: the peer's
+ * @size: of @address
+ */
+void twq_io_prep_connect(struct twq_io *io, int fd, const struct sockaddr *address, socklen_t size);
+
+/**
+ * twq_io_prep_poll() - prepare a wait for a descriptor; its result is what poll(2) gives in revents
+ * @io: not pending
+ * @fd: the descriptor
+ * @events: as for poll(2)
+ */
+void twq_io_prep_poll(struct twq_io *io, int fd, unsigned int events);
+
+/**
+ * twq_io_prep_custom() - prepare any other io_uring operation that has one result
+ * @io: not pending
+ * @fill: called on a ring's thread; the entry's user data and its flags for linking are ignored
+ * @fn: does the same on a thread where there is no ring; nothing cuts it short, so it
+ *	must return by itself. If it is NULL, the request fails there with -EOPNOTSUPP.
+ * @arg: for both
+ * @flags: %TWQ_IO_ENDLESS if it may wait for a peer for ever, or 0
+ */
+void twq_io_prep_custom(struct twq_io *io, twq_io_fill_fn fill, twq_fn fn, void *arg,
+			unsigned int flags);
+
+/**
+ * twq_io_set_timeout() - set a prepared request's deadline, which covers it in flight too
+ * @io: if it has not got through by then, it ends as expired, with -ETIMEDOUT
+ * @timeout_ns: from now, or %TWQ_FOREVER
+ */
+void twq_io_set_timeout(struct twq_io *io, int64_t timeout_ns);
+
+/**
+ * twq_io_status() - start a pool's rings if need be, and say whether they are io_uring's
  * @pool: the pool
  *
- * Without a ring, requests are ordinary tasks that each hold a worker.
- *
- * Return: 0, or the error with which the kernel refused io_uring.
+ * Return: 0 if they are; -EOPNOTSUPP under io=threads; or the error with which
+ * the system refused io_uring, or refused a thread or a descriptor.
  */
 int twq_io_status(struct twq_pool *pool);
 

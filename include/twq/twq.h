@@ -44,6 +44,7 @@ extern "C" {
 #define TWQ_RAN_IN_CALLER 1
 #define TWQ_DISCARDED 2
 
+struct twq_channel;
 struct twq_group;
 struct twq_pool;
 struct twq_pools;
@@ -80,7 +81,7 @@ enum twq_state {
  * @TWQ_TASK_FAILED: returned an error, or no worker could be started for it
  * @TWQ_TASK_CANCELLED: was cancelled, or its pool was stopped
  * @TWQ_TASK_DISCARDED: was dropped by a reject policy
- * @TWQ_TASK_EXPIRED: had not started by its deadline
+ * @TWQ_TASK_EXPIRED: had not started by its deadline, or is I/O that had not ended by it
  */
 enum twq_task_state {
 	TWQ_TASK_NEW,
@@ -103,6 +104,18 @@ enum twq_growth {
 	TWQ_GROWTH_AUTO,
 	TWQ_GROWTH_QUEUE_FIRST,
 	TWQ_GROWTH_EAGER,
+};
+
+/**
+ * enum twq_io_mode - what carries out a userspace pool's I/O tasks
+ * @TWQ_IO_AUTO: io_uring, or threads where that is forbidden
+ * @TWQ_IO_URING: io_uring; where it is forbidden, the settings are refused
+ * @TWQ_IO_THREADS: epoll, and threads for files
+ */
+enum twq_io_mode {
+	TWQ_IO_AUTO,
+	TWQ_IO_URING,
+	TWQ_IO_THREADS,
 };
 
 /**
@@ -186,7 +199,9 @@ struct twq_hooks {
  * @core: up to this many workers, each new task starts one
  * @max: the most workers there may be
  * @queue: the most tasks that may wait; 0 is direct hand-off; or %TWQ_UNBOUNDED
- * @io_depth: the most I/O tasks in flight
+ * @io_depth: the most I/O tasks in flight that wait to hear from a peer, and the most others
+ * @io_rings: how many rings share them, each with a thread; they start with the first I/O task
+ * @io: whether those are io_uring's
  * @growth: when workers beyond @core start
  * @core_timeout: @keepalive_ns applies to the last @core workers too
  * @ordered: refuse any setting under which tasks could overlap or change order
@@ -208,6 +223,8 @@ struct twq_config {
 	unsigned int max;
 	unsigned int queue;
 	unsigned int io_depth;
+	unsigned int io_rings;
+	enum twq_io_mode io;
 	enum twq_growth growth;
 	bool core_timeout;
 	bool ordered;
@@ -223,7 +240,7 @@ struct twq_config {
 	struct twq_policy policy[TWQ_POLICY_CHAIN];
 	struct twq_hooks hooks;
 	/* private: */
-	uint64_t reserved[13];
+	uint64_t reserved[12];
 };
 
 /**
@@ -360,7 +377,7 @@ struct twq_heap_node {
  *	the thread that ends it and outside all locks. It may free the task or
  *	submit it again, so such a task cannot be waited for.
  * @deadline_ns: if set after twq_task_init(), the task expires unless it starts
- *	before twq_clock() reads this
+ *	before twq_clock() reads this; an I/O task, unless it ends by then
  *
  * The caller owns it. The pool does not touch a task that has ended, so it may
  * live on the stack or inside another object, and may outlive its pool.
@@ -384,12 +401,14 @@ struct twq_task {
 		struct twq_link link;
 	} at;
 	struct twq_group *group;
+	unsigned char resource;
+	unsigned int flags;
 	struct twq_link member;
 	struct twq_heap_node timer;
 	int64_t due_ns, period_ns;
 	uint64_t missed;
-	unsigned int flags;
-	uint64_t reserved[3];
+	struct twq_channel *channel;
+	uint64_t reserved[2];
 };
 
 /* For twq_schedule_periodic(). */
@@ -499,7 +518,7 @@ size_t twq_config_format(const struct twq_config *config, char *buffer, size_t s
  *
  * Context: May sleep.
  * Return: 0, -EINVAL, -EEXIST if the name is taken, -ENOMEM, or the error with
- * which the system refused nice, cpus or freezable.
+ * which the system refused nice, cpus, freezable or io=uring.
  */
 int twq_pool_create(const struct twq_config *config, struct twq_pool **pool,
 		    struct twq_error *error);
@@ -662,7 +681,8 @@ void twq_task_init(struct twq_task *task, twq_fn fn, void *arg);
  * which then ends exactly once. Otherwise it never runs and no callback fires:
  * -EAGAIN (full), -ETIMEDOUT or -EINTR (gave up waiting for room), -EDEADLK (no
  * worker is left to make room), -ESHUTDOWN, -ENOMEM (no worker could be
- * started), -EBUSY (already pending) or -EINVAL (no function).
+ * started), -EBUSY (already pending) or -EINVAL (no function). A pool's first I/O
+ * task may also get the error with which its ring could not be started.
  */
 int twq_submit(struct twq_pool *pool, struct twq_task *task);
 
@@ -707,8 +727,8 @@ int twq_submit_batch(struct twq_pool *pool, struct twq_task *const *tasks, size_
  *	if it is running, it runs again afterwards, and only then ends
  *
  * Context: Any context.
- * Return: 0, -ESHUTDOWN, -EINVAL, or -EBUSY if the task is periodic, is in
- * another pool or is in the middle of a submit or a cancel.
+ * Return: 0, -ESHUTDOWN, -EINVAL, or -EBUSY if the task is periodic, is pending
+ * I/O, is in another pool or is in the middle of a submit or a cancel.
  */
 int twq_kick(struct twq_pool *pool, struct twq_task *task);
 
@@ -734,7 +754,7 @@ int twq_schedule(struct twq_pool *pool, struct twq_task *task, int64_t delay_ns)
 /**
  * twq_schedule_periodic() - have a task run again and again; runs never overlap
  * @pool: any pool
- * @task: it ends when it fails, is cancelled or the pool shuts down
+ * @task: not I/O; it ends when it fails, is cancelled or the pool shuts down
  * @delay_ns: until the first run
  * @period_ns: from each start to the next; positive
  * @flags: %TWQ_FIXED_DELAY counts the period from each end, %TWQ_CATCH_UP makes
@@ -811,10 +831,12 @@ long twq_task_result(const struct twq_task *task);
  * @task: the task
  *
  * A running task is left alone, but will not run again for a period or a kick.
+ * I/O in flight is cut short, and soon ends as cancelled unless it got through.
  *
  * Context: May sleep.
  * Return: 0 if it has ended as cancelled and will never run, -EBUSY if it is
- * too late and the task has yet to end, or -EALREADY if it is not pending.
+ * too late and the task has yet to end, -EINPROGRESS if it is I/O in flight, or
+ * -EALREADY if it is not pending.
  */
 int twq_task_cancel(struct twq_task *task);
 

@@ -41,10 +41,10 @@ static int read_chunk(struct stream *stream)
 	const struct found *found = &stream->file->found;
 	bool positioned = S_ISREG(found->status.st_mode) && !found->is_stdin;
 
-	twq_io_read(&stream->io, found->fd, stream->buffer[stream->filling], CHUNK,
-		    positioned ? stream->offset : TWQ_IO_CURRENT);
+	twq_io_prep_read(&stream->io, found->fd, stream->buffer[stream->filling], CHUNK,
+			 positioned ? stream->offset : TWQ_IO_CURRENT);
 	stream->io.task.done = continue_stream;
-	return twq_io_submit(pool, &stream->io);
+	return twq_submit(pool, &stream->io.task);
 }
 
 /* Spares a small file a second read. Files in /proc and /sys do not have the size they claim. */

@@ -15,8 +15,8 @@ static void twq_request_stop(struct twq_pool *pool, struct twq_task *task)
 		struct twq_frame *frame = task->at.holder;
 
 		twq_wakeups_add(&pool->wakeups, frame->parker);
-	} else if (task->place == TWQ_IN_ENGINE) {
-		twq_request_review(pool);
+	} else {
+		twq_call_back(pool, task);
 	}
 }
 
@@ -35,7 +35,13 @@ int twq_task_cancel(struct twq_task *task)
 
 	if (!pool)
 		return -EALREADY;
-	if (pool->forked || !twq_withdraw(pool, task, TWQ_TASK_CANCELLED)) {
+	if (pool->forked) {
+		ret = -EBUSY;
+	} else if (twq_is_external(task) && twq_task_state(task) == TWQ_TASK_RUNNING &&
+		   !task->outcome) {
+		twq_request_stop(pool, task);
+		ret = -EINPROGRESS;
+	} else if (!twq_withdraw(pool, task, TWQ_TASK_CANCELLED)) {
 		task->traits &= ~TWQ_KICKED;
 		/* One that its submitter is still placing ends as soon as that thread looks. */
 		if ((task->traits & TWQ_PERIODIC) || twq_task_state(task) == TWQ_TASK_QUEUED)

@@ -5,7 +5,8 @@
 
 #include <twq/core/text.h>
 
-#define TWQ_MAX_IO_DEPTH 32768U
+#define TWQ_MAX_IO_DEPTH (1U << 20)
+#define TWQ_MAX_IO_RINGS 1024U
 #define TWQ_MIN_STACK_KIB 64U
 
 static struct twq_config twq_preset(unsigned int core, unsigned int most, unsigned int queue,
@@ -16,6 +17,7 @@ static struct twq_config twq_preset(unsigned int core, unsigned int most, unsign
 		.max = most,
 		.queue = queue,
 		.io_depth = 256,
+		.io_rings = 1,
 		.keepalive_ns = 60 * TWQ_SEC,
 		.grace_ns = TWQ_FOREVER,
 		.policy = { { .kind = policy } },
@@ -158,6 +160,19 @@ static int twq_check_threads(const struct twq_config *config, struct twq_error *
 	return 0;
 }
 
+static int twq_check_io(const struct twq_config *config, struct twq_error *error)
+{
+	if (config->io_depth < 1 || config->io_depth > TWQ_MAX_IO_DEPTH)
+		return twq_invalid(error, "io-depth: %u is not between 1 and the limit of %u",
+				   config->io_depth, TWQ_MAX_IO_DEPTH);
+	if (config->io_rings < 1 || config->io_rings > TWQ_MAX_IO_RINGS)
+		return twq_invalid(error, "io-rings: %u is not between 1 and the limit of %u",
+				   config->io_rings, TWQ_MAX_IO_RINGS);
+	if ((unsigned int)config->io > TWQ_IO_THREADS)
+		return twq_invalid(error, "io: unknown mode %d", config->io);
+	return 0;
+}
+
 static int twq_check_config(const struct twq_config *config, struct twq_error *error)
 {
 	if (twq_check_name(config->name, strnlen(config->name, TWQ_NAME_SIZE), error))
@@ -175,9 +190,6 @@ static int twq_check_config(const struct twq_config *config, struct twq_error *e
 	if (config->queue > TWQ_MAX_QUEUE && config->queue != TWQ_UNBOUNDED)
 		return twq_invalid(error, "queue: %u is over the limit of %u", config->queue,
 				   TWQ_MAX_QUEUE);
-	if (config->io_depth < 1 || config->io_depth > TWQ_MAX_IO_DEPTH)
-		return twq_invalid(error, "io-depth: %u is not between 1 and the limit of %u",
-				   config->io_depth, TWQ_MAX_IO_DEPTH);
 	if ((unsigned int)config->growth > TWQ_GROWTH_EAGER)
 		return twq_invalid(error, "growth: unknown mode %d", config->growth);
 	if (config->keepalive_ns < 0)
@@ -187,7 +199,9 @@ static int twq_check_config(const struct twq_config *config, struct twq_error *e
 	if (config->ordered && config->max > 1)
 		return twq_invalid(error, "max: %u workers would break an ordered pool",
 				   config->max);
-	return twq_check_policies(config, error) ?: twq_check_threads(config, error);
+	return twq_check_policies(config, error)	?:
+		       twq_check_threads(config, error) ?:
+							  twq_check_io(config, error);
 }
 
 #endif

@@ -26,6 +26,18 @@ static int twq_out_of_memory(struct twq_error *error)
 	return -ENOMEM;
 }
 
+static int twq_try_io(const struct twq_config *config, struct twq_error *error)
+{
+	const struct twq_engine *engine = TWQ_SHELL_ENGINE;
+	int ret = 0;
+
+	if (config->io == TWQ_IO_URING)
+		ret = engine ? engine->probe() : -EOPNOTSUPP;
+	if (ret)
+		twq_explain(error, "io: io_uring cannot be used here (error %d)", ret);
+	return ret;
+}
+
 /* Needs the pool's mutex. Checks change->config and gets what it needs. */
 static int twq_prepare_change(struct twq_pool *pool, struct twq_change *change,
 			      struct twq_error *error)
@@ -44,6 +56,8 @@ static int twq_prepare_change(struct twq_pool *pool, struct twq_change *change,
 	if (twq_placement_differs(config, &pool->config) ||
 	    config->stack_kib != pool->config.stack_kib)
 		ret = twq_try_placement(config, error);
+	if (!ret && config->io != pool->config.io)
+		ret = twq_try_io(config, error);
 	if (ret)
 		return ret;
 
@@ -82,6 +96,8 @@ static void twq_adopt_config(struct twq_pool *pool, const struct twq_config *con
 		pool->had_freezing |= pool->config.freezable;
 		twq_renew_placement(pool);
 	}
+	if (config->io != pool->config.io || config->io_rings != pool->config.io_rings)
+		pool->external.started = false;
 	memcpy((char *)&pool->config + start, (const char *)config + start, end - start);
 	twq_store(&pool->stack_kib, config->stack_kib);
 	pool->out.timed = config->histograms;

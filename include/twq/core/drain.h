@@ -35,6 +35,16 @@ static bool twq_take_from_line(struct twq_pool *pool, struct twq_line *line,
 	return true;
 }
 
+static bool twq_take_external(struct twq_pool *pool, struct twq_entry *entry)
+{
+	twq_for_each(link, &pool->external.channels) {
+		if (twq_take_first(pool, &twq_channel_of_link(link)->outbox, entry))
+			return true;
+	}
+	return twq_take_from_line(pool, &pool->line[TWQ_ENGINE], entry) ||
+	       twq_take_from_line(pool, &pool->line[TWQ_PEER], entry);
+}
+
 /* Returns whether the entry was lost, rather than ended with a result that it had. */
 static bool twq_abandon(struct twq_pool *pool, struct twq_entry entry, enum twq_task_state why,
 			const struct twq_heir *heir)
@@ -85,9 +95,7 @@ static size_t twq_cancel_backlog(struct twq_pool *pool, const struct twq_heir *h
 
 	while (twq_ring_pop(&pool->ring, &entry) ||
 	       twq_take_from_line(pool, &pool->line[TWQ_WORKERS], &entry) ||
-	       twq_take_first(pool, &pool->external.outbox, &entry) ||
-	       twq_take_from_line(pool, &pool->line[TWQ_ENGINE], &entry) ||
-	       twq_take_timer(pool, &entry))
+	       twq_take_external(pool, &entry) || twq_take_timer(pool, &entry))
 		count += twq_abandon(pool, entry, TWQ_TASK_CANCELLED, heir);
 	return count;
 }

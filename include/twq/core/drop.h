@@ -50,7 +50,7 @@ static inline void twq_begin_done(struct twq_frame *frame, const struct twq_task
 {
 	frame->ending = task;
 	frame->ending_group = task->group;
-	frame->continuing = task->traits & TWQ_EXTERNAL;
+	frame->continuing = twq_is_external(task);
 }
 
 /* Needs only the out-lock. Returns the news that the end of the callback is. */
@@ -113,7 +113,7 @@ static void twq_drop(struct twq_pool *pool, struct twq_entry entry, enum twq_tas
 		twq_callback_leave(&frame);
 	}
 	if (task)
-		twq_hand_back(pool, task, why, why == TWQ_TASK_FAILED ? -ENOMEM : -ECANCELED);
+		twq_hand_back(pool, task, why, twq_result_for(task, why));
 }
 
 /* Ends a task whose work an engine has already done. */
@@ -137,14 +137,14 @@ static bool twq_unqueue(struct twq_pool *pool, struct twq_task *task)
 		twq_list_remove(&pool->line[TWQ_WORKERS].urgent, &task->at.link);
 		break;
 	case TWQ_IN_ENGINE_LINE:
-		twq_list_remove(&pool->line[TWQ_ENGINE].urgent, &task->at.link);
+		twq_list_remove(&pool->line[task->resource].urgent, &task->at.link);
 		break;
 	case TWQ_IN_TIMER:
 		twq_timer_clear(pool, task);
 		break;
 	case TWQ_IN_OUTBOX:
-		twq_list_remove(&pool->external.outbox, &task->at.link);
-		pool->external.count--;
+		twq_list_remove(&task->channel->outbox, &task->at.link);
+		pool->external.in_flight[task->resource]--;
 		break;
 	default:
 		return false;

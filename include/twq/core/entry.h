@@ -5,6 +5,14 @@
 
 #include <twq/twq.h>
 
+/* What a task needs in order to start: the value of task->resource. */
+enum twq_resource {
+	TWQ_WORKERS, /* a worker, or a place in the ring */
+	TWQ_ENGINE, /* a share of io-depth */
+	TWQ_PEER, /* a share of a second io-depth, for what may wait for a peer without end */
+	TWQ_RESOURCES,
+};
+
 /* With @fn, a twq_execute() call. Without, @arg is a task, or NULL in a blank. */
 struct twq_entry {
 	twq_fn fn;

@@ -67,10 +67,10 @@ static bool twq_may_help(struct twq_pool *pool, const struct twq_patience *patie
 /* Needs the pool locked. */
 static bool twq_lacks_only_a_worker(const struct twq_task *task)
 {
-	if (task->traits & (TWQ_PERIODIC | TWQ_EXTERNAL))
+	if (task->traits & TWQ_PERIODIC)
 		return false;
 	if (task->place == TWQ_IN_TICKET)
-		return !((struct twq_ticket *)task->at.holder)->parker;
+		return !twq_is_external(task) && !((struct twq_ticket *)task->at.holder)->parker;
 	return task->place == TWQ_IN_RING || task->place == TWQ_IN_WORKER_LINE;
 }
 
@@ -99,11 +99,18 @@ static int twq_stalled_wait(struct twq_pool *pool, struct twq_stall *stall,
 	return ret == -EDEADLK && stall->is_to_retry ? 0 : ret;
 }
 
+/* A task that ran inline has ended the thread. */
+static inline void twq_unwind_owner(struct twq_pool **owner)
+{
+	if (*owner)
+		twq_pool_put(*owner);
+}
+
 /* The wait of a thread that might be a worker of the task's pool. */
 static int twq_task_wait_with_care(struct twq_task *task, struct twq_patience *patience)
 {
 	struct twq_stall stall = { .persists = twq_task_is_awaited, .key = task, .may_fail = true };
-	struct twq_pool *pool;
+	struct twq_pool *pool twq_on_unwind(twq_unwind_owner) = NULL;
 	int ret = 0;
 
 	if (twq_is_in_use_here(task))
@@ -116,6 +123,7 @@ static int twq_task_wait_with_care(struct twq_task *task, struct twq_patience *p
 		else
 			ret = twq_stalled_wait(pool, &stall, twq_task_flag_waiter, patience);
 		twq_unlock_owner(pool);
+		pool = NULL;
 	}
 	return ret;
 }

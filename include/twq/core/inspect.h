@@ -8,9 +8,6 @@
 
 void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats)
 {
-	const struct twq_line *workers = &pool->line[TWQ_WORKERS],
-			      *engine = &pool->line[TWQ_ENGINE];
-
 	memset(stats, 0, sizeof(*stats));
 	memcpy(stats->name, pool->config.name, sizeof(stats->name));
 	twq_lock_pool(pool);
@@ -22,9 +19,11 @@ void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats)
 	stats->largest = pool->largest;
 	stats->queued = twq_queued(pool);
 	stats->delayed = pool->time.timers.count;
-	stats->spilled = twq_line_backlog(workers) + twq_line_backlog(engine);
-	stats->blocked = twq_line_blocked(workers) + twq_line_blocked(engine);
-	stats->io = pool->external.count;
+	for (int resource = 0; resource < TWQ_RESOURCES; resource++) {
+		stats->spilled += twq_line_backlog(&pool->line[resource]);
+		stats->blocked += twq_line_blocked(&pool->line[resource]);
+	}
+	stats->io = twq_in_flight(pool);
 	stats->one_off = pool->one_offs;
 	stats->pending = twq_backlog(pool) + pool->out.busy - pool->out.notifying + pool->elsewhere;
 	stats->submitted = pool->in.submitted;
@@ -89,8 +88,8 @@ size_t twq_pool_waiting(struct twq_pool *pool, struct twq_task_info *tasks, size
 		if (!twq_entry_is_blank(*twq_fifo_slot(&ring->fifo, slot)))
 			twq_list_entry(&listing, *twq_fifo_slot(&ring->fifo, slot));
 	}
-	twq_list_line(&listing, &pool->line[TWQ_WORKERS]);
-	twq_list_line(&listing, &pool->line[TWQ_ENGINE]);
+	for (int resource = 0; resource < TWQ_RESOURCES; resource++)
+		twq_list_line(&listing, &pool->line[resource]);
 	for (unsigned int i = 1; i <= pool->time.timers.count && listing.room; i++) {
 		struct twq_task *task = twq_task_of_node(twq_heap_at(&pool->time.timers, i));
 

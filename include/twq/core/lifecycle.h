@@ -23,7 +23,7 @@ int twq_pool_destroy(struct twq_pool *pool)
 	patience.deadline = twq_deadline(pool->config.grace_ns);
 	twq_store(&pool->destroying, true);
 	twq_close(pool, TWQ_SHUTDOWN, NULL);
-	twq_request_review(pool);
+	twq_review_channels(pool);
 	while (twq_pool_state(pool) < TWQ_STOP && twq_take_timer(pool, &timer)) {
 		if (twq_has_passed(twq_entry_task(timer)->due_ns))
 			twq_make_due(pool, twq_entry_task(timer));
@@ -42,8 +42,8 @@ int twq_pool_destroy(struct twq_pool *pool)
 	twq_lock_pool(pool);
 	twq_unlock_unchanged(pool);
 	twq_join_worker(pool->last_retired);
-	if (pool->external.engine)
-		pool->external.engine->destroy(pool->external.engine);
+	if (pool->external.channels.length)
+		pool->external.engine->destroy(pool);
 	twq_unpublish(pool->publication);
 	if (!pool->forked)
 		twq_unregister(pool);
@@ -66,7 +66,9 @@ int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
 
 	if (!config || !result)
 		return twq_invalid(error, "the settings or the place for the pool is NULL");
-	ret = twq_check_config(config, error) ?: twq_try_placement(config, error);
+	ret = twq_check_config(config, error)	       ?:
+		      twq_try_placement(config, error) ?:
+							 twq_try_io(config, error);
 	if (ret)
 		return ret;
 	pool = twq_alloc(sizeof(*pool));
@@ -77,6 +79,7 @@ int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
 	twq_init_locks(pool);
 	twq_ring_move(&pool->ring, &storage);
 	pool->config = *config;
+	pool->external.engine = TWQ_SHELL_ENGINE;
 	pool->references = 1;
 	/* Operators can reach it once it has a name, but must not change it half made. */
 	pool->mutex = 1;

@@ -4,6 +4,7 @@
 #define TWQ_CORE_LINE_H
 
 #include <twq/core/admit.h>
+#include <twq/core/channel.h>
 
 /* A place in line: on the stack of a sleeping submitter, or on the heap for a spilled task. */
 struct twq_ticket {
@@ -15,27 +16,15 @@ struct twq_ticket {
 	int answer;
 };
 
-static bool twq_engine_has_room(const struct twq_pool *pool)
-{
-	return pool->external.count < pool->config.io_depth;
-}
-
-static void twq_send_to_engine(struct twq_pool *pool, struct twq_task *task)
-{
-	task->place = TWQ_IN_OUTBOX;
-	twq_list_append(&pool->external.outbox, &task->at.link);
-	pool->external.count++;
-	pool->external.engine->notify(pool->external.engine);
-}
-
 /* Places @entry for a thread other than its submitter; false if there is no room. */
 static bool twq_place_from_line(struct twq_pool *pool, enum twq_resource resource, bool may_start,
 				struct twq_list *list, struct twq_entry entry)
 {
 	enum twq_verdict verdict;
 
-	if (resource == TWQ_ENGINE) {
-		if (!twq_engine_has_room(pool))
+	if (resource != TWQ_WORKERS) {
+		/* Silent peers may never make room, and what was taken must not wait on that. */
+		if (!twq_engine_has_room(pool, resource) && list != &pool->line[TWQ_PEER].urgent)
 			return false;
 		twq_list_remove(list, list->first);
 		twq_send_to_engine(pool, twq_entry_task(entry));
@@ -57,7 +46,7 @@ static bool twq_place_from_line(struct twq_pool *pool, enum twq_resource resourc
 static void twq_line_up(struct twq_pool *pool, enum twq_resource resource, struct twq_task *task)
 {
 	task->traits |= TWQ_URGENT;
-	task->place = resource == TWQ_ENGINE ? TWQ_IN_ENGINE_LINE : TWQ_IN_WORKER_LINE;
+	task->place = resource == TWQ_WORKERS ? TWQ_IN_WORKER_LINE : TWQ_IN_ENGINE_LINE;
 	twq_list_append(&pool->line[resource].urgent, &task->at.link);
 }
 

@@ -26,4 +26,14 @@ static inline void twq_list_remove(struct twq_list *list, struct twq_link *link)
 	list->length--;
 }
 
+/* Takes out the first link; NULL if there is none. */
+static inline struct twq_link *twq_list_pop(struct twq_list *list)
+{
+	struct twq_link *link = list->first;
+
+	if (link)
+		twq_list_remove(list, link);
+	return link;
+}
+
 #endif

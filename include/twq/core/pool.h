@@ -64,13 +64,6 @@ struct twq_worker {
 	void *data;
 };
 
-/* What a task needs in order to start. */
-enum twq_resource {
-	TWQ_WORKERS, /* a worker, or a place in the ring */
-	TWQ_ENGINE, /* a share of io-depth */
-	TWQ_RESOURCES,
-};
-
 /* Those who wait for one resource, in the order in which they will get it. */
 struct twq_line {
 	struct twq_list urgent; /* tasks that were taken and cannot be refused */
@@ -78,12 +71,29 @@ struct twq_line {
 	unsigned int spilled; /* how many of the tickets are the latter */
 };
 
+/* One of an engine's threads, and the tasks that are routed to it. The pool's lock covers it. */
+struct twq_channel {
+	struct twq_link link; /* in pool->external.channels */
+	struct twq_list outbox; /* admitted, but not yet collected */
+	struct twq_list flying;
+	struct twq_list recalled; /* flying, and to be cut short */
+	bool asleep;
+	unsigned int ringers; /* atomic: threads that are waking it, and need it alive */
+};
+
 /* Runs tasks that need no worker, such as io_uring requests. See external.h. */
 struct twq_engine {
-	/* Something changed for it. Called with the pool locked. */
-	void (*notify)(struct twq_engine *engine);
+	/* Whether io=uring can be had. */
+	int (*probe)(void);
+	/* With the pool's mutex alone: gives the pool the channels that its settings ask for. */
+	int (*start)(struct twq_pool *pool);
+	/* With the pool locked. */
+	struct twq_channel *(*route)(struct twq_pool *pool, const struct twq_task *task);
+	/* Whether the task waits for a peer, and so might never end. */
+	bool (*is_endless)(const struct twq_task *task);
+	void (*wake)(struct twq_channel *channel);
 	/* The pool has terminated. */
-	void (*destroy)(struct twq_engine *engine);
+	void (*destroy)(struct twq_pool *pool);
 };
 
 /* Wake-ups that are put off until the locks are dropped. */
@@ -164,10 +174,13 @@ struct twq_pool {
 	struct twq_worker *last_retired; /* B: the one thread that nobody has joined */
 
 	struct {
-		struct twq_engine *engine; /* B: set once; read without */
-		struct twq_list outbox; /* B: admitted, but not yet collected */
-		unsigned int count; /* B: in the outbox or the engine */
-		bool review; /* B: some that the engine has may be due to stop */
+		const struct twq_engine *engine; /* C */
+		void *data; /* B and M: the engine's own */
+		bool started; /* B and M: the engine has, on the current settings */
+		bool continues_in_engine; /* C: done callbacks are brief, and need no worker */
+		struct twq_list channels; /* B and M */
+		struct twq_channel *to_wake; /* B: once the locks are dropped */
+		unsigned int in_flight[TWQ_RESOURCES]; /* B: in the channels */
 	} external;
 
 	struct {
@@ -297,9 +310,15 @@ static unsigned int twq_runnable(const struct twq_pool *pool)
 	return twq_ring_count(&pool->ring) + twq_line_backlog(&pool->line[TWQ_WORKERS]);
 }
 
+static unsigned int twq_in_flight(const struct twq_pool *pool)
+{
+	return pool->external.in_flight[TWQ_ENGINE] + pool->external.in_flight[TWQ_PEER];
+}
+
 static unsigned int twq_external_backlog(const struct twq_pool *pool)
 {
-	return pool->external.count + twq_line_backlog(&pool->line[TWQ_ENGINE]);
+	return twq_in_flight(pool) + twq_line_backlog(&pool->line[TWQ_ENGINE]) +
+	       twq_line_backlog(&pool->line[TWQ_PEER]);
 }
 
 /* Tasks that were taken, and that may need a worker unless they end first. */

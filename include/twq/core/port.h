@@ -26,11 +26,16 @@
  *   twq_assert_held(lock)
  *   twq_load(p), twq_store(p, v)	untorn, unordered
  *   twq_load_acquire(p), twq_store_release(p, v)
+ *   TWQ_SHELL_ENGINE			optional: points to a struct twq_engine
  */
 #ifndef TWQ_CORE_PORT_H
 #define TWQ_CORE_PORT_H
 
 #include <twq/core/entry.h>
+
+#ifndef TWQ_SHELL_ENGINE
+#define TWQ_SHELL_ENGINE NULL
+#endif
 
 /* Whether a signal cuts a wait short. In userspace none ever does. */
 enum twq_signals {

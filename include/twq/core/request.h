@@ -11,9 +11,8 @@
 
 struct twq_request {
 	struct twq_entry entry;
-	enum twq_resource resource;
+	enum twq_resource resource; /* the task's, from its claim on */
 	enum twq_signals signals;
-	unsigned int traits; /* that the task starts with */
 	struct twq_group *group; /* that it joins */
 	struct twq_patience *patience; /* if set, it waits for room in place of the policies */
 	bool may_not_wait; /* nor run the task */
@@ -32,6 +31,29 @@ static inline void twq_join_group(struct twq_group *group, struct twq_task *task
 	}
 }
 
+static int twq_need_engine(struct twq_pool *pool)
+{
+	int ret = 0;
+
+	while (!ret && !pool->external.started && twq_pool_state(pool) < TWQ_STOP) {
+		twq_step_out(pool);
+		twq_mutex_lock(&pool->mutex);
+		if (!pool->external.started)
+			ret = pool->external.engine->start(pool);
+		twq_mutex_unlock(&pool->mutex);
+		twq_step_back_in(pool);
+	}
+	return ret;
+}
+
+/* Whether the caller is the done callback of one of @pool's external tasks. */
+static inline bool twq_is_continuing_in(const struct twq_pool *pool)
+{
+	struct twq_frame *frame = twq_current_frame();
+
+	return frame && frame->pool == pool && frame->continuing;
+}
+
 /* Makes the request's task the pool's. */
 static int twq_claim(struct twq_pool *pool, struct twq_request *request)
 {
@@ -41,10 +63,17 @@ static int twq_claim(struct twq_pool *pool, struct twq_request *request)
 		return 0;
 	if (task->deadline_ns && !request->atomic && twq_need_timekeeper(pool))
 		return -ENOMEM;
+	if (twq_is_external(task)) {
+		int ret = twq_need_engine(pool);
+
+		if (ret)
+			return ret;
+		request->continues |= twq_is_continuing_in(pool);
+	}
 	if (!twq_task_claim(task, pool))
 		return -EBUSY;
 	request->claimed = true;
-	task->traits = request->traits;
+	request->resource = task->resource;
 	twq_arm_deadline(pool, task);
 	twq_join_group(request->group, task);
 	return 0;
@@ -128,7 +157,8 @@ static int twq_offer_to_workers(struct twq_pool *pool, struct twq_request *reque
 
 static int twq_offer_to_engine(struct twq_pool *pool, struct twq_task *task)
 {
-	if (!twq_line_is_empty(&pool->line[TWQ_ENGINE]) || !twq_engine_has_room(pool))
+	if (!twq_line_is_empty(&pool->line[task->resource]) ||
+	    !twq_engine_has_room(pool, task->resource))
 		return -EAGAIN;
 	twq_count_taken(pool, twq_entry_of(task));
 	twq_send_to_engine(pool, task);
@@ -156,7 +186,7 @@ static int twq_offer_once(struct twq_pool *pool, struct twq_request *request)
 	}
 	/* Any room goes to those who already wait. */
 	twq_serve_line(pool, request->resource, !request->start_failed);
-	if (request->resource == TWQ_ENGINE)
+	if (request->resource != TWQ_WORKERS)
 		return twq_offer_to_engine(pool, task);
 	return twq_offer_to_workers(pool, request);
 }

@@ -19,7 +19,7 @@ static inline void twq_task_start(struct twq_pool *pool, struct twq_task *task,
 	twq_disarm_deadline(pool, task);
 	task->outcome = twq_reason_not_to_run(pool, task);
 	if (task->outcome)
-		task->result = -ECANCELED;
+		task->result = twq_result_for(task, task->outcome);
 	else if (task->traits & TWQ_PERIODIC)
 		twq_skip_missed_ticks(pool, task);
 }

@@ -13,10 +13,12 @@ static int twq_start_timer(struct twq_pool *pool, struct twq_task *task, int64_t
 	int64_t due = twq_deadline(delay);
 	int ret;
 
-	if (!twq_can_run(task))
+	if (!twq_can_run(task) || (period && twq_is_external(task)))
 		return -EINVAL;
 	twq_lock_pool(pool);
 	ret = twq_pool_state(pool) == TWQ_RUNNING ? twq_need_timekeeper(pool) : 0;
+	if (!ret && twq_is_external(task))
+		ret = twq_need_engine(pool);
 	if (twq_pool_state(pool) != TWQ_RUNNING)
 		ret = -ESHUTDOWN;
 	if (ret) {
@@ -91,7 +93,7 @@ uint64_t twq_task_missed_ticks(struct twq_task *task)
 /* Needs the pool locked. */
 static int twq_kick_pending(struct twq_pool *pool, struct twq_task *task)
 {
-	if (task->traits & (TWQ_PERIODIC | TWQ_EXTERNAL | TWQ_DOOMED))
+	if ((task->traits & (TWQ_PERIODIC | TWQ_DOOMED)) || twq_is_external(task))
 		return -EBUSY;
 	switch (task->place) {
 	case TWQ_IN_FRAME:

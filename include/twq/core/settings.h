@@ -13,6 +13,7 @@ enum twq_key_type {
 	TWQ_KEY_DURATION,
 	TWQ_KEY_SWITCH,
 	TWQ_KEY_GROWTH,
+	TWQ_KEY_IO,
 	TWQ_KEY_POLICY,
 	TWQ_KEY_NICE,
 	TWQ_KEY_CPUS,
@@ -35,6 +36,8 @@ static const struct twq_key {
 	{ "core-timeout", offsetof(struct twq_config, core_timeout), TWQ_KEY_SWITCH, 0 },
 	{ "ordered", offsetof(struct twq_config, ordered), TWQ_KEY_SWITCH, 0 },
 	{ "grace", offsetof(struct twq_config, grace_ns), TWQ_KEY_DURATION, 0 },
+	{ "io", offsetof(struct twq_config, io), TWQ_KEY_IO, 0 },
+	{ "io-rings", offsetof(struct twq_config, io_rings), TWQ_KEY_WORKERS, TWQ_MAX_IO_RINGS },
 	{ "io-depth", offsetof(struct twq_config, io_depth), TWQ_KEY_COUNT, TWQ_MAX_IO_DEPTH },
 	{ "prestart", offsetof(struct twq_config, prestart), TWQ_KEY_SWITCH, 0 },
 	{ "histograms", offsetof(struct twq_config, histograms), TWQ_KEY_SWITCH, 0 },
@@ -52,6 +55,12 @@ static const char *const twq_growth_words[] = {
 	[TWQ_GROWTH_AUTO] = "auto",
 	[TWQ_GROWTH_QUEUE_FIRST] = "queue-first",
 	[TWQ_GROWTH_EAGER] = "eager",
+};
+
+static const char *const twq_io_words[] = {
+	[TWQ_IO_AUTO] = "auto",
+	[TWQ_IO_URING] = "uring",
+	[TWQ_IO_THREADS] = "threads",
 };
 
 static const char *const twq_policy_words[] = {
@@ -154,6 +163,11 @@ static int twq_parse_value(struct twq_config *config, const struct twq_key *key,
 		ret = twq_parse_choice(key->name, text, twq_growth_words,
 				       ARRAY_SIZE(twq_growth_words), error);
 		config->growth = ret;
+		break;
+	case TWQ_KEY_IO:
+		ret = twq_parse_choice(key->name, text, twq_io_words, ARRAY_SIZE(twq_io_words),
+				       error);
+		config->io = ret;
 		break;
 	case TWQ_KEY_POLICY:
 		return twq_parse_chain(text, field, error);
@@ -329,6 +343,9 @@ static void twq_print_value(struct twq_text *text, const struct twq_config *conf
 		break;
 	case TWQ_KEY_GROWTH:
 		twq_print(text, "%s", twq_growth_words[config->growth]);
+		break;
+	case TWQ_KEY_IO:
+		twq_print(text, "%s", twq_io_words[config->io]);
 		break;
 	case TWQ_KEY_POLICY:
 		twq_print_chain(text, field);

@@ -50,13 +50,15 @@ enum twq_starting {
 static unsigned int twq_settle(struct twq_pool *pool, enum twq_starting when)
 {
 	bool may_start = when == TWQ_START_NOW || (when == TWQ_START_LATER && !pool->failing);
+	const struct twq_engine *engine = pool->external.engine;
 	struct twq_news news = pool->news;
+	struct twq_channel *channel;
 	struct twq_wakeups wakeups;
 	unsigned int unstarted = 0;
 	bool spent, idle;
 
-	twq_serve_line(pool, TWQ_ENGINE, may_start);
-	twq_serve_line(pool, TWQ_WORKERS, may_start);
+	for (int resource = 0; resource < TWQ_RESOURCES; resource++)
+		twq_serve_line(pool, resource, may_start);
 	if (when == TWQ_START_NOW)
 		twq_break_deadlock(pool, true);
 	if (twq_is_winding_down(pool))
@@ -82,9 +84,13 @@ static unsigned int twq_settle(struct twq_pool *pool, enum twq_starting when)
 	wakeups = pool->wakeups;
 	pool->wakeups.count = 0;
 	pool->news = (struct twq_news){};
+	channel = pool->external.to_wake;
+	pool->external.to_wake = NULL;
 	twq_unlock_unchanged(pool);
 
 	twq_wakeups_deliver(&wakeups);
+	if (channel)
+		twq_ring_bell(engine, channel);
 	twq_spread(news);
 	if (idle)
 		twq_wake_waiters(&pool->idle_waiters);

@@ -5,15 +5,6 @@
 
 #include <twq/core/drain.h>
 
-/* Needs the pool locked. Has the engine look for tasks that are to stop. */
-static void twq_request_review(struct twq_pool *pool)
-{
-	if (pool->external.count) {
-		pool->external.review = true;
-		pool->external.engine->notify(pool->external.engine);
-	}
-}
-
 /*
  * Needs the pool locked, and unlocks it meanwhile. Returns how many tasks a stop
  * cancelled: only the first caller gets them, so that it gets all of them in order.
@@ -26,12 +17,12 @@ static size_t twq_close(struct twq_pool *pool, enum twq_state state, const struc
 	if (old >= state)
 		return 0;
 	twq_advance_state(pool, state);
-	twq_refuse_line(pool, &pool->line[TWQ_WORKERS], -ESHUTDOWN);
-	twq_refuse_line(pool, &pool->line[TWQ_ENGINE], -ESHUTDOWN);
+	for (int resource = 0; resource < TWQ_RESOURCES; resource++)
+		twq_refuse_line(pool, &pool->line[resource], -ESHUTDOWN);
 	if (state == TWQ_STOP) {
 		twq_for_each(link, &pool->frames)
 			twq_wakeups_add(&pool->wakeups, twq_frame_of_link(link)->parker);
-		twq_request_review(pool);
+		twq_review_channels(pool);
 	}
 	if (old == TWQ_RUNNING && hooks->on_shutdown) {
 		struct twq_frame frame = {};

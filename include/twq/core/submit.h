@@ -66,7 +66,8 @@ static __always_inline bool twq_enqueue_on_credit(struct twq_pool *pool, struct 
 	struct twq_task *task = twq_entry_task(entry);
 
 	if (unlikely(!twq_has_credit(pool) ||
-		     (task && (task->deadline_ns || !twq_task_claim(task, pool)))))
+		     (task &&
+		      (task->deadline_ns || twq_is_external(task) || !twq_task_claim(task, pool)))))
 		return false;
 	pool->in.credit--;
 	twq_count_taken(pool, entry);

@@ -26,17 +26,18 @@ enum twq_place {
 	TWQ_IN_ENGINE_LINE, /* link */
 	TWQ_IN_TIMER, /* link, if it is periodic */
 	TWQ_IN_OUTBOX, /* link */
-	TWQ_IN_ENGINE, /* the engine's to use */
+	TWQ_IN_ENGINE, /* link */
+	TWQ_IN_RECALL, /* link: the engine has yet to hear that it is to stop */
+	TWQ_IN_ENGINE_STOPPING, /* none */
 };
 
 /* Once a task has been placed, the out-lock covers these. */
 enum twq_trait {
 	TWQ_URGENT = 1 << 0, /* never evicted */
-	TWQ_EXTERNAL = 1 << 1, /* see external.h */
-	TWQ_ARMED = 1 << 2, /* in the heap of deadlines */
-	TWQ_PERIODIC = 1 << 3,
-	TWQ_KICKED = 1 << 4, /* while it was running */
-	TWQ_DOOMED = 1 << 5, /* no further run is to start */
+	TWQ_ARMED = 1 << 1, /* in the heap of deadlines */
+	TWQ_PERIODIC = 1 << 2,
+	TWQ_KICKED = 1 << 3, /* while it was running */
+	TWQ_DOOMED = 1 << 4, /* no further run is to start */
 };
 
 void twq_task_init(struct twq_task *task, twq_fn fn, void *arg)
@@ -50,7 +51,19 @@ void twq_task_init(struct twq_task *task, twq_fn fn, void *arg)
 	task->result = -ECANCELED;
 	task->word = TWQ_TASK_NEW;
 	task->group = NULL;
+	task->resource = TWQ_WORKERS;
 	task->missed = 0;
+}
+
+/* Whether it is an engine's to carry out; see external.h. */
+static inline bool twq_is_external(const struct twq_task *task)
+{
+	return task->resource != TWQ_WORKERS;
+}
+
+static inline bool twq_is_overdue(const struct twq_task *task)
+{
+	return task->deadline_ns && twq_has_passed(task->deadline_ns);
 }
 
 static inline bool twq_word_is_pending(unsigned int word)
@@ -148,8 +161,22 @@ static enum twq_task_state twq_reason_not_to_run(struct twq_pool *pool, const st
 	if ((task->traits & TWQ_DOOMED) ||
 	    ((task->traits & TWQ_PERIODIC) && twq_pool_state(pool) != TWQ_RUNNING))
 		return TWQ_TASK_CANCELLED;
-	return task->deadline_ns && twq_has_passed(task->deadline_ns) ? TWQ_TASK_EXPIRED :
-									TWQ_TASK_NEW;
+	return twq_is_overdue(task) ? TWQ_TASK_EXPIRED : TWQ_TASK_NEW;
+}
+
+/* The result of a task that ends without running. */
+static long twq_result_for(const struct twq_task *task, enum twq_task_state why)
+{
+	if (why == TWQ_TASK_FAILED)
+		return -ENOMEM;
+	return why == TWQ_TASK_EXPIRED && twq_is_external(task) ? -ETIMEDOUT : -ECANCELED;
+}
+
+/* An external task's result, given -ECANCELED if it was cut short for whatever reason. */
+static inline long twq_external_result(const struct twq_task *task, long result)
+{
+	return result == -ECANCELED && !twq_load(&task->stop) && twq_is_overdue(task) ? -ETIMEDOUT :
+											result;
 }
 
 /* How a run ends. @task is NULL for twq_execute(). */
@@ -157,9 +184,13 @@ static inline enum twq_task_state twq_state_after(const struct twq_task *task, l
 {
 	if (task && task->outcome)
 		return task->outcome;
-	if (task && (task->traits & TWQ_EXTERNAL) && result == -ECANCELED)
+	if (likely(result >= 0))
+		return TWQ_TASK_DONE;
+	if (task && twq_is_external(task) && result == -ECANCELED)
 		return TWQ_TASK_CANCELLED;
-	return result < 0 ? TWQ_TASK_FAILED : TWQ_TASK_DONE;
+	if (task && twq_is_external(task) && result == -ETIMEDOUT && twq_is_overdue(task))
+		return TWQ_TASK_EXPIRED;
+	return TWQ_TASK_FAILED;
 }
 
 static inline void twq_spread(struct twq_news news)

@@ -19,7 +19,8 @@ static void twq_handle_alarm(struct twq_pool *pool)
 		task = twq_task_of_node(pool->time.deadlines.root);
 		/* If it is in transit, it expires wherever it arrives. */
 		twq_disarm_deadline(pool, task);
-		twq_withdraw(pool, task, TWQ_TASK_EXPIRED);
+		if (!twq_call_back(pool, task))
+			twq_withdraw(pool, task, TWQ_TASK_EXPIRED);
 		return;
 	}
 	task = twq_task_of_node(pool->time.timers.root);

@@ -31,7 +31,7 @@ static void twq_timer_clear(struct twq_pool *pool, struct twq_task *task)
 static void twq_make_due(struct twq_pool *pool, struct twq_task *task)
 {
 	twq_arm_deadline(pool, task);
-	twq_line_up(pool, TWQ_WORKERS, task);
+	twq_line_up(pool, task->resource, task);
 }
 
 /* Needs only the out-lock. A late run stands for every tick that has passed, and keeps the phase. */

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* I/O requests as plain system calls. */
+#ifndef TWQ_USER_CALLS_H
+#define TWQ_USER_CALLS_H
+
+#include <errno.h>
+
+#include "request.h"
+
+/* A local listener that has no room gives no event when it has again. */
+static inline bool twq_io_meets_full_backlog(const struct twq_io *io, long result)
+{
+	return io->operation == TWQ_OP_CONNECT && result == -EAGAIN;
+}
+
+/* One step. On a stream it never waits, but gives what twq_io_advance() takes to mean so. */
+long twq_io_step(const struct twq_io *io);
+
+/* Every step, on this thread. Returns the result, which is -ECANCELED once @must_stop says so. */
+long twq_io_run(struct twq_io *io, bool (*must_stop)(const struct twq_io *io));
+
+/* The outcome of a connect that was in progress, and whose socket has polled as ready. */
+long twq_io_connect_result(const struct twq_io *io);
+
+#endif

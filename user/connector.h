@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * A connector's insides. Accepts and polls are I/O tasks in a pool that has no
+ * workers: their continuations run on its rings' threads, which are the pollers.
+ */
+#ifndef TWQ_USER_CONNECTOR_H
+#define TWQ_USER_CONNECTOR_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include <twq/connector.h>
+#include <twq/core/list.h>
+#include <twq/io.h>
+
+#include "compiler.h"
+
+struct twq_acceptor {
+	struct twq_io accept;
+	struct twq_connector *connector;
+	struct twq_link link; /* in connector->paused */
+	int64_t backoff_ns;
+};
+
+/* L is @lock. The rest is constant, or atomic. */
+struct twq_connector {
+	struct twq_connector_config config;
+	struct twq_pool *pollers, *handlers;
+	struct twq_group idle; /* polls for a new request, which a stop cancels */
+	int listener;
+	unsigned int port;
+	atomic_bool stopping, cutting;
+
+	pthread_mutex_t lock;
+	pthread_cond_t emptied;
+	unsigned int places; /* L: taken by connections and by accepts in flight */
+	struct twq_list paused; /* L: acceptors that wait for a place */
+	struct twq_list connections; /* L */
+	struct twq_connector_stats stats; /* L */
+	struct twq_acceptor acceptors[];
+};
+
+/* Either @poll or @handler is pending, and whoever ends the one submits the other. */
+struct twq_connection {
+	struct twq_io poll;
+	struct twq_task handler;
+	struct twq_connector *connector;
+	struct twq_link link; /* L: in connector->connections */
+	void *data;
+	int64_t deadline_ns; /* of the wait for @next */
+	int fd;
+	enum twq_next next;
+};
+
+/* Takes over @fd and a place; false if there is no memory. */
+bool twq_connection_open(struct twq_connector *connector, int fd);
+
+/* Needs the lock. */
+void twq_connector_release_place(struct twq_connector *connector);
+
+void twq_connector_count(struct twq_connector *connector, uint64_t *counter);
+
+#endif

@@ -1,0 +1,313 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The I/O engine: threads that pass requests between a pool and a back end each. It is a
+ * header because it works inside the core's locks.
+ *
+ * The kernel cancels a request when the thread that submitted it exits, and
+ * workers retire. So each ring belongs to a thread of its own, which starts on
+ * first use and stays until the pool is destroyed.
+ */
+#ifndef TWQ_USER_ENGINE_H
+#define TWQ_USER_ENGINE_H
+
+#include <semaphore.h>
+
+#include <twq/core/core.h>
+
+#include "backend.h"
+#include "calls.h"
+#include "internal.h"
+
+/* The most requests that a thread moves, each way, with the pool locked. */
+#define TWQ_IO_BATCH 64
+
+struct twq_io_thread {
+	struct twq_channel channel;
+	struct twq_pool *pool;
+	struct twq_backend *backend;
+	pthread_t id;
+	sem_t opened;
+	int doorbell; /* an eventfd */
+	int uring_error; /* why the back end is not io_uring */
+	int error; /* why there is none */
+	bool is_threads_by_choice;
+	bool quitting; /* under the pool's lock */
+};
+
+/* Where requests go. Other threads finish what they have, in case the settings ask for them again. */
+struct twq_io_routes {
+	unsigned int count, next;
+	struct twq_io_thread *thread[];
+};
+
+static struct twq_io_thread *twq_io_thread_of(struct twq_channel *channel)
+{
+	return container_of(channel, struct twq_io_thread, channel);
+}
+
+/* Needs the pool locked, and may unlock it meanwhile. */
+static void twq_io_report(struct twq_pool *pool, struct twq_list *ended)
+{
+	while (ended->first) {
+		struct twq_io *io = twq_io_of_link(twq_list_pop(ended));
+
+		twq_channel_finish(pool, &io->task, io->result);
+	}
+}
+
+/* One turn of the thread; false when it is to exit. */
+static bool twq_io_turn(struct twq_io_thread *thread)
+{
+	struct twq_task *recalled[TWQ_IO_BATCH], *fresh[TWQ_IO_BATCH];
+	struct twq_channel *channel = &thread->channel;
+	struct twq_backend *backend = thread->backend;
+	struct twq_pool *pool = thread->pool;
+	unsigned int recalls = 0, starts = 0;
+	bool may_sleep, quitting;
+
+	twq_lock_pool(pool);
+	channel->asleep = false;
+	twq_io_report(pool, &backend->ended);
+	twq_serve_line(pool, TWQ_ENGINE, true);
+	twq_serve_line(pool, TWQ_PEER, true);
+	/* Recalls first: the back end is to hear only of those that it still has. */
+	while (recalls < TWQ_IO_BATCH &&
+	       (recalled[recalls] = twq_channel_collect_recalled(channel)))
+		recalls++;
+	while (starts < TWQ_IO_BATCH && (fresh[starts] = twq_channel_collect(pool, channel)))
+		starts++;
+	may_sleep = twq_channel_doze(pool, channel);
+	quitting = thread->quitting;
+	twq_unlock_pool(pool);
+
+	for (unsigned int i = 0; i < recalls; i++)
+		backend->cancel(backend, recalled[i]->arg);
+	for (unsigned int i = 0; i < starts; i++) {
+		twq_io_rewind(fresh[i]->arg);
+		backend->start(backend, fresh[i]->arg);
+	}
+	if (!quitting)
+		backend->run(backend, may_sleep);
+	return !quitting;
+}
+
+/* The thread that starts this one holds the pool's mutex until @opened, so the settings stand. */
+static void *twq_io_main(void *arg)
+{
+	struct twq_io_thread *thread = arg;
+	const struct twq_config *config = &thread->pool->config;
+	char name[TWQ_THREAD_NAME_SIZE];
+
+	twq_name_thread(name, config->name, "io");
+	pthread_setname_np(pthread_self(), name);
+	thread->is_threads_by_choice = config->io == TWQ_IO_THREADS;
+	thread->uring_error =
+		thread->is_threads_by_choice ?
+			-EOPNOTSUPP :
+			twq_uring_open(&thread->backend, thread->doorbell, config->io_depth);
+	if (thread->uring_error && config->io == TWQ_IO_URING)
+		thread->error = thread->uring_error;
+	else if (thread->uring_error)
+		thread->error = twq_epoll_open(&thread->backend, thread->doorbell);
+	sem_post(&thread->opened);
+	if (thread->error)
+		return NULL;
+	while (twq_io_turn(thread))
+		;
+	thread->backend->close(thread->backend);
+	return NULL;
+}
+
+static void twq_io_thread_free(struct twq_io_thread *thread)
+{
+	if (thread->doorbell >= 0)
+		close(thread->doorbell);
+	sem_destroy(&thread->opened);
+	twq_free(thread);
+}
+
+static int twq_io_thread_start(struct twq_pool *pool, struct twq_io_thread **result)
+{
+	struct twq_io_thread *thread = twq_alloc(sizeof(*thread));
+	int ret;
+
+	if (!thread)
+		return -ENOMEM;
+	thread->pool = pool;
+	sem_init(&thread->opened, 0, 0);
+	thread->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (thread->doorbell < 0) {
+		ret = -errno;
+	} else if (twq_spawn(&thread->id, twq_io_main, thread, 0)) {
+		ret = -ENOMEM;
+	} else {
+		while (sem_wait(&thread->opened))
+			;
+		ret = thread->error;
+		if (ret)
+			pthread_join(thread->id, NULL);
+	}
+	if (ret) {
+		twq_io_thread_free(thread);
+		/* To a submitter these two would mean something else. */
+		return ret == -EAGAIN || ret == -EBUSY ? -ENOMEM : ret;
+	}
+	twq_lock_pool(pool);
+	twq_list_append(&pool->external.channels, &thread->channel.link);
+	twq_unlock_unchanged(pool);
+	*result = thread;
+	return 0;
+}
+
+static bool twq_io_thread_suits(const struct twq_io_thread *thread, enum twq_io_mode mode)
+{
+	if (mode == TWQ_IO_THREADS)
+		return thread->uring_error;
+	return !thread->uring_error || (mode == TWQ_IO_AUTO && !thread->is_threads_by_choice);
+}
+
+static int twq_io_start(struct twq_pool *pool)
+{
+	unsigned int wanted = pool->config.io_rings;
+	struct twq_io_routes *routes =
+		twq_alloc(sizeof(*routes) + wanted * sizeof(struct twq_io_thread *));
+	void *old = pool->external.data;
+
+	if (!routes)
+		return -ENOMEM;
+	twq_for_each(link, &pool->external.channels) {
+		struct twq_io_thread *thread = twq_io_thread_of(twq_channel_of_link(link));
+
+		if (routes->count < wanted && twq_io_thread_suits(thread, pool->config.io))
+			routes->thread[routes->count++] = thread;
+	}
+	for (; routes->count < wanted; routes->count++) {
+		int ret = twq_io_thread_start(pool, &routes->thread[routes->count]);
+
+		if (ret) {
+			twq_free(routes);
+			return ret;
+		}
+	}
+	twq_lock_pool(pool);
+	pool->external.data = routes;
+	pool->external.started = true;
+	twq_unlock_unchanged(pool);
+	twq_free(old);
+	return 0;
+}
+
+/* Requests that share a descriptor's position keep to one ring, and so start in order. */
+static struct twq_channel *twq_io_route(struct twq_pool *pool, const struct twq_task *task)
+{
+	struct twq_io_routes *routes = pool->external.data;
+	const struct twq_io *io = task->arg;
+	unsigned int choice = 0;
+
+	if (routes->count > 1)
+		choice = (io->offset < 0 && io->fd >= 0 ? (unsigned int)io->fd : routes->next++) %
+			 routes->count;
+	return &routes->thread[choice]->channel;
+}
+
+static void twq_io_wake(struct twq_channel *channel)
+{
+	eventfd_write(twq_io_thread_of(channel)->doorbell, 1);
+}
+
+static void twq_io_destroy(struct twq_pool *pool)
+{
+	for (struct twq_link *link = pool->external.channels.first; link;) {
+		struct twq_io_thread *thread = twq_io_thread_of(twq_channel_of_link(link));
+
+		link = link->next;
+		twq_lock_pool(pool);
+		thread->quitting = true;
+		twq_list_remove(&pool->external.channels, &thread->channel.link);
+		twq_unlock_unchanged(pool);
+		twq_io_wake(&thread->channel);
+		pthread_join(thread->id, NULL);
+		while (twq_load_acquire(&thread->channel.ringers))
+			twq_sleep_briefly();
+		twq_io_thread_free(thread);
+	}
+	twq_free(pool->external.data);
+}
+
+static int twq_io_try_uring(void *arg __always_unused)
+{
+	int doorbell = eventfd(0, EFD_CLOEXEC), ret;
+	struct twq_backend *backend;
+
+	if (doorbell < 0)
+		return -errno;
+	ret = twq_uring_open(&backend, doorbell, 1);
+	if (!ret)
+		backend->close(backend);
+	close(doorbell);
+	return ret;
+}
+
+/* A thread that has used a ring can have later system calls interrupted, so it is not the caller. */
+static int twq_io_probe(void)
+{
+	return twq_spawn_and_join(twq_io_try_uring, NULL, 0);
+}
+
+const struct twq_engine twq_io_engine = {
+	.probe = twq_io_probe,
+	.start = twq_io_start,
+	.route = twq_io_route,
+	.is_endless = twq_io_is_endless,
+	.wake = twq_io_wake,
+	.destroy = twq_io_destroy,
+};
+
+int twq_io_status(struct twq_pool *pool)
+{
+	const struct twq_io_routes *routes;
+	int ret;
+
+	twq_lock_pool(pool);
+	ret = twq_need_engine(pool);
+	routes = pool->external.data;
+	if (!ret && !routes)
+		ret = -ESHUTDOWN;
+	if (!ret && pool->config.io == TWQ_IO_THREADS)
+		ret = -EOPNOTSUPP;
+	for (unsigned int i = 0; !ret && i < routes->count; i++)
+		ret = routes->thread[i]->uring_error;
+	twq_unlock_pool(pool);
+	return ret;
+}
+
+void twq_io_set_timeout(struct twq_io *io, int64_t timeout_ns)
+{
+	io->task.deadline_ns = timeout_ns == TWQ_FOREVER ? 0 : twq_deadline(timeout_ns);
+}
+
+static bool twq_io_must_stop(const struct twq_io *io)
+{
+	return twq_external_must_stop(twq_current_pool(), &io->task);
+}
+
+long twq_io_run_aside(void *arg)
+{
+	struct twq_io *io = arg;
+
+	twq_io_rewind(io);
+	return twq_external_result(&io->task, twq_io_run(io, twq_io_must_stop));
+}
+
+int twq_pool_start_as_poller(struct twq_pool *pool)
+{
+	int ret;
+
+	twq_lock_pool(pool);
+	pool->external.continues_in_engine = true;
+	ret = twq_need_timekeeper(pool) ?: twq_need_engine(pool);
+	twq_unlock_pool(pool);
+	return ret;
+}
+
+#endif

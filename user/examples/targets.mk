@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# The top Makefile's targets for the examples.
+
+.PHONY: examples
+
+EXAMPLES := $(patsubst user/examples/%.c,$(BUILD)/examples/%,$(wildcard user/examples/*.c))
+.SECONDARY: $(call objects,user/examples/*.c)
+
+all: $(filter-out %/httpd,$(EXAMPLES))
+examples: $(EXAMPLES) ## build the examples; httpd needs libhttp-parser
+
+# The library needs no HTTP parser, so a machine without one builds all but httpd.
+all: $(if $(shell CC='$(CC)' selftests/deps.sh check httpd 2>&1),,$(BUILD)/examples/httpd)
+
+$(call objects,user/examples/httpd.c): | needs-httpd
+$(BUILD)/examples/httpd: EXAMPLE_LIBRARIES := -lhttp_parser
+
+$(BUILD)/examples/%: $(BUILD)/obj/user/examples/%.o $(BUILD)/libtwq.a
+	$(call say,LD) $(LINK) -o $@ $^ -luring $(EXAMPLE_LIBRARIES)

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What the library's other files may ask of its instance of the core. */
+#ifndef TWQ_USER_INTERNAL_H
+#define TWQ_USER_INTERNAL_H
+
+#include <twq/twq.h>
+
+#include "compiler.h"
+
+/*
+ * For a pool that is not in use yet: starts its rings and its timekeeper, and has
+ * continuations run on the rings' threads, so they must be brief.
+ */
+int twq_pool_start_as_poller(struct twq_pool *pool);
+
+/* Writes a message into @error, which may be NULL, and returns @ret. */
+__printf(3, 4) int twq_fail(struct twq_error *error, int ret, const char *format, ...);
+
+#endif
