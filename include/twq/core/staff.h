@@ -12,6 +12,14 @@
  *  - A searcher that takes a task lowers the count. If it was the last, it then
  *    takes the in-lock and does as a submitter does. A submitter that still saw
  *    the old count held the lock before that, so its task is in sight.
+ *  - A searcher that gives up lowers the count with the pool locked. If it finds
+ *    a task after all, or retires, twq_settle() does as a submitter does.
+ *
+ * It is the in-lock alone that orders the push against the count. The submitter
+ * writes the tail and reads the count; the searcher writes the count and reads the
+ * tail. If the searcher looked first and locked only on seeing a task, both could
+ * read old values, even on x86. Any other look without the lock is only a hint.
+ * selftests/model/staff.pml checks all this.
  */
 #ifndef TWQ_CORE_STAFF_H
 #define TWQ_CORE_STAFF_H
