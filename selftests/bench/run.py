@@ -7,6 +7,7 @@ import contextlib
 import os
 import platform
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -149,6 +150,8 @@ def main() -> None:
             print(f"{row.name:<22}{row.load} {options}")
             print(" " * 22 + "; ".join(contender.name for contender in row.contenders))
         return
+    # So that servers and spinners are ended then too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     path = (arguments.json or arguments.build / "results.json").resolve()
     os.chdir(arguments.build)
     if arguments.one_cpu:

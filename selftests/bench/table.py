@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from contenders import Contender, Fio, Hasher, Jvm, Native, Options
 from results import LIMIT, Figure, Goal
+from servers import SITE, Server, Tomcat
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Row:
 TWQ, MEMORY = Native("twq", "twq"), Native("twq", "twq_memory")
 GLIB, LIBUV, ASIO = Native("GLib", "glib"), Native("libuv", "libuv"), Native("Asio", "asio")
 TBB, RAYON, THREADS = Native("oneTBB", "tbb"), Native("rayon", "rayon"), Native(LIMIT, "threads")
+TBB_GROUP = Native("oneTBB, task_group", "tbb", load="empty-in-group")
 FJP, TPE = Jvm("ForkJoinPool"), Jvm("ThreadPoolExecutor")
 POOLS = [TWQ, FJP, TPE, TBB, RAYON, ASIO, GLIB, LIBUV]
 STEALERS = [TWQ, FJP, TBB, RAYON]
@@ -57,7 +59,8 @@ def shape(producers: int, workers: int) -> Options:
 SHAPE = "{producers} x {workers}"
 TASKS = [
     *(
-        Row(f"empty-{p}x{w}", f"empty tasks, {SHAPE}", "empty", POOLS, millions(TWICE), shape(p, w))
+        Row(f"empty-{p}x{w}", f"empty tasks, {SHAPE}", "empty", [*POOLS, TBB_GROUP],
+            millions(TWICE), shape(p, w))
         for p, w in [(1, 1), (1, 2), (4, 4), (16, 16)]
     ),
     Row("work-1us", "tasks of {us} us", "work", [*POOLS, THREADS], millions(AHEAD), {"size": 1000}),
@@ -96,7 +99,7 @@ BOUNDS = [
     ),
     Row("reject-spill", "reject: spill", "spill", BOUNDED, millions(TWICE),
         FULL | {"count": 1_000_000}),
-    Row("reject-new-thread", "reject: new-thread", "new-thread", BOUNDED[:2], thousands(TWICE), FULL),
+    Row("reject-new-thread", "reject: new-thread", "new-thread", BOUNDED, thousands(TWICE), FULL),
 ]
 
 TIMING = [
@@ -134,6 +137,21 @@ READS = [
         thousands(TWICE_LIBUV) + IN_BATCHES, {"size": 64, "direct": 0}),
 ]
 
+HTTPD = Server("twq, httpd", "../examples/httpd", "--port", "{port}", str(SITE))
+SERVERS: list[Contender] = [Server("twq", "./hello", "{port}"), HTTPD, Tomcat()]
+SUBJECTS = {"twq": "", HTTPD.name: "httpd, "}
+HTTP = [
+    Row("http", "5-byte HTTP replies on {size} connections", "http", SERVERS,
+        [figure for subject, by in SUBJECTS.items()
+         for figure in thousands(TWICE, label=f"{by}rate", subject=subject)
+         + microseconds("cpu_ns", f"{by}CPU each", subject=subject)], {"size": 64}),
+    Row("http-idle", "{size:,} idle connections", "idle-connections", SERVERS,
+        [figure for subject, by in SUBJECTS.items() for figure in [
+            Figure("bytes", "bytes", 1, (Goal(at_most=1024),), f"{by}memory each", subject),
+            Figure("cpu_ns_per_s", "us a second", 1e-3, NONE, f"{by}CPU", subject)]],
+        {"size": 10_000}, most_runs=3),
+]
+
 
 def hashers(tool: str, name: str) -> list[Contender]:
     """Alone, and in parallel. There each process has its own file, or they would mix lines."""
@@ -162,6 +180,7 @@ SECTIONS = {
     "Timers": TIMING,
     "Idleness and memory": COSTS,
     "Reads": READS,
+    "HTTP": HTTP,
     "twqctl sum": SUMS,
 }
 

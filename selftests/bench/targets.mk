@@ -8,16 +8,22 @@ BENCH_FRAME := $(call objects,$(addprefix selftests/bench/,bench.c blocks.c load
 BENCH_PREFIX := $(BENCH)/prefix
 BENCH_LIBRARY := $(BENCH_PREFIX)/lib/pkgconfig/twq.pc
 BENCH_TWQ := $(addprefix $(BENCH)/,twq twq_io twq_memory)
-BENCH_PEERS := $(addprefix $(BENCH)/,threads glib libuv tbb asio rayon classes/Jdk.class)
+TOMCAT := /usr/share/java/tomcat10-embed-core.jar
+BENCH_PEERS := $(addprefix $(BENCH)/,threads glib libuv tbb asio rayon classes/Jdk.class classes/Hello.class)
 
 # All of "all" is made first, so that the inner make has nothing to build at the same time.
-$(BENCH_LIBRARY): $(BUILD)/libtwq.so $(BUILD)/twqctl | all
+$(BENCH_LIBRARY): $(BUILD)/libtwq.so $(BUILD)/twqctl | all needs-test
 	$(call say,INSTALL,$(BENCH_PREFIX)) $(MAKE) -s install DESTDIR= PREFIX=$(abspath $(BENCH_PREFIX))
 
 # As an application is built: with what pkg-config says of the installed library, and nothing else.
+WITH_INSTALLED_TWQ = -D_GNU_SOURCE -Wl,-rpath,'$$ORIGIN/prefix/lib' \
+	$$(PKG_CONFIG_PATH=$(dir $(BENCH_LIBRARY)) pkg-config --cflags --libs twq)
+
 $(BENCH_TWQ): $(BENCH)/%: selftests/bench/%.c selftests/bench/twq_pool.h $(BENCH_FRAME) $(BENCH_LIBRARY)
-	$(call say,CC) $(LINK) -D_GNU_SOURCE -o $@ $< $(BENCH_FRAME) -Wl,-rpath,'$$ORIGIN/prefix/lib' \
-		$$(PKG_CONFIG_PATH=$(dir $(BENCH_LIBRARY)) pkg-config --cflags --libs twq)
+	$(call say,CC) $(LINK) -o $@ $< $(BENCH_FRAME) $(WITH_INSTALLED_TWQ)
+
+$(BENCH)/hello: selftests/bench/hello.c $(BENCH_LIBRARY) | needs-httpd
+	$(call say,CC) $(LINK) -o $@ $< $(WITH_INSTALLED_TWQ) -lhttp_parser
 
 $(BENCH_PEERS): | needs-bench
 
@@ -42,7 +48,10 @@ $(BENCH)/rayon: selftests/bench/Cargo.toml selftests/bench/rayon.rs $(BENCH_FRAM
 $(BENCH)/classes/Jdk.class: selftests/bench/Jdk.java selftests/bench/Frame.java
 	$(call say,JAVAC) javac -Xlint:all -Werror -d $(@D) $^
 
-bench-programs: $(BENCH_TWQ) $(BENCH_PEERS)
+$(BENCH)/classes/Hello.class: selftests/bench/Hello.java
+	$(call say,JAVAC) javac -Xlint:all,-classfile,-path -Werror -cp $(TOMCAT) -d $(@D) $^
+
+bench-programs: $(BENCH_TWQ) $(BENCH)/hello $(BUILD)/examples/httpd $(BENCH_PEERS)
 
 bench: bench-programs ## time twq beside its peers; try BENCH_OPTIONS=--help
 	@selftests/bench/run.py $(BENCH) $(BENCH_OPTIONS)

@@ -100,6 +100,19 @@ static void fork_join(void *pool, long count)
 	arena(pool).execute([count] { branch(1, count); });
 }
 
+/* The other way to flood it: each producer has a slot, spawns there, and at the end joins in. */
+static void empty_in_group_round(long share)
+{
+	void *pool = create((int)options.workers);
+
+	arena(pool).initialize((int)(options.workers + options.producers), options.producers);
+	expect_tickets(1, share, options.producers);
+	run_producers(invoke_all, pool, share);
+	destroy(pool);
+}
+
+static const struct load loads[] = { { "empty-in-group", empty_in_group_round, 0, 0 }, {} };
+
 const struct contender contender = {
 	.create = create,
 	.post = post,
@@ -108,4 +121,5 @@ const struct contender contender = {
 	.invoke_all = invoke_all,
 	.spawn = spawn,
 	.fork_join = fork_join,
+	.loads = loads,
 };

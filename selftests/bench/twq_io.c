@@ -66,7 +66,7 @@ static void read_next(struct reader *reader)
 	}
 	prepare(reader);
 	reader->io.task.done = on_read;
-	expect_verdict(twq_io_submit(pool, &reader->io), 0);
+	expect_verdict(twq_submit(pool, &reader->io.task), 0);
 }
 
 static void read_round(long share)

@@ -1,0 +1,47 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=dash disable=SC2317
+#
+# Runs twq's side of the benchmarks for a moment, so that it does not rot. No speed is judged here.
+# shellcheck source=selftests/tap.sh
+. "$(dirname "$0")/../tap.sh"
+
+bench=$(realpath "${BUILD:-build}")/bench
+
+figure() {
+	grep -o "\<$1=[^ ]*" out | cut -d= -f2
+}
+
+test_each_load_runs_every_task_once() {
+	exits 2 "$bench/twq"
+	loads=$(sed -n 's/^loads://p' err)
+	[ -n "$loads" ]
+	for load in $loads; do
+		echo "$load"
+		exits 0 "$bench/twq" "$load" count=100 size=37 ms=1
+		[ "$(figure count)" = 100 ]
+	done
+}
+
+test_a_pool_that_drops_tasks_gets_no_figure() {
+	exits 1 "$bench/twq" spill count=100 size=4 settings=policy=discard-oldest
+	contains err 'too few ran'
+	[ ! -s out ]
+}
+
+test_a_task_costs_no_allocation() {
+	exits 0 "$bench/twq_memory" allocations count=1000
+	[ "$(figure allocations)" = 0 ]
+}
+
+test_a_default_pool_is_under_64_kib() {
+	exits 0 "$bench/twq_memory" pool-size
+	awk "BEGIN { exit !($(figure bytes) < 65536) }"
+}
+
+test_memory_grows_in_step_with_the_queue() {
+	exits 0 "$bench/twq_memory" queue-size
+	awk "BEGIN { exit !($(figure growth) <= 10.5) }"
+}
+
+run_cases
