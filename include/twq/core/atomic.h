@@ -12,8 +12,8 @@ static inline void twq_run_deferred(struct twq_deferral *deferral)
 	twq_lock_pool(pool);
 	pool->deferring = false;
 	/* Without the timekeeper a deadline is still honoured, when the task's turn comes. */
-	if (pool->time.deadlines.count)
-		twq_need_timekeeper(pool);
+	if (pool->time.wants_keeper && twq_need_timekeeper(pool))
+		pool->time.wants_keeper = false;
 	/* Workers start under the hold: a start_thread hook must not outlast its pool. */
 	twq_unlock_pool(pool);
 	twq_lock_pool(pool);
@@ -29,6 +29,9 @@ static void twq_unlock_from(struct twq_pool *pool, bool atomic)
 		return;
 	}
 	twq_serve_line(pool, TWQ_WORKERS, true);
+	/* The deferral cannot tell from the heap, which a task leaves while it runs. */
+	if (pool->time.deadlines.count)
+		pool->time.wants_keeper = true;
 	if (!pool->deferring && (pool->unstarted || pool->stalls.length ||
 				 (pool->time.deadlines.count && !pool->time.has_keeper))) {
 		pool->deferring = true;

@@ -188,6 +188,7 @@ struct twq_pool {
 		struct twq_heap deadlines; /* O */
 		struct twq_list periodic; /* B: those of the timers that are */
 		bool has_keeper; /* B and M */
+		bool wants_keeper; /* B: a caller that could not start it has set a deadline */
 		bool keeper_asleep; /* B */
 		int64_t alarm; /* B: when it will wake by itself */
 		struct twq_parker parker;

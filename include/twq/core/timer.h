@@ -65,8 +65,9 @@ static bool twq_recur(struct twq_pool *pool, struct twq_task *task, long *result
 	if (!twq_may_recur(task))
 		return false;
 	task->traits &= ~TWQ_KICKED;
-	if (over || barred)
-		task->traits &= ~TWQ_PERIODIC;
+	/* Doomed, so that a kick cannot revive it on its way out. */
+	if (periodic && (over || barred))
+		task->traits = (task->traits & ~TWQ_PERIODIC) | TWQ_DOOMED;
 	if (over || (barred && !periodic))
 		return false;
 
