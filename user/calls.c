@@ -10,6 +10,8 @@
 #include "calls.h"
 
 #define ATOMIC_WRITE ((size_t)PIPE_BUF)
+/* Copying so much takes about as long as waking a ring's thread. */
+#define SMALL_READ 32768
 #define STOP_CHECK_MS 50
 #define BACKLOG_RETRY_MS 5
 
@@ -91,6 +93,29 @@ static long read_or_write(const struct twq_io *io)
 	if (result == -EOPNOTSUPP)
 		result = exchange(io, &rest);
 	return result == -ENOTSOCK ? transfer_if_ready(io, &rest) : result;
+}
+
+long twq_io_try_cache(struct twq_task *task)
+{
+	struct twq_io *io = task->arg;
+	struct iovec rest = io->on.buffer;
+	long count = 1;
+
+	/* Under O_DIRECT even RWF_NOWAIT waits for the disk. */
+	if (io->operation != TWQ_OP_READ || io->offset < 0 || rest.iov_len > SMALL_READ ||
+	    (fcntl(io->fd, F_GETFL) & O_DIRECT))
+		return -EAGAIN;
+	/* Only a second read tells the end of the file from the end of what is cached. */
+	for (io->transferred = 0; count && io->transferred < io->on.buffer.iov_len;) {
+		count = preadv2(io->fd, &rest, 1, io->offset + (off_t)io->transferred, RWF_NOWAIT);
+		if (count < 0) {
+			io->transferred = 0;
+			return -EAGAIN;
+		}
+		io->transferred += count;
+		rest = (struct iovec){ (char *)rest.iov_base + count, rest.iov_len - count };
+	}
+	return (long)io->transferred;
 }
 
 /* Neither call has a flag of its own for not waiting. */

@@ -258,6 +258,7 @@ const struct twq_engine twq_io_engine = {
 	.probe = twq_io_probe,
 	.start = twq_io_start,
 	.route = twq_io_route,
+	.try_now = twq_io_try_cache,
 	.is_endless = twq_io_is_endless,
 	.wake = twq_io_wake,
 	.destroy = twq_io_destroy,

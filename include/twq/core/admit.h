@@ -28,9 +28,8 @@ static bool twq_grows_before_queueing(const struct twq_pool *pool)
 {
 	enum twq_growth growth = pool->config.growth;
 
-	return (growth == TWQ_GROWTH_EAGER ||
-		(growth == TWQ_GROWTH_AUTO && twq_is_unbounded(pool))) &&
-	       twq_workers(pool) < pool->config.max;
+	return twq_workers(pool) < pool->config.max &&
+	       (growth == TWQ_GROWTH_EAGER || (growth == TWQ_GROWTH_AUTO && twq_is_unbounded(pool)));
 }
 
 /* For an unbounded queue, what fits until a submitter enlarges the ring. */
@@ -61,19 +60,21 @@ static enum twq_verdict twq_admit(const struct twq_pool *pool, bool may_start)
  * pool a worker can only take a task, which leaves the number as it is, or come
  * free, which adds one and shows in out.finished.
  */
-static void twq_grant_credit(struct twq_pool *pool)
+static inline void twq_grant_credit(struct twq_pool *pool)
 {
-	pool->out.attention = !twq_line_is_empty(&pool->line[TWQ_WORKERS]) ||
-			      twq_is_overstaffed(pool) || pool->misplaced ||
-			      twq_pool_state(pool) >= TWQ_STOP;
-	pool->in.open = twq_pool_state(pool) == TWQ_RUNNING && !twq_is_understaffed(pool) &&
-			!pool->out.attention;
-	pool->in.credit = 0;
+	enum twq_state state = twq_pool_state(pool);
+	bool attention = !twq_line_is_empty(&pool->line[TWQ_WORKERS]) ||
+			 twq_is_overstaffed(pool) || pool->misplaced || state >= TWQ_STOP;
+	bool open = state == TWQ_RUNNING && !twq_is_understaffed(pool) && !attention;
+	int credit = 0;
+
+	if (open)
+		credit = twq_spare_workers(pool) +
+			 (twq_grows_before_queueing(pool) ? 0 : (int)twq_queue_limit(pool));
+	pool->out.attention = attention;
+	pool->in.open = open;
+	pool->in.credit = credit;
 	pool->in.seen_finished = pool->out.finished;
-	if (pool->in.open)
-		pool->in.credit =
-			twq_spare_workers(pool) +
-			(twq_grows_before_queueing(pool) ? 0 : (int)twq_queue_limit(pool));
 }
 
 /* Needs only the in-lock. */
@@ -87,6 +88,8 @@ static inline bool twq_has_credit(struct twq_pool *pool)
 		return false;
 	/* Orders workers' reads of slots before their reuse; pairs with twq_worker_finish(). */
 	finished = twq_load_acquire(&pool->out.finished);
+	if (finished != pool->in.seen_finished)
+		twq_store(&pool->in.shedding, 0);
 	pool->in.credit += (int)(finished - pool->in.seen_finished);
 	pool->in.seen_finished = finished;
 	return pool->in.credit > 0;

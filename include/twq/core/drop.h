@@ -123,6 +123,17 @@ static void twq_end_as_decided(struct twq_pool *pool, struct twq_task *task)
 	twq_hand_back(pool, task, task->outcome, task->result);
 }
 
+/* Takes the result of an external task, and sees to its continuation. */
+static void twq_continue(struct twq_pool *pool, struct twq_task *task, long result)
+{
+	twq_disarm_deadline(pool, task);
+	twq_decide(task, result);
+	if (task->done && twq_pool_state(pool) < TWQ_STOP && !pool->external.continues_in_engine)
+		twq_line_up(pool, TWQ_WORKERS, task);
+	else
+		twq_end_as_decided(pool, task);
+}
+
 /* Takes a task out of wherever it waits; false if it does not. */
 static bool twq_unqueue(struct twq_pool *pool, struct twq_task *task)
 {

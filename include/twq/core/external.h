@@ -64,13 +64,7 @@ static inline void twq_channel_finish(struct twq_pool *pool, struct twq_task *ta
 		twq_list_remove(&task->channel->recalled, &task->at.link);
 	task->place = TWQ_IN_TRANSIT;
 	pool->external.in_flight[task->resource]--;
-	twq_disarm_deadline(pool, task);
-	task->result = twq_external_result(task, result);
-	task->outcome = twq_state_after(task, task->result);
-	if (task->done && twq_pool_state(pool) < TWQ_STOP && !pool->external.continues_in_engine)
-		twq_line_up(pool, TWQ_WORKERS, task);
-	else
-		twq_end_as_decided(pool, task);
+	twq_continue(pool, task, result);
 }
 
 #endif

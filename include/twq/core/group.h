@@ -30,8 +30,21 @@ int twq_group_submit(struct twq_group *group, struct twq_task *task)
 		.group = group,
 		.continues = twq_is_member_in(group->pool),
 	};
+	struct twq_pool *pool = group->pool;
+	int ret;
 
-	return twq_can_run(task) ? twq_submit_request(group->pool, &request) : -EINVAL;
+	twq_might_sleep();
+	if (!twq_can_run(task))
+		return -EINVAL;
+	twq_lock_pool(pool);
+	if (!group->cancelled && !pool->stalls.length && twq_enqueue_like(pool, &request, task)) {
+		twq_unlock(&pool->out.lock);
+		twq_unlock_and_summon(pool);
+		return 0;
+	}
+	ret = twq_submit_locked(pool, &request);
+	twq_unlock_pool(pool);
+	return ret;
 }
 
 static bool twq_group_is_in_use(void *group)

@@ -119,7 +119,7 @@ static bool twq_worker_find_task(struct twq_pool *pool, struct twq_worker *worke
 	if (!attention && twq_search(pool, worker, worker->spins ? TWQ_SPIN_NS : 0))
 		return true;
 
-	worker->idle_since = twq_now();
+	worker->idle_since = 0;
 	do {
 		twq_freeze_if_wanted();
 		twq_lock_pool(pool);
@@ -132,12 +132,14 @@ static bool twq_worker_find_task(struct twq_pool *pool, struct twq_worker *worke
 			twq_unlock_pool(pool);
 			break;
 		}
+		worker->idle_since = worker->idle_since ?: twq_now();
 		deadline = twq_retirement_time(pool, worker);
 		if (twq_is_winding_down(pool) || twq_has_passed(deadline))
 			return false;
 		twq_worker_sleep(pool, worker, deadline);
 	} while (!twq_search(pool, worker, 0));
-	worker->spins = twq_has_other_cpus() && twq_now() - worker->idle_since < TWQ_SHORT_SLEEP_NS;
+	if (worker->idle_since)
+		worker->spins = twq_has_other_cpus() && twq_now() - worker->idle_since < TWQ_SHORT_SLEEP_NS;
 	return true;
 }
 

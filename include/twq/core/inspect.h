@@ -11,6 +11,7 @@ void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats)
 	memset(stats, 0, sizeof(*stats));
 	memcpy(stats->name, pool->config.name, sizeof(stats->name));
 	twq_lock_pool(pool);
+	twq_fold_shed(pool);
 	stats->state = twq_pool_state(pool);
 	stats->workers = twq_workers(pool);
 	stats->active = pool->out.busy;
@@ -21,7 +22,7 @@ void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats)
 	stats->delayed = pool->time.timers.count;
 	for (int resource = 0; resource < TWQ_RESOURCES; resource++) {
 		stats->spilled += twq_line_backlog(&pool->line[resource]);
-		stats->blocked += twq_line_blocked(&pool->line[resource]);
+		stats->blocked += pool->line[resource].blocked;
 	}
 	stats->io = twq_in_flight(pool);
 	stats->one_off = pool->one_offs;
@@ -74,6 +75,8 @@ static void twq_list_line(struct twq_listing *listing, const struct twq_line *li
 
 		if (!ticket->parker && !twq_list_entry(listing, ticket->entry))
 			return;
+		for (unsigned int i = ticket->served; i < ticket->sharers; i++)
+			twq_list_entry(listing, ticket->sharer[i]);
 	}
 }
 

@@ -14,9 +14,20 @@ struct twq_ticket {
 	struct twq_parker *parker; /* NULL if spilled */
 	unsigned int waiting;
 	int answer;
+	/* Spilled twq_execute() calls that stand behind @entry, and take its place in turn. */
+	unsigned short served, sharers, room;
+	struct twq_entry *sharer; /* in the same allocation */
 };
 
-/* Places @entry for a thread other than its submitter; false if there is no room. */
+static size_t twq_ticket_size(unsigned int room)
+{
+	return sizeof(struct twq_ticket) + room * sizeof(struct twq_entry);
+}
+
+/*
+ * Places @entry for a thread other than its submitter; false if there is no room.
+ * If @list is not NULL, the entry's task is the first in it.
+ */
 static bool twq_place_from_line(struct twq_pool *pool, enum twq_resource resource, bool may_start,
 				struct twq_list *list, struct twq_entry entry)
 {
@@ -26,7 +37,8 @@ static bool twq_place_from_line(struct twq_pool *pool, enum twq_resource resourc
 		/* Silent peers may never make room, and what was taken must not wait on that. */
 		if (!twq_engine_has_room(pool, resource) && list != &pool->line[TWQ_PEER].urgent)
 			return false;
-		twq_list_remove(list, list->first);
+		if (list)
+			twq_list_pop(list);
 		twq_send_to_engine(pool, twq_entry_task(entry));
 		return true;
 	}
@@ -37,7 +49,8 @@ static bool twq_place_from_line(struct twq_pool *pool, enum twq_resource resourc
 		return false;
 	if (verdict == TWQ_START_WORKER)
 		twq_order_worker(pool);
-	twq_list_remove(list, list->first);
+	if (list)
+		twq_list_pop(list);
 	twq_enqueue(pool, entry);
 	return true;
 }
@@ -65,17 +78,36 @@ static void twq_issue_ticket(struct twq_ticket *ticket)
 	}
 	ticket->waiting = 1;
 	ticket->line->spilled += !ticket->parker;
+	ticket->line->blocked += !!ticket->parker;
 	twq_list_append(&ticket->line->tickets, &ticket->link);
 }
 
-/* Disposes of a ticket that has left its line. An @answer of 0 means that the task is taken. */
+/* Spills a twq_execute() call without allocating; false if the last ticket has no room. */
+static inline bool twq_share_last_ticket(struct twq_line *line, struct twq_entry entry)
+{
+	struct twq_ticket *last = line->tickets.last ? twq_ticket_of_link(line->tickets.last) : NULL;
+
+	if (!last || last->sharers == last->room)
+		return false;
+	last->sharer[last->sharers++] = entry;
+	line->spilled++;
+	return true;
+}
+
+/* Takes a ticket's entry out of line. An @answer of 0 means that the task is taken. */
 static void twq_answer_ticket(struct twq_pool *pool, struct twq_ticket *ticket, int answer)
 {
-	if (!ticket->parker) {
-		ticket->line->spilled--;
-		twq_free_array(ticket, 1, sizeof(*ticket));
+	ticket->line->spilled -= !ticket->parker;
+	if (ticket->served < ticket->sharers) {
+		ticket->entry = ticket->sharer[ticket->served++];
 		return;
 	}
+	twq_list_remove(&ticket->line->tickets, &ticket->link);
+	if (!ticket->parker) {
+		twq_free_array(ticket, 1, twq_ticket_size(ticket->room));
+		return;
+	}
+	ticket->line->blocked--;
 	if (!answer)
 		twq_count_taken(pool, ticket->entry);
 	ticket->answer = answer;
@@ -89,19 +121,13 @@ static void twq_withdraw_ticket(struct twq_pool *pool, struct twq_ticket *ticket
 
 	if (task)
 		task->place = TWQ_IN_TRANSIT;
-	twq_list_remove(&ticket->line->tickets, &ticket->link);
 	twq_answer_ticket(pool, ticket, answer);
-}
-
-static unsigned int twq_line_blocked(const struct twq_line *line)
-{
-	return line->tickets.length - line->spilled;
 }
 
 /* Sends sleeping submitters away. Spilled tasks were taken, and stay. */
 static void twq_refuse_line(struct twq_pool *pool, struct twq_line *line, int error)
 {
-	for (struct twq_link *link = line->tickets.last; twq_line_blocked(line);) {
+	for (struct twq_link *link = line->tickets.last; line->blocked;) {
 		struct twq_ticket *ticket = twq_ticket_of_link(link);
 
 		link = link->prev;
@@ -124,7 +150,7 @@ static noinline void twq_admit_from_line(struct twq_pool *pool, enum twq_resourc
 	while (line->tickets.length) {
 		struct twq_ticket *ticket = twq_ticket_of_link(line->tickets.first);
 
-		if (!twq_place_from_line(pool, resource, may_start, &line->tickets, ticket->entry))
+		if (!twq_place_from_line(pool, resource, may_start, NULL, ticket->entry))
 			return;
 		twq_answer_ticket(pool, ticket, 0);
 	}

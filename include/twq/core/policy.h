@@ -12,6 +12,16 @@
 #include <twq/core/run.h>
 
 #define TWQ_DEFAULT_ONE_OFFS 256
+/* With these a ticket still fits in a page, and so can be freed under any lock. */
+#define TWQ_MAX_SHARERS 250U
+
+/* A policy could wait, or run a task whose callback submits again, without end. */
+static inline bool twq_in_callback(void)
+{
+	struct twq_frame *frame = twq_current_frame();
+
+	return frame && frame->in_callback;
+}
 
 static int twq_policy_caller_runs(struct twq_pool *pool, struct twq_request *request)
 {
@@ -105,25 +115,44 @@ static int twq_policy_new_thread(struct twq_pool *pool, struct twq_request *requ
 	return twq_offer(pool, request);
 }
 
+static inline unsigned int twq_spill_limit(const struct twq_policy *policy)
+{
+	return policy->limit ?: TWQ_MAX_QUEUE;
+}
+
 static int twq_policy_spill(struct twq_pool *pool, struct twq_request *request, unsigned int limit)
 {
 	struct twq_line *line = &pool->line[request->resource];
+	struct twq_entry entry = request->entry;
 	struct twq_ticket *ticket;
+	unsigned int room = 0;
 	int ret;
 
 	if (line->spilled >= limit)
 		return -EAGAIN;
+	if (entry.fn && twq_share_last_ticket(line, entry)) {
+		twq_count_taken(pool, entry);
+		return 0;
+	}
+	/* A run of calls gets ever larger tickets, and a lone one a small one. */
+	if (entry.fn && line->tickets.last)
+		room = min(2U * twq_ticket_of_link(line->tickets.last)->sharers + 1, TWQ_MAX_SHARERS);
 	twq_step_out(pool);
-	ticket = twq_alloc_array(1, sizeof(*ticket));
+	ticket = twq_alloc_array(1, twq_ticket_size(room));
 	twq_step_back_in(pool);
 	ret = twq_offer(pool, request);
 	if (ret != -EAGAIN || !ticket || line->spilled >= limit) {
-		twq_free_array(ticket, 1, sizeof(*ticket));
+		twq_free_array(ticket, 1, twq_ticket_size(room));
 		return ret;
 	}
-	*ticket = (struct twq_ticket){ .line = line, .entry = request->entry };
+	*ticket = (struct twq_ticket){
+		.line = line,
+		.entry = entry,
+		.room = room,
+		.sharer = (struct twq_entry *)(ticket + 1),
+	};
 	twq_issue_ticket(ticket);
-	twq_count_taken(pool, request->entry);
+	twq_count_taken(pool, entry);
 	return 0;
 }
 
@@ -182,7 +211,7 @@ static int twq_apply_policy(struct twq_pool *pool, struct twq_request *request,
 	case TWQ_POLICY_NEW_THREAD:
 		return twq_policy_new_thread(pool, request, policy->limit ?: TWQ_DEFAULT_ONE_OFFS);
 	case TWQ_POLICY_SPILL:
-		return twq_policy_spill(pool, request, policy->limit ?: TWQ_MAX_QUEUE);
+		return twq_policy_spill(pool, request, twq_spill_limit(policy));
 	case TWQ_POLICY_REPORT:
 		return twq_policy_report(pool, request);
 	case TWQ_POLICY_CUSTOM:

@@ -68,7 +68,7 @@ struct twq_worker {
 struct twq_line {
 	struct twq_list urgent; /* tasks that were taken and cannot be refused */
 	struct twq_list tickets; /* sleeping submitters and spilled tasks */
-	unsigned int spilled; /* how many of the tickets are the latter */
+	unsigned int blocked, spilled; /* how many there are of each */
 };
 
 /* One of an engine's threads, and the tasks that are routed to it. The pool's lock covers it. */
@@ -89,6 +89,8 @@ struct twq_engine {
 	int (*start)(struct twq_pool *pool);
 	/* With the pool locked. */
 	struct twq_channel *(*route)(struct twq_pool *pool, const struct twq_task *task);
+	/* Unlocked. Does at once what is cheaper than passing it on, or returns -EAGAIN. */
+	long (*try_now)(struct twq_task *task);
 	/* Whether the task waits for a peer, and so might never end. */
 	bool (*is_endless)(const struct twq_task *task);
 	void (*wake)(struct twq_channel *channel);
@@ -131,6 +133,8 @@ struct twq_pool {
 		unsigned int seen_finished; /* I */
 		uint64_t submitted, rejected; /* I */
 		uint64_t discarded; /* I: besides those in out.ended */
+		unsigned int shedding; /* I; read without. See shed.h */
+		unsigned int shed[2]; /* A: refused and discarded, and not yet in the counts above */
 		struct twq_list sleepers; /* I: the last is the most recently idle */
 	} in twq_cache_aligned;
 
@@ -207,10 +211,17 @@ struct twq_pool {
 	void *publication; /* C */
 };
 
+/* Needs the in-lock. Locks the rest of the pool. */
+static inline void twq_lock_rest(struct twq_pool *pool)
+{
+	twq_store(&pool->in.shedding, 0);
+	twq_lock(&pool->out.lock);
+}
+
 static inline void twq_lock_pool(struct twq_pool *pool)
 {
 	twq_lock(&pool->in.lock);
-	twq_lock(&pool->out.lock);
+	twq_lock_rest(pool);
 }
 
 /* For a locker that changed nothing; any other calls twq_unlock_pool(). */
@@ -271,6 +282,16 @@ static inline void twq_count_refused(struct twq_pool *pool, struct twq_entry ent
 	twq_trace(reject, pool, &entry, error);
 }
 
+/* Needs the in-lock. */
+static void twq_fold_shed(struct twq_pool *pool)
+{
+	unsigned int discarded = twq_atomic_swap(&pool->in.shed[true], 0);
+
+	pool->in.rejected += twq_atomic_swap(&pool->in.shed[false], 0);
+	pool->in.submitted += discarded;
+	pool->in.discarded += discarded;
+}
+
 static bool twq_is_overstaffed(const struct twq_pool *pool)
 {
 	return twq_workers(pool) > pool->config.max;
@@ -296,7 +317,7 @@ static unsigned int twq_queued(const struct twq_pool *pool)
 
 static bool twq_line_is_empty(const struct twq_line *line)
 {
-	return !line->urgent.length && !line->tickets.length;
+	return !(line->urgent.length | line->tickets.length);
 }
 
 /* The tasks in a line that the pool has taken. */

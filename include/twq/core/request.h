@@ -18,6 +18,8 @@ struct twq_request {
 	bool may_not_wait; /* nor run the task */
 	bool atomic; /* nor unlock the pool, which all that sleeps or calls back would */
 	bool continues; /* work under way: taken however full the pool is, and through a shutdown */
+	bool is_done; /* it is external, and has @result already */
+	long result;
 	bool claimed;
 	bool start_failed;
 };
@@ -64,7 +66,7 @@ static int twq_claim(struct twq_pool *pool, struct twq_request *request)
 	if (task->deadline_ns && !request->atomic && twq_need_timekeeper(pool))
 		return -ENOMEM;
 	if (twq_is_external(task)) {
-		int ret = twq_need_engine(pool);
+		int ret = request->is_done ? 0 : twq_need_engine(pool);
 
 		if (ret)
 			return ret;
@@ -176,10 +178,12 @@ static int twq_offer_once(struct twq_pool *pool, struct twq_request *request)
 	if (request->group && request->group->cancelled)
 		return -ECANCELED;
 	why = task && !request->atomic ? twq_reason_not_to_run(pool, task) : TWQ_TASK_NEW;
-	if (why || request->continues) {
+	if (why || request->continues || request->is_done) {
 		twq_count_taken(pool, request->entry);
 		if (why)
 			twq_drop(pool, request->entry, why, NULL);
+		else if (request->is_done)
+			twq_continue(pool, task, request->result);
 		else
 			twq_line_up(pool, request->resource, task);
 		return 0;

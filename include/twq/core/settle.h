@@ -36,6 +36,11 @@ static void twq_terminate(struct twq_pool *pool)
 	twq_wake_waiters(pool);
 }
 
+static inline bool twq_keeper_is_late(const struct twq_pool *pool)
+{
+	return pool->time.keeper_asleep && twq_next_alarm(pool) < pool->time.alarm;
+}
+
 /* When the workers that are wanted get started. */
 enum twq_starting {
 	TWQ_START_NOW, /* by the caller of twq_settle() */
@@ -68,7 +73,7 @@ static unsigned int twq_settle(struct twq_pool *pool, enum twq_starting when)
 
 	twq_grant_credit(pool);
 	spent = twq_is_spent(pool);
-	if (pool->time.keeper_asleep && (spent || twq_next_alarm(pool) < pool->time.alarm)) {
+	if (twq_keeper_is_late(pool) || (spent && pool->time.keeper_asleep)) {
 		pool->time.keeper_asleep = false;
 		twq_wakeups_add(&pool->wakeups, &pool->time.parker);
 	}
@@ -102,12 +107,10 @@ static unsigned int twq_settle(struct twq_pool *pool, enum twq_starting when)
 /* Needs the pool locked, and may unlock it meanwhile. See drop.h. */
 static void twq_fail_orphans(struct twq_pool *pool);
 
-/* Returns -ENOMEM if a worker that was ordered under the lock could not be started. */
-static int twq_unlock_pool(struct twq_pool *pool)
+static noinline int twq_settle_and_start(struct twq_pool *pool)
 {
 	unsigned int unstarted = twq_settle(pool, TWQ_START_NOW);
 
-	twq_might_sleep();
 	while (unstarted && !twq_start_thread(pool, TWQ_WORKER, (struct twq_entry){}))
 		unstarted--;
 	if (!unstarted)
@@ -119,6 +122,39 @@ static int twq_unlock_pool(struct twq_pool *pool)
 	twq_break_deadlock(pool, false);
 	twq_settle(pool, TWQ_START_NONE);
 	return -ENOMEM;
+}
+
+/* The usual case, in which twq_settle() would only grant credit and summon a worker. */
+static inline bool twq_is_calm(const struct twq_pool *pool)
+{
+	unsigned int waiting = pool->stalls.length | pool->idle_waiters | pool->unstarted |
+			       pool->wakeups.count | twq_pool_state(pool);
+
+	for (int resource = 0; resource < TWQ_RESOURCES; resource++)
+		waiting |= pool->line[resource].urgent.length | pool->line[resource].tickets.length;
+	return !waiting && !pool->news.task && !pool->news.group && !pool->external.to_wake &&
+	       !twq_keeper_is_late(pool);
+}
+
+/* Returns -ENOMEM if a worker that was ordered under the lock could not be started. */
+static int twq_unlock_pool(struct twq_pool *pool)
+{
+	int ret = 0;
+
+	if (unlikely(!twq_is_calm(pool))) {
+		ret = twq_settle_and_start(pool);
+	} else {
+		bool has_tasks = twq_ring_count(&pool->ring);
+
+		twq_grant_credit(pool);
+		twq_unlock(&pool->out.lock);
+		if (has_tasks)
+			twq_unlock_and_summon(pool);
+		else
+			twq_unlock(&pool->in.lock);
+	}
+	twq_might_sleep();
+	return ret;
 }
 
 /* Unlocks the pool for a while; it cannot terminate before twq_step_back_in(). */

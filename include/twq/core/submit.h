@@ -4,18 +4,10 @@
 #define TWQ_CORE_SUBMIT_H
 
 #include <twq/core/atomic.h>
-#include <twq/core/policy.h>
+#include <twq/core/shed.h>
 
 /* How many tasks of a batch go in before others get a turn at the locks. */
 #define TWQ_TASKS_PER_LOCK 1024
-
-/* A policy could wait, or run a task whose callback submits again, without end. */
-static bool twq_in_callback(void)
-{
-	struct twq_frame *frame = twq_current_frame();
-
-	return frame && frame->in_callback;
-}
 
 static inline bool twq_can_run(const struct twq_task *task)
 {
@@ -48,16 +40,18 @@ static noinline int twq_submit_slowly(struct twq_pool *pool, struct twq_request 
 {
 	int ret;
 
-	twq_lock(&pool->out.lock);
+	twq_lock_rest(pool);
 	ret = twq_submit_locked(pool, request);
 	twq_unlock_from(pool, request->atomic);
 	return ret;
 }
 
-static int twq_submit_request(struct twq_pool *pool, struct twq_request *request)
+/* Needs the in-lock, and credit. */
+static __always_inline void twq_spend_credit(struct twq_pool *pool, struct twq_entry entry)
 {
-	twq_lock(&pool->in.lock);
-	return twq_submit_slowly(pool, request);
+	pool->in.credit--;
+	twq_count_taken(pool, entry);
+	twq_enqueue(pool, entry);
 }
 
 /* Needs the in-lock. True if the entry is in the ring; otherwise nothing has changed. */
@@ -69,9 +63,7 @@ static __always_inline bool twq_enqueue_on_credit(struct twq_pool *pool, struct 
 		     (task &&
 		      (task->deadline_ns || twq_is_external(task) || !twq_task_claim(task, pool)))))
 		return false;
-	pool->in.credit--;
-	twq_count_taken(pool, entry);
-	twq_enqueue(pool, entry);
+	twq_spend_credit(pool, entry);
 	return true;
 }
 
@@ -85,36 +77,27 @@ static __always_inline bool twq_submit_quickly(struct twq_pool *pool, struct twq
 	return true;
 }
 
-/*
- * Needs the in-lock, and drops it. Shedding a twq_execute() that nobody is to hear
- * of takes only a counter, which keeps an overload away from the workers' lock.
- */
+/* Needs the in-lock, and drops it. */
 static noinline int twq_execute_without_credit(struct twq_pool *pool, struct twq_entry entry)
 {
-	const struct twq_policy *chain = pool->config.policy;
-	bool aborts = chain[0].kind == TWQ_POLICY_ABORT && chain[1].kind == TWQ_POLICY_END;
-	bool discards = chain[0].kind == TWQ_POLICY_DISCARD && !pool->config.hooks.on_drop;
+	int ret = twq_take_short_cut(pool, entry);
 
-	if (!twq_is_surely_full(pool) || !(aborts || (discards && !twq_in_callback())))
-		return twq_submit_slowly(pool, &(struct twq_request){ .entry = entry });
-	if (aborts) {
-		twq_count_refused(pool, entry, -EAGAIN);
-	} else {
-		twq_count_taken(pool, entry);
-		pool->in.discarded++;
-		twq_trace(reject, pool, &entry, TWQ_DISCARDED);
-	}
-	twq_unlock(&pool->in.lock);
-	return aborts ? -EAGAIN : TWQ_DISCARDED;
+	return ret != TWQ_NO_SHORT_CUT ?
+		       ret :
+		       twq_submit_slowly(pool, &(struct twq_request){ .entry = entry });
 }
 
 int twq_execute(struct twq_pool *pool, twq_fn fn, void *arg)
 {
 	struct twq_entry entry = { fn, arg };
+	int ret;
 
 	twq_might_sleep();
 	if (unlikely(!fn))
 		return -EINVAL;
+	ret = twq_shed_without_lock(pool, entry);
+	if (ret != TWQ_NO_SHORT_CUT)
+		return ret;
 	return twq_submit_quickly(pool, entry) ? 0 : twq_execute_without_credit(pool, entry);
 }
 
@@ -133,8 +116,32 @@ static __always_inline int twq_submit_as(struct twq_pool *pool, struct twq_task 
 				       });
 }
 
+/*
+ * Work that the engine finds done at once needs only its continuation. The try changes
+ * nothing but the task's own buffer, so the task can still be refused afterwards.
+ */
+static noinline int twq_submit_external(struct twq_pool *pool, struct twq_task *task)
+{
+	struct twq_request request = { .entry = twq_entry_of(task), .result = -EAGAIN };
+
+	if (twq_pool_state(pool) == TWQ_RUNNING && !twq_task_is_pending(task))
+		request.result = pool->external.engine->try_now(task);
+	request.is_done = request.result != -EAGAIN;
+	twq_lock(&pool->in.lock);
+	if (!request.is_done || !task->done || !twq_has_credit(pool) || twq_is_overdue(task) ||
+	    !twq_task_claim(task, pool))
+		return twq_submit_slowly(pool, &request);
+	twq_decide(task, request.result);
+	task->traits = TWQ_URGENT;
+	twq_spend_credit(pool, request.entry);
+	twq_unlock_and_summon(pool);
+	return 0;
+}
+
 int twq_submit(struct twq_pool *pool, struct twq_task *task)
 {
+	if (twq_can_run(task) && unlikely(twq_is_external(task)))
+		return twq_submit_external(pool, task);
 	return twq_submit_as(pool, task, TWQ_UNINTERRUPTIBLE, false);
 }
 
@@ -157,6 +164,17 @@ int twq_submit_timed(struct twq_pool *pool, struct twq_task *task, int64_t timeo
 		pool, &(struct twq_request){ .entry = twq_entry_of(task), .patience = &patience });
 }
 
+/* Needs the pool locked. twq_enqueue_on_credit(), for a task that is to be as @model says. */
+static __always_inline bool twq_enqueue_like(struct twq_pool *pool, const struct twq_request *model,
+					     struct twq_task *task)
+{
+	if (!twq_enqueue_on_credit(pool, twq_entry_of(task)))
+		return false;
+	task->traits = model->continues ? TWQ_URGENT : 0;
+	twq_join_group(model->group, task);
+	return true;
+}
+
 /* Needs the pool locked, and may unlock it meanwhile. Keeps the credit up to date. */
 static int twq_submit_one_of_many(struct twq_pool *pool, const struct twq_request *model,
 				  struct twq_task *task)
@@ -166,10 +184,8 @@ static int twq_submit_one_of_many(struct twq_pool *pool, const struct twq_reques
 
 	if (!twq_can_run(task))
 		return -EINVAL;
-	if (!model->continues && twq_enqueue_on_credit(pool, twq_entry_of(task))) {
-		twq_join_group(model->group, task);
+	if (twq_enqueue_like(pool, model, task))
 		return 0;
-	}
 	request = *model;
 	request.entry = twq_entry_of(task);
 	ret = twq_submit_locked(pool, &request);

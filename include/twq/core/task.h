@@ -193,6 +193,13 @@ static inline enum twq_task_state twq_state_after(const struct twq_task *task, l
 	return TWQ_TASK_FAILED;
 }
 
+/* An external task's work is over, though it has yet to end. */
+static inline void twq_decide(struct twq_task *task, long result)
+{
+	task->result = twq_external_result(task, result);
+	task->outcome = twq_state_after(task, task->result);
+}
+
 static inline void twq_spread(struct twq_news news)
 {
 	if (news.task)
