@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 #
-# deps.sh install       installs every Debian package that the project uses
-# deps.sh check GROUP   installs nothing; fails with a list of those that GROUP lacks
+# deps.sh install [GROUP]  installs GROUP's Debian packages, or those of all but the benchmarks
+# deps.sh check GROUP      installs nothing; fails with a list of those that GROUP lacks
 set -euo pipefail
 
 # GROUP PACKAGE PROOF, where PROOF is a command, <a header> or /a/file.
@@ -33,7 +33,16 @@ bench pkgconf pkg-config
 bench libglib2.0-dev /usr/include/glib-2.0/glib.h
 bench libtbb-dev /usr/include/oneapi/tbb.h
 bench default-jdk-headless javac
-bench python3 python3
+bench libuv1-dev <uv.h>
+bench libboost-dev /usr/include/boost/asio.hpp
+bench cargo cargo
+bench librust-rayon-dev /usr/share/doc/librust-rayon-dev
+bench libtomcat10-embed-java /usr/share/java/tomcat10-embed-core.jar
+bench libjakarta-annotation-api-java /usr/share/java/jakarta-annotation-api.jar
+bench fio fio
+bench wrk wrk
+bench openssl openssl
+bench python3-matplotlib /usr/lib/python3/dist-packages/matplotlib
 lint clang-format clang-format
 lint clang-tidy clang-tidy
 lint sparse sparse
@@ -66,7 +75,7 @@ install)
 	[ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
 	# Also when nothing is missing: the guests' kernels are found through these lists.
 	"${apt[@]}" update
-	packages=$(missing '.+')
+	packages=$(missing "${2:-$(awk 'NF && $1 != "bench" { print $1 }' <<<"$needs" | paste -sd '|')}")
 	# shellcheck disable=SC2086 # one package a word
 	[ -z "$packages" ] || "${apt[@]}" install -y --no-install-recommends $packages
 	;;
@@ -79,7 +88,7 @@ check)
 	fi
 	;;
 *)
-	echo "usage: deps.sh install | check GROUP" >&2
+	echo "usage: deps.sh install [GROUP] | check GROUP" >&2
 	exit 2
 	;;
 esac

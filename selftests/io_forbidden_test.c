@@ -22,7 +22,7 @@ static void the_reason_can_be_read_and_io_uring_required(struct rig *rig)
 
 		forbid(rig, refusals[i][0], SECCOMP_RET_ERRNO | refusals[i][1]);
 		make_pool(rig, "");
-		twq_io_prep_read(&io[0], file_holding(rig, "same"), bytes, 10, 0);
+		twq_io_prep_write(&io[0], file_holding(rig, ""), "same", 4, 0);
 		CHECK_EQ(perform(rig, 0), 4);
 		CHECK_EQ(twq_io_status(rig->pool), -refusals[i][1]);
 

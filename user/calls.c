@@ -13,7 +13,6 @@
 /* Copying so much takes about as long as waking a ring's thread. */
 #define SMALL_READ 32768
 #define STOP_CHECK_MS 50
-#define BACKLOG_RETRY_MS 5
 
 static long checked(long ret)
 {
@@ -56,6 +55,8 @@ static long transfer_if_ready(const struct twq_io *io, struct twq_remainder *res
 	unsigned int *claim = &claimed[io->fd % ARRAY_SIZE(claimed)];
 	long result;
 
+	if (fcntl(io->fd, F_GETFL) & O_NONBLOCK)
+		return transfer(io, rest, 0);
 	if (!twq_io_is_input(io)) {
 		size_t size = 0;
 		unsigned int count = 0;
@@ -145,18 +146,6 @@ long twq_io_connect_result(const struct twq_io *io)
 	return checked(getsockopt(io->fd, SOL_SOCKET, SO_ERROR, &error, &size)) ?: -error;
 }
 
-/* As io_uring does it, so that a FIFO cannot hold the thread. */
-static long open_file(const struct twq_io *io)
-{
-	int fd = openat(io->fd, io->on.file.path, io->flags | O_NONBLOCK, io->count);
-
-	if (fd < 0 && errno == EAGAIN)
-		return checked(openat(io->fd, io->on.file.path, io->flags, io->count));
-	if (fd >= 0 && !(io->flags & (O_NONBLOCK | O_PATH)))
-		fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) & ~O_NONBLOCK);
-	return checked(fd);
-}
-
 long twq_io_step(const struct twq_io *io)
 {
 	struct twq_remainder rest;
@@ -177,7 +166,8 @@ long twq_io_step(const struct twq_io *io)
 	case TWQ_OP_FSYNC:
 		return checked(io->flags ? fdatasync(io->fd) : fsync(io->fd));
 	case TWQ_OP_OPEN:
-		return open_file(io);
+		return checked(
+			openat(io->fd, io->on.file.path, io->flags | TWQ_IO_OPEN_FLAGS, io->count));
 	case TWQ_OP_CLOSE:
 		return checked(close(io->fd));
 	case TWQ_OP_STATX:
@@ -197,8 +187,8 @@ static long run_steps(struct twq_io *io, bool (*must_stop)(const struct twq_io *
 	for (;;) {
 		long result = twq_io_step(io);
 
-		if (twq_io_meets_full_backlog(io, result))
-			poll(NULL, 0, BACKLOG_RETRY_MS);
+		if (twq_io_must_retry_later(io, result))
+			poll(NULL, 0, TWQ_IO_RETRY_MS);
 		else if (twq_io_advance(io, result))
 			return io->result;
 		if (must_stop(io))

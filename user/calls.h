@@ -3,15 +3,7 @@
 #ifndef TWQ_USER_CALLS_H
 #define TWQ_USER_CALLS_H
 
-#include <errno.h>
-
 #include "request.h"
-
-/* A local listener that has no room gives no event when it has again. */
-static inline bool twq_io_meets_full_backlog(const struct twq_io *io, long result)
-{
-	return io->operation == TWQ_OP_CONNECT && result == -EAGAIN;
-}
 
 /* One step. On a stream it never waits, but gives what twq_io_advance() takes to mean so. */
 long twq_io_step(const struct twq_io *io);

@@ -102,7 +102,7 @@ static void turn_away(struct twq_connection *connection)
 	char first;
 
 	/* A peer that has merely left has made no request. */
-	if (recv(connection->fd, &first, 1, MSG_PEEK) <= 0) {
+	if (connector->cutting || recv(connection->fd, &first, 1, MSG_PEEK) <= 0) {
 		close_connection(connection);
 		return;
 	}

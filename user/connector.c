@@ -19,6 +19,8 @@
 /* Between accepts that fail, as they do at once while there is no descriptor to be had. */
 #define FIRST_BACKOFF_NS (5 * TWQ_MSEC)
 #define LAST_BACKOFF_NS (500 * TWQ_MSEC)
+/* A cut misses a handler that a poller is just submitting, so it is repeated. */
+#define RECUT_NS (20 * TWQ_MSEC)
 
 struct twq_connector_config twq_connector_config_default(void)
 {
@@ -227,7 +229,7 @@ int twq_connector_start(const struct twq_connector_config *config, struct twq_co
 	if (!connector)
 		return twq_fail(error, -ENOMEM, "out of memory");
 	connector->config = *config;
-	pthread_mutex_init(&connector->lock, NULL);
+	connector->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	pthread_cond_init(&connector->emptied, NULL);
 	ret = start_pools(connector, error) ?: open_listener(connector, error);
 	if (ret) {
@@ -255,36 +257,33 @@ int twq_connector_start(const struct twq_connector_config *config, struct twq_co
 static void cut_connections(struct twq_connector *connector)
 {
 	connector->cutting = true;
-	twq_for_each(link, &connector->connections) {
+	for (struct twq_link *link = connector->connections.first; link;) {
 		struct twq_connection *connection = container_of(link, struct twq_connection, link);
 
+		link = link->next;
 		shutdown(connection->fd, SHUT_RDWR);
-		twq_task_request_stop(&connection->handler);
+		if (twq_task_cancel(&connection->handler))
+			twq_task_request_stop(&connection->handler);
 	}
 }
 
-static int await_connections(struct twq_connector *connector, int64_t deadline)
+/* Needs the lock. Returns whether no connection is left. */
+static bool await_connections(struct twq_connector *connector, int64_t deadline)
 {
 	struct timespec until = { min(deadline / TWQ_SEC, (int64_t)INT32_MAX), deadline % TWQ_SEC };
-	int ret = 0;
 
-	pthread_mutex_lock(&connector->lock);
-	while (connector->connections.length && !ret)
-		ret = pthread_cond_clockwait(&connector->emptied, &connector->lock, CLOCK_MONOTONIC,
-					     &until);
-	ret = connector->connections.length ? -ETIMEDOUT : 0;
-	cut_connections(connector);
-	while (connector->connections.length)
-		pthread_cond_wait(&connector->emptied, &connector->lock);
-	pthread_mutex_unlock(&connector->lock);
-	return ret;
+	while (connector->connections.length &&
+	       !pthread_cond_clockwait(&connector->emptied, &connector->lock, CLOCK_MONOTONIC,
+				       &until))
+		;
+	return !connector->connections.length;
 }
 
 int twq_connector_stop(struct twq_connector *connector, int64_t grace_ns)
 {
 	int64_t now = twq_clock(), deadline = now + min(max(grace_ns, 0), TWQ_FOREVER - now);
 	struct twq_pool *caller = twq_current_pool();
-	int ret;
+	int ret = 0;
 
 	if (!connector)
 		return 0;
@@ -298,7 +297,12 @@ int twq_connector_stop(struct twq_connector *connector, int64_t grace_ns)
 	close(connector->listener);
 
 	twq_group_cancel(&connector->idle);
-	ret = await_connections(connector, deadline);
+	pthread_mutex_lock(&connector->lock);
+	for (; !await_connections(connector, deadline); deadline = twq_clock() + RECUT_NS) {
+		cut_connections(connector);
+		ret = -ETIMEDOUT;
+	}
+	pthread_mutex_unlock(&connector->lock);
 	twq_group_destroy(&connector->idle);
 	free_connector(connector);
 	return ret;

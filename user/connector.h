@@ -31,7 +31,7 @@ struct twq_connector {
 	unsigned int port;
 	atomic_bool stopping, cutting;
 
-	pthread_mutex_t lock;
+	pthread_mutex_t lock; /* recursive: cancelling a handler under it closes the connection */
 	pthread_cond_t emptied;
 	unsigned int places; /* L: taken by connections and by accepts in flight */
 	struct twq_list paused; /* L: acceptors that wait for a place */

@@ -14,9 +14,9 @@
 
 #include <twq/core/core.h>
 
-#include "backend.h"
 #include "calls.h"
 #include "internal.h"
+#include "turns.h"
 
 /* The most requests that a thread moves, each way, with the pool locked. */
 #define TWQ_IO_BATCH 64
@@ -25,6 +25,7 @@ struct twq_io_thread {
 	struct twq_channel channel;
 	struct twq_pool *pool;
 	struct twq_backend *backend;
+	struct twq_turns turns;
 	pthread_t id;
 	sem_t opened;
 	int doorbell; /* an eventfd */
@@ -68,8 +69,8 @@ static bool twq_io_turn(struct twq_io_thread *thread)
 	twq_lock_pool(pool);
 	channel->asleep = false;
 	twq_io_report(pool, &backend->ended);
-	twq_serve_line(pool, TWQ_ENGINE, true);
-	twq_serve_line(pool, TWQ_PEER, true);
+	for (int resource = TWQ_ENGINE; resource < TWQ_RESOURCES; resource++)
+		twq_serve_line(pool, resource, true);
 	/* Recalls first: the back end is to hear only of those that it still has. */
 	while (recalls < TWQ_IO_BATCH &&
 	       (recalled[recalls] = twq_channel_collect_recalled(channel)))
@@ -81,14 +82,16 @@ static bool twq_io_turn(struct twq_io_thread *thread)
 	twq_unlock_pool(pool);
 
 	for (unsigned int i = 0; i < recalls; i++)
-		backend->cancel(backend, recalled[i]->arg);
+		twq_turns_cancel(&thread->turns, backend, recalled[i]->arg);
 	for (unsigned int i = 0; i < starts; i++) {
 		twq_io_rewind(fresh[i]->arg);
-		backend->start(backend, fresh[i]->arg);
+		twq_turns_start(&thread->turns, backend, fresh[i]->arg);
 	}
-	if (!quitting)
-		backend->run(backend, may_sleep);
-	return !quitting;
+	if (quitting)
+		return false;
+	backend->run(backend, may_sleep);
+	twq_turns_pass_on(&thread->turns, backend);
+	return true;
 }
 
 /* The thread that starts this one holds the pool's mutex until @opened, so the settings stand. */

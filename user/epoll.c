@@ -147,7 +147,7 @@ static bool try_step(struct poller *poller, struct twq_io *io)
 {
 	long result = twq_io_step(io);
 
-	if (twq_io_meets_full_backlog(io, result)) {
+	if (twq_io_must_retry_later(io, result)) {
 		give_to_helper(poller, io);
 		return true;
 	}
@@ -185,7 +185,7 @@ static void poller_cancel(struct twq_backend *backend, struct twq_io *io)
 static void serve(struct poller *poller, int fd, unsigned int events)
 {
 	struct twq_list *list = &poller->watched[fd];
-	unsigned int exhausted = 0;
+	unsigned int exhausted = ~0U;
 	int ret;
 
 	for (unsigned int left = list->length; left; left--) {

@@ -184,7 +184,8 @@ static inline void twq_thread_join(struct twq_thread *thread)
 }
 
 /* The model spares each use a call, and one pointer fits the room that dlopen() keeps. */
-static __thread __attribute__((__tls_model__("initial-exec"))) struct twq_context *twq_innermost_context;
+static __thread
+	__attribute__((__tls_model__("initial-exec"))) struct twq_context *twq_innermost_context;
 
 static inline void twq_context_push(struct twq_context *context)
 {

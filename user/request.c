@@ -32,7 +32,7 @@ static void prepare(struct twq_io *io, enum twq_operation operation, int fd, int
 	io->offset = TWQ_IO_CURRENT;
 	io->all = false;
 	io->transferred = 0;
-	io->task.resource = stream && twq_io_is_input(io) ? TWQ_PEER : TWQ_ENGINE;
+	io->task.resource = !stream ? TWQ_ENGINE : twq_io_is_input(io) ? TWQ_PEER : TWQ_PEER_ROOM;
 }
 
 /* An offset says that it is a file, which spares most requests a system call. */
@@ -77,7 +77,8 @@ static void prepare_message(struct twq_io *io, enum twq_operation operation, int
 {
 	prepare(io, operation, fd, flags & ~MSG_WAITALL, true);
 	io->on.buffer = buffer;
-	io->all = flags & MSG_WAITALL;
+	if (flags & MSG_WAITALL)
+		twq_io_transfer_all(io);
 }
 
 void twq_io_prep_recv(struct twq_io *io, int fd, void *buffer, size_t length, int flags)
@@ -93,7 +94,8 @@ void twq_io_prep_send(struct twq_io *io, int fd, const void *buffer, size_t leng
 
 void twq_io_transfer_all(struct twq_io *io)
 {
-	io->all = true;
+	/* A second peek would see the same bytes again. */
+	io->all = !(io->flags & MSG_PEEK);
 }
 
 size_t twq_io_transferred(const struct twq_io *io)
@@ -221,6 +223,13 @@ static bool waits_for_descriptor(const struct twq_io *io)
 	return io->operation <= TWQ_OP_POLL && io->operation != TWQ_OP_CONNECT;
 }
 
+/* Nothing announces room in a local listener's backlog, or the end of a lease on a file. */
+bool twq_io_must_retry_later(const struct twq_io *io, long result)
+{
+	return result == -EAGAIN && (io->operation == TWQ_OP_CONNECT ||
+				     (io->operation == TWQ_OP_OPEN && !(io->flags & O_NONBLOCK)));
+}
+
 bool twq_io_advance(struct twq_io *io, long result)
 {
 	io->waits = result == -EAGAIN ? waits_for_descriptor(io) :
@@ -233,8 +242,8 @@ bool twq_io_advance(struct twq_io *io, long result)
 			return false;
 		result = (long)io->transferred;
 	}
-	if (io->operation == TWQ_OP_POLL && result > 0)
-		result &= io->flags | POLLERR | POLLHUP;
+	if (io->operation == TWQ_OP_OPEN && result >= 0 && !(io->flags & (O_NONBLOCK | O_PATH)))
+		fcntl((int)result, F_SETFL, fcntl((int)result, F_GETFL) & ~O_NONBLOCK);
 	io->result = result;
 	return true;
 }

@@ -3,6 +3,9 @@
 #ifndef TWQ_USER_REQUEST_H
 #define TWQ_USER_REQUEST_H
 
+#include <errno.h>
+#include <fcntl.h>
+
 #include <twq/io.h>
 
 #include "compiler.h"
@@ -24,6 +27,9 @@ enum twq_operation {
 	TWQ_OP_STATX,
 	TWQ_OP_CUSTOM,
 };
+
+/* Added to every open, so that a FIFO cannot hold it; twq_io_advance() takes it off again. */
+#define TWQ_IO_OPEN_FLAGS O_NONBLOCK
 
 /* What a transfer's next step moves: @vector if that is set, or else @buffer. */
 struct twq_remainder {
@@ -48,6 +54,10 @@ static inline bool twq_io_is_input(const struct twq_io *io)
 void twq_io_rewind(struct twq_io *io);
 
 struct twq_remainder twq_io_remainder(const struct twq_io *io);
+
+/* Whether a step's result means that it is to be taken again after TWQ_IO_RETRY_MS. */
+#define TWQ_IO_RETRY_MS 5
+bool twq_io_must_retry_later(const struct twq_io *io, long result);
 
 /*
  * Takes in a step's result. Returns true if the request is over, with io->result

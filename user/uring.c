@@ -17,16 +17,15 @@
 
 #define MIN_ENTRIES 4U
 #define MAX_ENTRIES 256U
-#define RETRY_MS 1
-/* A cancel misses a request that is passing between the kernel's threads, so it is repeated. */
-#define RECANCEL_NS (20 * TWQ_MSEC)
+#define RETRY_NS (TWQ_IO_RETRY_MS * TWQ_MSEC)
 
 /* Each but the first is a list. */
 enum stage {
 	IN_KERNEL,
 	UNSENT,
 	TO_CANCEL, /* in the kernel too */
-	CANCEL_SENT, /* likewise */
+	CANCEL_SENT, /* likewise; repeated, as it misses one that passes between kernel threads */
+	PAUSED, /* to be sent again after a while */
 	STAGES,
 };
 
@@ -34,7 +33,7 @@ struct uring {
 	struct twq_backend backend;
 	struct io_uring ring;
 	struct twq_list stage[STAGES];
-	int64_t recancel_time;
+	int64_t retry_time;
 	int doorbell;
 	bool doorbell_armed;
 };
@@ -95,7 +94,8 @@ static void fill_step(const struct twq_io *io, struct io_uring_sqe *sqe)
 		io_uring_prep_fsync(sqe, io->fd, io->flags ? IORING_FSYNC_DATASYNC : 0);
 		break;
 	case TWQ_OP_OPEN:
-		io_uring_prep_openat(sqe, io->fd, io->on.file.path, io->flags, io->count);
+		io_uring_prep_openat(sqe, io->fd, io->on.file.path, io->flags | TWQ_IO_OPEN_FLAGS,
+				     io->count);
 		break;
 	case TWQ_OP_CLOSE:
 		io_uring_prep_close(sqe, io->fd);
@@ -143,7 +143,6 @@ static void fill_entries(struct uring *uring)
 			io_uring_prep_cancel(sqe, io, 0);
 			io_uring_sqe_set_data(sqe, NULL);
 			move_to(uring, io, CANCEL_SENT);
-			uring->recancel_time = twq_clock() + RECANCEL_NS;
 		} else {
 			io = twq_io_of_link(uring->stage[UNSENT].first);
 			fill_step(io, sqe);
@@ -153,25 +152,39 @@ static void fill_entries(struct uring *uring)
 	}
 }
 
-static void complete_step(struct uring *uring, struct twq_io *io, long result)
+/* Returns the request's next stage, or IN_KERNEL if it is over. */
+static enum stage take_result(struct twq_io *io, long result)
 {
-	bool over;
-
-	if (io->waits && result >= 0 && io->operation == TWQ_OP_CONNECT)
-		result = twq_io_connect_result(io);
-	else if (io->waits && result >= 0 && io->operation != TWQ_OP_POLL)
-		result = -EINTR;
+	if (result > 0 && (io->waits || io->operation == TWQ_OP_POLL)) {
+		/* A ring reports a half-closed peer to every poll, and would again at once. */
+		result &= (long)(twq_io_events(io) | POLLERR | POLLHUP);
+		if (!result)
+			return PAUSED;
+		if (io->operation == TWQ_OP_CONNECT)
+			result = twq_io_connect_result(io);
+		else if (io->operation != TWQ_OP_POLL)
+			result = -EINTR;
+	}
+	if (twq_io_must_retry_later(io, result))
+		return PAUSED;
 	/* The step has done nothing, and may be taken again. */
 	if (result == -EINTR && (io->cancelled || io->operation <= TWQ_OP_ACCEPT)) {
 		io->waits = false;
-		over = false;
-	} else {
-		over = twq_io_advance(io, result);
+		return UNSENT;
 	}
-	if (over || io->cancelled)
-		end(uring, io, over ? io->result : -ECANCELED);
+	return twq_io_advance(io, result) ? IN_KERNEL : UNSENT;
+}
+
+static void complete_step(struct uring *uring, struct twq_io *io, long result)
+{
+	enum stage next = take_result(io, result);
+
+	if (next == IN_KERNEL)
+		end(uring, io, io->result);
+	else if (io->cancelled)
+		end(uring, io, -ECANCELED);
 	else
-		move_to(uring, io, UNSENT);
+		move_to(uring, io, next);
 }
 
 static void reap(struct uring *uring)
@@ -194,14 +207,25 @@ static void reap(struct uring *uring)
 	io_uring_cq_advance(&uring->ring, count);
 }
 
+static bool has_retries(const struct uring *uring)
+{
+	return uring->stage[CANCEL_SENT].length || uring->stage[PAUSED].length;
+}
+
+static void move_all(struct uring *uring, enum stage from, enum stage to)
+{
+	while (uring->stage[from].first)
+		move_to(uring, twq_io_of_link(uring->stage[from].first), to);
+}
+
 static int enter(struct uring *uring, bool may_sleep)
 {
-	struct __kernel_timespec limit = { .tv_nsec = RECANCEL_NS };
+	struct __kernel_timespec limit = { .tv_nsec = RETRY_NS };
 	struct io_uring_cqe *cqe;
 
 	if (!may_sleep || has_entries_to_fill(uring) || uring->backend.ended.length)
 		return io_uring_submit_and_get_events(&uring->ring);
-	if (!uring->stage[CANCEL_SENT].length)
+	if (!has_retries(uring))
 		return io_uring_submit_and_wait(&uring->ring, 1);
 	return io_uring_submit_and_wait_timeout(&uring->ring, &cqe, 1, &limit, NULL);
 }
@@ -209,18 +233,18 @@ static int enter(struct uring *uring, bool may_sleep)
 static void uring_run(struct twq_backend *backend, bool may_sleep)
 {
 	struct uring *uring = uring_of(backend);
-	struct twq_list *sent = &uring->stage[CANCEL_SENT];
 	int ret;
 
-	if (sent->length && twq_clock() >= uring->recancel_time) {
-		while (sent->length)
-			move_to(uring, twq_io_of_link(sent->first), TO_CANCEL);
+	if (has_retries(uring) && twq_clock() >= uring->retry_time) {
+		move_all(uring, CANCEL_SENT, TO_CANCEL);
+		move_all(uring, PAUSED, UNSENT);
+		uring->retry_time = twq_clock() + RETRY_NS;
 	}
 	fill_entries(uring);
 	ret = enter(uring, may_sleep);
 	/* The kernel is short of memory. The entries stay in the ring for the next try. */
 	if (ret < 0 && ret != -ETIME && ret != -EINTR && !io_uring_cq_ready(&uring->ring))
-		poll(NULL, 0, RETRY_MS);
+		poll(NULL, 0, TWQ_IO_RETRY_MS);
 	reap(uring);
 }
 

@@ -143,7 +143,7 @@ void twq_io_prep_send(struct twq_io *io, int fd, const void *buffer, size_t leng
  * twq_io_transfer_all() - have a prepared transfer go on until every byte is through
  * @io: from any of the six calls that read, write, receive or send
  *
- * The result is then short only at the end of the input.
+ * The result is then short only at the end of the input. It has no effect with MSG_PEEK.
  */
 void twq_io_transfer_all(struct twq_io *io);
 

@@ -199,7 +199,7 @@ struct twq_hooks {
  * @core: up to this many workers, each new task starts one
  * @max: the most workers there may be
  * @queue: the most tasks that may wait; 0 is direct hand-off; or %TWQ_UNBOUNDED
- * @io_depth: the most I/O tasks in flight that wait to hear from a peer, and the most others
+ * @io_depth: the most I/O tasks in flight, each of input from peers, output to peers, and others
  * @io_rings: how many rings share them, each with a thread; they start with the first I/O task
  * @io: whether those are io_uring's
  * @growth: when workers beyond @core start

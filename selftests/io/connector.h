@@ -295,13 +295,17 @@ static void a_stop_finishes_requests_under_way(struct rig *rig)
 
 static void past_its_grace_a_stop_cuts_connections(struct rig *rig)
 {
-	configure_connector(rig, "");
+	configure_connector(rig, "core=2 max=2");
 	start_connector(rig);
 	CHECK_EQ(hear(rig, say(rig, dial(), 'r')), 'r');
 	say(rig, dial(), 's');
 	WAIT_FOR(atomic_read(&handled) == 2);
+	hold_worker(rig, 1);
+	CHECK_EQ(submit_gated(rig, 2), 0);
+	say(rig, dial(), 'e');
+	WAIT_FOR(stats(rig)->queued == 2);
 	CHECK_EQ(twq_connector_stop(connector, TWQ_MSEC), -ETIMEDOUT);
-	CHECK_EQ(atomic_read(&closes), 2);
+	CHECK_EQ(atomic_read(&closes), 3);
 }
 
 static void running_out_of_descriptors_only_delays_clients(struct rig *rig)

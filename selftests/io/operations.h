@@ -151,7 +151,7 @@ static void files_open_sync_stat_and_close(struct rig *rig)
 
 	CHECK_EQ(unlinkat(parent, "file", 0), 0);
 	CHECK_EQ(mkfifoat(parent, "file", 0600), 0);
-	twq_io_prep_open(&io[0], parent, "file", O_WRONLY, 0);
+	twq_io_prep_open(&io[0], parent, "file", O_WRONLY | O_CREAT | O_TRUNC, 0600);
 	CHECK_EQ(perform(rig, 0), -ENXIO);
 	twq_io_prep_open(&io[0], parent, "file", O_RDONLY, 0);
 	CHECK(perform(rig, 0) >= 0);
@@ -208,7 +208,7 @@ static void a_connect_waits_for_room_in_a_local_backlog(struct rig *rig)
 	CHECK_EQ(listen(listener, 0) | getsockname(listener, (struct sockaddr *)&address, &size),
 		 0);
 	for (int i = 0; i < 2; i++)
-		twq_io_prep_connect(&io[i], socket(AF_UNIX, SOCK_STREAM, 0),
+		twq_io_prep_connect(&io[i], socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0),
 				    (struct sockaddr *)&address, size);
 	CHECK_EQ(perform(rig, 0), 0);
 	CHECK_EQ(start(rig, 1), 0);
@@ -245,6 +245,79 @@ static void a_poll_gives_the_events_that_came(struct rig *rig)
 	CHECK_EQ(read(channel[0], bytes, 1), 1);
 	close(channel[1]);
 	CHECK_EQ(perform(rig, 0), POLLHUP);
+
+	CHECK_EQ(pipe(channel), 0);
+	twq_io_prep_poll(&io[0], channel[0], 0);
+	CHECK_EQ(start(rig, 0), 0);
+	CHECK_EQ(twq_task_wait(&io[0].task, 20 * TWQ_MSEC), -ETIMEDOUT);
+	close(channel[1]);
+	CHECK_EQ(result_of(rig, 0), POLLHUP);
+}
+
+static void a_half_closed_peer_is_no_room_to_write(struct rig *rig)
+{
+	make_io_pool(rig, "");
+	CHECK_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, channel), 0);
+	while (write(channel[1], rig->text, sizeof(rig->text)) > 0)
+		;
+	CHECK_EQ(shutdown(channel[0], SHUT_WR), 0);
+	twq_io_prep_poll(&io[0], channel[1], POLLOUT);
+	CHECK_EQ(start(rig, 0), 0);
+	CHECK_EQ(twq_task_wait(&io[0].task, 20 * TWQ_MSEC), -ETIMEDOUT);
+	while (read(channel[0], rig->text, sizeof(rig->text)) > 0)
+		;
+	CHECK_EQ(result_of(rig, 0), POLLOUT);
+}
+
+static void a_peek_gives_only_what_is_there(struct rig *rig)
+{
+	make_io_pool(rig, "");
+	CHECK_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, channel), 0);
+	CHECK_EQ(write(channel[1], "abc", 3), 3);
+	twq_io_prep_recv(&io[0], channel[0], bytes, 6, MSG_PEEK | MSG_WAITALL);
+	CHECK_EQ(perform(rig, 0), 3);
+}
+
+static void transfers_at_the_file_position_take_turns(struct rig *rig)
+{
+	char *data = bulk(rig), *copy = data + BULK;
+	int fd = file_holding(rig, "");
+
+	make_io_pool(rig, "io-rings=2");
+	for (int i = 0; i < 256; i++)
+		twq_io_prep_write(&io[i], fd, data + i * 4096, 4096, TWQ_IO_CURRENT);
+	CHECK_EQ(twq_invoke_all(rig->pool, io_tasks, 256, PATIENCE), 0);
+	CHECK_EQ(fdatasync(fd) | posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED), 0);
+	CHECK_EQ(lseek(fd, -BULK, SEEK_CUR), 0);
+	for (int i = 0; i < 256; i++)
+		twq_io_prep_read(&io[i], fd, copy + i * 4096, 4096, TWQ_IO_CURRENT);
+	CHECK_EQ(twq_invoke_all(rig->pool, io_tasks, 256, PATIENCE), 0);
+	CHECK_EQ(memcmp(data, copy, BULK), 0);
+
+	CHECK_EQ(twq_submit_batch(rig->pool, io_tasks, 256, NULL), 0);
+	WAIT_FOR(twq_task_state(&io[255].task) != TWQ_TASK_QUEUED);
+	twq_shutdown_now(rig->pool, NULL, NULL);
+	await_termination(rig);
+	CHECK_EQ(stats(rig)->completed + stats(rig)->cancelled, 3 * 256);
+}
+
+static void a_read_is_whole_however_much_of_it_is_cached(struct rig *rig)
+{
+	char *data = bulk(rig), *copy = data + BULK;
+	int fd = file_holding(rig, "");
+
+	make_io_pool(rig, "");
+	CHECK_EQ(write(fd, data, BULK), BULK);
+	CHECK_EQ(fdatasync(fd) | posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED), 0);
+	CHECK_EQ(posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM), 0);
+	CHECK_EQ(pread(fd, copy, 4096, 0), 4096);
+	twq_io_prep_read(&io[0], fd, copy, 20000, 0);
+	for (int round = 0; round < 2; round++) {
+		memset(copy, 0, 20000);
+		CHECK_EQ(perform(rig, 0), 20000);
+		CHECK_EQ(twq_io_transferred(&io[0]), 20000);
+		CHECK_EQ(memcmp(data, copy, 20000), 0);
+	}
 }
 
 static void fill_fallocate(struct io_uring_sqe *sqe, void *fd)
@@ -284,5 +357,9 @@ static void any_other_operation_can_be_prepared(struct rig *rig)
 	CASE(a_connect_waits_for_room_in_a_local_backlog) \
 	CASE(a_datagram_stays_whole) \
 	CASE(a_poll_gives_the_events_that_came) \
+	CASE(a_half_closed_peer_is_no_room_to_write) \
+	CASE(a_peek_gives_only_what_is_there) \
+	CASE(transfers_at_the_file_position_take_turns) \
+	CASE(a_read_is_whole_however_much_of_it_is_cached) \
 	CASE(any_other_operation_can_be_prepared)
 /* clang-format on */

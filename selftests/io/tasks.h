@@ -83,11 +83,54 @@ static void reads_that_wait_for_a_peer_starve_nothing(struct rig *rig)
 	for (int i = 0; i < REQUESTS; i++)
 		CHECK_EQ(start_pipe_read(rig, i), 0);
 	CHECK_EQ(stats(rig)->io, 200);
-	twq_io_prep_read(&io[REQUESTS], file_holding(rig, "file"), rig->text, 10, 0);
+	twq_io_prep_read(&io[REQUESTS], file_holding(rig, "file"), rig->text, 10, TWQ_IO_CURRENT);
 	CHECK_EQ(perform(rig, REQUESTS), 4);
 	CHECK_EQ(submit(rig, 0), 0);
 	CHECK_EQ(await_task(rig, 0), TWQ_TASK_DONE);
 	CHECK_EQ(stats(rig)->completed, 2);
+}
+
+static void peers_that_do_not_read_starve_no_file(struct rig *rig)
+{
+	char *data = bulk(rig);
+
+	make_io_pool(rig, "io-depth=2");
+	for (int i = 0; i < 3; i++) {
+		twq_io_prep_write(&io[i], channel[1], data, BULK, TWQ_IO_CURRENT);
+		twq_io_transfer_all(&io[i]);
+		CHECK_EQ(start(rig, i), i < 2 ? 0 : -EAGAIN);
+	}
+	twq_io_prep_write(&io[2], file_holding(rig, ""), "file", 4, 0);
+	CHECK_EQ(perform(rig, 2), 4);
+}
+
+static void read_the_next_byte(struct twq_task *task)
+{
+	int next = atomic_inc_return(&the_rig->count[0]);
+
+	if (!twq_current_worker() || twq_task_result(task) != 1)
+		return;
+	twq_io_prep_read(&io[0], the_rig->probe[0].seen, &bytes[next], 1, next);
+	task->done = read_the_next_byte;
+	start(the_rig, 0);
+}
+
+static void cached_reads_continue_on_workers_too(struct rig *rig)
+{
+	static const char *const settings[] = { "", "core=1 max=1 queue=0" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		make_io_pool(rig, settings[i]);
+		atomic_set(&rig->count[0], 0);
+		memset(bytes, 0, sizeof(bytes));
+		rig->probe[0].seen = file_holding(rig, "one by one");
+		twq_io_prep_read(&io[0], rig->probe[0].seen, bytes, 1, 0);
+		io[0].task.done = read_the_next_byte;
+		CHECK_EQ(start(rig, 0), 0);
+		WAIT_FOR(atomic_read(&rig->count[0]) == 11);
+		CHECK_CONTAINS(bytes, "one by one");
+		CHECK_EQ(stats(rig)->completed, 11);
+	}
 }
 
 static void start_every_read(struct twq_task *task __always_unused)
@@ -327,6 +370,8 @@ static void several_rings_share_the_load_and_keep_a_stream_in_order(struct rig *
 	CASE(past_the_depth_the_policy_decides) \
 	CASE(a_broken_pipe_spares_a_caller_that_runs_the_write) \
 	CASE(reads_that_wait_for_a_peer_starve_nothing) \
+	CASE(peers_that_do_not_read_starve_no_file) \
+	CASE(cached_reads_continue_on_workers_too) \
 	CASE(a_ring_of_four_takes_a_thousand_reads_and_cancels) \
 	CASE(a_late_cancel_spares_the_next_use) \
 	CASE(a_timeout_covers_a_request_wherever_it_is) \

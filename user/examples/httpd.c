@@ -268,13 +268,14 @@ static enum twq_next advance(struct exchange *exchange, struct twq_connection *c
 		exchange->parsed = 0;
 		exchange->received = count < 0 ? 0 : count;
 	}
-	for (;;) {
+	/* A request that follows one that was answered gets a read timeout of its own. */
+	for (enum twq_next rest = TWQ_NEXT_REST;; rest = TWQ_NEXT_MORE) {
 		int error;
 
 		if (!exchange->complete && exchange->parsed < exchange->received)
 			parse_input(exchange, twq_connection_is_last_request(connection));
 		if (!exchange->complete)
-			return exchange->begun ? TWQ_NEXT_REST : TWQ_NEXT_REQUEST;
+			return exchange->begun ? rest : TWQ_NEXT_REQUEST;
 		error = send_reply(exchange, fd);
 		if (error == EAGAIN)
 			return TWQ_NEXT_ROOM;

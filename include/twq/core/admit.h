@@ -29,7 +29,8 @@ static bool twq_grows_before_queueing(const struct twq_pool *pool)
 	enum twq_growth growth = pool->config.growth;
 
 	return twq_workers(pool) < pool->config.max &&
-	       (growth == TWQ_GROWTH_EAGER || (growth == TWQ_GROWTH_AUTO && twq_is_unbounded(pool)));
+	       (growth == TWQ_GROWTH_EAGER ||
+		(growth == TWQ_GROWTH_AUTO && twq_is_unbounded(pool)));
 }
 
 /* For an unbounded queue, what fits until a submitter enlarges the ring. */
@@ -63,8 +64,8 @@ static enum twq_verdict twq_admit(const struct twq_pool *pool, bool may_start)
 static inline void twq_grant_credit(struct twq_pool *pool)
 {
 	enum twq_state state = twq_pool_state(pool);
-	bool attention = !twq_line_is_empty(&pool->line[TWQ_WORKERS]) ||
-			 twq_is_overstaffed(pool) || pool->misplaced || state >= TWQ_STOP;
+	bool attention = !twq_line_is_empty(&pool->line[TWQ_WORKERS]) || twq_is_overstaffed(pool) ||
+			 pool->misplaced || state >= TWQ_STOP;
 	bool open = state == TWQ_RUNNING && !twq_is_understaffed(pool) && !attention;
 	int credit = 0;
 

@@ -24,7 +24,10 @@ static void twq_request_stop(struct twq_pool *pool, struct twq_task *task)
 static void twq_doom(struct twq_pool *pool, struct twq_task *task)
 {
 	task->traits |= TWQ_DOOMED;
-	if (!twq_withdraw(pool, task, TWQ_TASK_CANCELLED))
+	/* A continuation does not wait for a worker: the caller may be the only one. */
+	if (task->outcome && twq_unqueue(pool, task))
+		twq_end_as_decided(pool, task);
+	else if (!twq_withdraw(pool, task, TWQ_TASK_CANCELLED))
 		twq_request_stop(pool, task);
 }
 

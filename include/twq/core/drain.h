@@ -41,8 +41,11 @@ static bool twq_take_external(struct twq_pool *pool, struct twq_entry *entry)
 		if (twq_take_first(pool, &twq_channel_of_link(link)->outbox, entry))
 			return true;
 	}
-	return twq_take_from_line(pool, &pool->line[TWQ_ENGINE], entry) ||
-	       twq_take_from_line(pool, &pool->line[TWQ_PEER], entry);
+	for (int resource = TWQ_ENGINE; resource < TWQ_RESOURCES; resource++) {
+		if (twq_take_from_line(pool, &pool->line[resource], entry))
+			return true;
+	}
+	return false;
 }
 
 /* Returns whether the entry was lost, rather than ended with a result that it had. */

@@ -128,7 +128,8 @@ static void twq_continue(struct twq_pool *pool, struct twq_task *task, long resu
 {
 	twq_disarm_deadline(pool, task);
 	twq_decide(task, result);
-	if (task->done && twq_pool_state(pool) < TWQ_STOP && !pool->external.continues_in_engine)
+	if (task->done && twq_pool_state(pool) < TWQ_STOP && !(task->traits & TWQ_DOOMED) &&
+	    !pool->external.continues_in_engine)
 		twq_line_up(pool, TWQ_WORKERS, task);
 	else
 		twq_end_as_decided(pool, task);

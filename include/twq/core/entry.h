@@ -9,7 +9,8 @@
 enum twq_resource {
 	TWQ_WORKERS, /* a worker, or a place in the ring */
 	TWQ_ENGINE, /* a share of io-depth */
-	TWQ_PEER, /* a share of a second io-depth, for what may wait for a peer without end */
+	TWQ_PEER, /* of a second io-depth, for what waits to hear from a peer */
+	TWQ_PEER_ROOM, /* of a third, for what waits for a peer to take something */
 	TWQ_RESOURCES,
 };
 

@@ -139,7 +139,8 @@ static bool twq_worker_find_task(struct twq_pool *pool, struct twq_worker *worke
 		twq_worker_sleep(pool, worker, deadline);
 	} while (!twq_search(pool, worker, 0));
 	if (worker->idle_since)
-		worker->spins = twq_has_other_cpus() && twq_now() - worker->idle_since < TWQ_SHORT_SLEEP_NS;
+		worker->spins =
+			twq_has_other_cpus() && twq_now() - worker->idle_since < TWQ_SHORT_SLEEP_NS;
 	return true;
 }
 

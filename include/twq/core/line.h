@@ -35,7 +35,7 @@ static bool twq_place_from_line(struct twq_pool *pool, enum twq_resource resourc
 
 	if (resource != TWQ_WORKERS) {
 		/* Silent peers may never make room, and what was taken must not wait on that. */
-		if (!twq_engine_has_room(pool, resource) && list != &pool->line[TWQ_PEER].urgent)
+		if (!twq_engine_has_room(pool, resource) && !(list && resource >= TWQ_PEER))
 			return false;
 		if (list)
 			twq_list_pop(list);
@@ -85,7 +85,8 @@ static void twq_issue_ticket(struct twq_ticket *ticket)
 /* Spills a twq_execute() call without allocating; false if the last ticket has no room. */
 static inline bool twq_share_last_ticket(struct twq_line *line, struct twq_entry entry)
 {
-	struct twq_ticket *last = line->tickets.last ? twq_ticket_of_link(line->tickets.last) : NULL;
+	struct twq_ticket *last =
+		line->tickets.last ? twq_ticket_of_link(line->tickets.last) : NULL;
 
 	if (!last || last->sharers == last->room)
 		return false;

@@ -136,7 +136,8 @@ static int twq_policy_spill(struct twq_pool *pool, struct twq_request *request, 
 	}
 	/* A run of calls gets ever larger tickets, and a lone one a small one. */
 	if (entry.fn && line->tickets.last)
-		room = min(2U * twq_ticket_of_link(line->tickets.last)->sharers + 1, TWQ_MAX_SHARERS);
+		room = min(2U * twq_ticket_of_link(line->tickets.last)->sharers + 1,
+			   TWQ_MAX_SHARERS);
 	twq_step_out(pool);
 	ticket = twq_alloc_array(1, twq_ticket_size(room));
 	twq_step_back_in(pool);

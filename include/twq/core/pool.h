@@ -134,7 +134,8 @@ struct twq_pool {
 		uint64_t submitted, rejected; /* I */
 		uint64_t discarded; /* I: besides those in out.ended */
 		unsigned int shedding; /* I; read without. See shed.h */
-		unsigned int shed[2]; /* A: refused and discarded, and not yet in the counts above */
+		unsigned int
+			shed[2]; /* A: refused and discarded, and not yet in the counts above */
 		struct twq_list sleepers; /* I: the last is the most recently idle */
 	} in twq_cache_aligned;
 
@@ -334,13 +335,20 @@ static unsigned int twq_runnable(const struct twq_pool *pool)
 
 static unsigned int twq_in_flight(const struct twq_pool *pool)
 {
-	return pool->external.in_flight[TWQ_ENGINE] + pool->external.in_flight[TWQ_PEER];
+	unsigned int count = 0;
+
+	for (int resource = TWQ_ENGINE; resource < TWQ_RESOURCES; resource++)
+		count += pool->external.in_flight[resource];
+	return count;
 }
 
 static unsigned int twq_external_backlog(const struct twq_pool *pool)
 {
-	return twq_in_flight(pool) + twq_line_backlog(&pool->line[TWQ_ENGINE]) +
-	       twq_line_backlog(&pool->line[TWQ_PEER]);
+	unsigned int count = twq_in_flight(pool);
+
+	for (int resource = TWQ_ENGINE; resource < TWQ_RESOURCES; resource++)
+		count += twq_line_backlog(&pool->line[resource]);
+	return count;
 }
 
 /* Tasks that were taken, and that may need a worker unless they end first. */

@@ -128,12 +128,11 @@ static noinline int twq_settle_and_start(struct twq_pool *pool)
 static inline bool twq_is_calm(const struct twq_pool *pool)
 {
 	unsigned int waiting = pool->stalls.length | pool->idle_waiters | pool->unstarted |
-			       pool->wakeups.count | twq_pool_state(pool);
+			       pool->wakeups.count | pool->external.channels.length |
+			       twq_pool_state(pool);
 
-	for (int resource = 0; resource < TWQ_RESOURCES; resource++)
-		waiting |= pool->line[resource].urgent.length | pool->line[resource].tickets.length;
-	return !waiting && !pool->news.task && !pool->news.group && !pool->external.to_wake &&
-	       !twq_keeper_is_late(pool);
+	return !waiting && twq_line_is_empty(&pool->line[TWQ_WORKERS]) && !pool->news.task &&
+	       !pool->news.group && !twq_keeper_is_late(pool);
 }
 
 /* Returns -ENOMEM if a worker that was ordered under the lock could not be started. */
