@@ -254,7 +254,9 @@ static int twq_io_try_uring(void *arg __always_unused)
 /* A thread that has used a ring can have later system calls interrupted, so it is not the caller. */
 static int twq_io_probe(void)
 {
-	return twq_spawn_and_join(twq_io_try_uring, NULL, 0);
+	int ret = twq_spawn_and_join(twq_io_try_uring, NULL, 0);
+
+	return ret == -EAGAIN ? -ENOMEM : ret;
 }
 
 const struct twq_engine twq_io_engine = {
