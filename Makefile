@@ -3,7 +3,6 @@
 
 VERSION := $(shell sed -n 's/^.define TWQ_VERSION "\(.*\)"/\1/p' include/twq/twq.h)
 SONAME := libtwq.so.0
-PREFIX ?= /usr/local
 KDIR ?= /lib/modules/$(shell uname -r)/build
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -20,7 +19,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
 LIBRARY_OBJECTS := $(call objects,user/*.c)
 
 .DELETE_ON_ERROR:
-.PHONY: all install module install-kernel deps clean help
+.PHONY: all module deps clean help
 
 all: $(addprefix $(BUILD)/,libtwq.so libtwq.a twqctl twq-replay) ## build the userspace parts
 
@@ -40,7 +39,7 @@ $(BUILD)/libtwq.a: $(LIBRARY_OBJECTS)
 
 $(BUILD)/libtwq.so.$(VERSION): $(LIBRARY_OBJECTS) user/libtwq.map
 	$(call say,LD) $(LINK) -shared -Wl,-soname,$(SONAME),--version-script,user/libtwq.map \
-		-o $@ $(LIBRARY_OBJECTS) -luring
+		-Wl,--no-undefined-version -o $@ $(LIBRARY_OBJECTS) -luring
 
 $(BUILD)/libtwq.so: $(BUILD)/libtwq.so.$(VERSION)
 	@ln -sf $(<F) $(BUILD)/$(SONAME); ln -sf $(SONAME) $@
@@ -49,25 +48,10 @@ $(BUILD)/twqctl: $(call objects,user/twqctl/*.c) $(BUILD)/libtwq.a
 	$(call say,LD) $(LINK) -o $@ $^ -luring -lcrypto
 
 MODULE_DIR := $(BUILD)/module
-DEST = $(DESTDIR)$(PREFIX)
-
-install: all ## install them under PREFIX
-	install -D -t '$(DEST)/bin' $(BUILD)/twqctl
-	install -D -m 644 -t '$(DEST)/include/twq' $(filter-out %/kernel.h,$(wildcard include/twq/*.h))
-	install -D -m 644 -t '$(DEST)/include/linux' include/uapi/linux/twq.h
-	install -D -m 644 -t '$(DEST)/lib' $(BUILD)/libtwq.a $(BUILD)/libtwq.so.$(VERSION)
-	cp -P $(BUILD)/$(SONAME) $(BUILD)/libtwq.so '$(DEST)/lib'
-	install -d '$(DEST)/lib/pkgconfig'
-	sed -e "s|@PREFIX@|$$(realpath -ms '$(PREFIX)')|" -e 's|@VERSION@|$(VERSION)|' \
-		user/twq.pc.in >'$(DEST)/lib/pkgconfig/twq.pc'
 
 module: $(AFTER_DEPS) ## build twq.ko against the kernel in KDIR
 	$(call say,KBUILD,$(BUILD)/twq.ko) selftests/vm/module.sh '$(KDIR)' $(MODULE_DIR)
 	@cp $(MODULE_DIR)/twq.ko $(BUILD)/
-
-install-kernel: module ## install it, with the headers and symbol list that drivers need
-	install -D -m 644 -t '$(DEST)/include/twq' include/twq/twq.h include/twq/kernel.h
-	install -D -m 644 -t '$(DEST)/lib/twq' $(MODULE_DIR)/twq.ko $(MODULE_DIR)/Module.symvers
 
 deps: ## install the Debian packages that the other targets need
 	@selftests/deps.sh install
@@ -77,6 +61,8 @@ clean: ## remove all that was built; cached kernels stay
 
 help: ## show this
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 16
+	@echo
+	@echo 'Variables: CC CPPFLAGS CFLAGS LDFLAGS PREFIX LIBDIR DESTDIR KDIR BUILD, and V=1 for commands.'
 
 include $(wildcard user/*/targets.mk Documentation/targets.mk) selftests/targets.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
