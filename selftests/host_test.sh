@@ -86,21 +86,6 @@ test_replay_refuses_what_is_no_trace() {
 	contains err 'missing:0: cannot read'
 }
 
-test_the_installed_library_builds_the_readme_example() {
-	MAKEFLAGS='' make -s -C "$top" install PREFIX="$PWD/prefix"
-	export PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig
-	# shellcheck disable=SC2016 # Markdown's backquotes
-	sed -n '/^```c$/,/^```$/{/^```/!p}' "$top/README.md" >example.c
-	# shellcheck disable=SC2046 # one flag a word
-	{
-		cc -Wall -Wextra -Werror -o shared example.c $(pkg-config --cflags --libs twq)
-		cc -static -o static example.c $(pkg-config --static --cflags --libs twq)
-	}
-	[ "$(LD_LIBRARY_PATH=prefix/lib ./shared)" = 49 ]
-	[ "$(./static)" = 49 ]
-	exits 0 prefix/bin/twqctl sum example.c
-}
-
 documented_functions() {
 	sed -n 's/^ \* \([a-z0-9_]*\)() -.*/\1/p' "$@" | sort
 }

@@ -1,0 +1,79 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck disable=SC2317
+#
+# The Debian packages, built from the tarball. They are unpacked, never installed.
+# shellcheck source=selftests/shipping/common.sh
+. "$(dirname "$0")/common.sh"
+
+root=$shared/packages/root
+
+packages() {
+	local deb
+
+	unpack_tarball
+	DEB_BUILD_OPTIONS=noopt DPKG_DEB_COMPRESSOR_TYPE=gzip make -s -C "twq-$version" deb
+	mv "twq-$version"/build/deb/*.deb .
+	rm -r "twq-$version"
+	for deb in *.deb; do
+		dpkg -x "$deb" "$root"
+	done
+}
+
+package() {
+	echo "$shared/packages/$1_$version"_*.deb
+}
+
+test_the_packages_build_and_run_the_examples() {
+	once packages
+	use_library "$root/usr/lib/$(cc -print-multiarch)"
+	PKG_CONFIG_SYSROOT_DIR=$root first_steps "$root/usr/bin"
+	cmake_example twq::twq "$root/usr"
+	man -M "$root/usr/share/man" -w twqctl twq_submit twq_submit_atomic
+}
+
+test_the_packages_declare_what_they_need() {
+	once packages
+	dpkg -f "$(package libtwq0)" Depends | grep liburing
+	dpkg -f "$(package libtwq-dev)" Depends | grep -F "libtwq0 (= $version)"
+	dpkg -f "$(package twqctl)" Depends | grep libssl
+	dpkg -f "$(package twq-dkms)" Depends | grep dkms
+	dpkg -I "$(package libtwq0)" triggers | grep ldconfig
+	dpkg -I "$(package twq-dkms)" postinst | grep -x "DKMS_VERSION=$version"
+	dpkg -I "$(package twq-dkms)" prerm | grep 'dkms remove'
+}
+
+# The kernel gets a name of its own: for one that is installed here, DKMS would make a signing key.
+dkms_module_works_on() {
+	local kdir products
+
+	once packages
+	kdir=$("$top/selftests/vm/kernel.sh" "$1")/build
+	products=$PWD/tree/twq/$version/$1-guest/$(uname -m)/module
+	mkdir tree modules "module-$1"
+	PATH=$PATH:/usr/sbin dkms build "twq/$version" -k "$1-guest" --kernelsourcedir "$kdir" \
+		--sourcetree "$root/usr/src" --dkmstree "$PWD/tree" --installtree "$PWD/modules" || {
+		cat "tree/twq/$version/build/make.log"
+		return 1
+	}
+	extract_examples
+	make -s -C "$kdir" M="$PWD" TWQ_PREFIX="$root/usr/src/twq-$version" \
+		KBUILD_EXTRA_SYMBOLS="$products/Module.symvers"
+	cp "$products/twq.ko" "module-$1"
+	cp "$root/usr/bin/twqctl" .
+	BUILD=$PWD "$top/selftests/vm/run.sh" -k "$1" -f hello.ko \
+		'twqctl sum --kernel hello.ko && insmod hello.ko && rmmod hello && dmesg' >seen
+	contains seen "$(sha256sum hello.ko)"
+	contains seen "Linux version $1."
+	contains seen "$(cat hello.out)"
+}
+
+test_dkms_builds_a_module_for_6_1() {
+	dkms_module_works_on 6.1
+}
+
+test_dkms_builds_a_module_for_6_12() {
+	dkms_module_works_on 6.12
+}
+
+run_cases
