@@ -9,9 +9,6 @@
 #include "device.h"
 #include "station.h"
 
-/* How long a close waits for the pool that goes with it. */
-#define TWQ_CLOSE_WAIT HZ
-
 static int twq_open(struct inode *inode, struct file *file)
 {
 	struct twq_client *client;
@@ -26,19 +23,12 @@ static int twq_open(struct inode *inode, struct file *file)
 	return stream_open(inode, file);
 }
 
-/*
- * Jobs nearly always return at once, and then the pool's name and the module
- * are free by the time close() is. But a read from a network or FUSE file can
- * block for ever, and must not take the closing process with it.
- */
 static int twq_release(struct inode *inode, struct file *file)
 {
 	struct twq_client *client = file->private_data;
 
-	if (client->owns_station) {
-		twq_station_destroy(client->station, true);
-		wait_for_completion_timeout(&client->station->destroyed, TWQ_CLOSE_WAIT);
-	}
+	if (client->owns_station)
+		twq_station_abandon(client->station);
 	if (client->pool)
 		twq_pool_unpin(client->pool);
 	if (client->station)

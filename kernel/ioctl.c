@@ -47,8 +47,35 @@ static int twq_lock_unbound(struct twq_client *client)
 	return -EBUSY;
 }
 
+static int twq_tell_name(struct twq_pool *pool, char __user *user, struct twq_error *error)
+{
+	char name[TWQ_IOC_NAME_SIZE];
+
+	strscpy_pad(name, twq_pool_name(pool), sizeof(name));
+	if (copy_to_user(user, name, sizeof(name)))
+		return twq_refuse(error, EFAULT, "cannot write the pool's name");
+	return 0;
+}
+
+/* Takes over the reference to @station. A caller that is told of a failure is left no pool. */
+static int twq_adopt_station(struct twq_client *client, struct twq_station *station,
+			     bool persistent, char __user *name, struct twq_error *error)
+{
+	int ret = twq_tell_name(station->pool, name, error);
+
+	if (ret) {
+		twq_station_abandon(station);
+		twq_station_put(station);
+		return ret;
+	}
+	client->owns_station = !persistent;
+	twq_pool_pin(station->pool);
+	twq_bind(client, station->pool, station);
+	return 0;
+}
+
 static int twq_create_pool(struct twq_client *client, const char *text, bool persistent,
-			   struct twq_error *error)
+			   char __user *name, struct twq_error *error)
 {
 	struct twq_station *station;
 	int ret = twq_lock_unbound(client);
@@ -58,19 +85,36 @@ static int twq_create_pool(struct twq_client *client, const char *text, bool per
 	mutex_lock(&twq_binding_mutex);
 	station = twq_station_create(text, persistent, error);
 	mutex_unlock(&twq_binding_mutex);
-	if (!IS_ERR(station)) {
-		client->owns_station = !persistent;
-		twq_pool_pin(station->pool);
-		twq_bind(client, station->pool, station);
-	}
+	ret = PTR_ERR_OR_ZERO(station) ?:
+					 twq_adopt_station(client, station, persistent, name, error);
 	mutex_unlock(&client->mutex);
-	return PTR_ERR_OR_ZERO(station);
+	return ret;
+}
+
+/* Needs the client's mutex. */
+static int twq_attach(struct twq_client *client, const char *name)
+{
+	struct twq_station *station;
+	struct twq_pool *pool;
+
+	mutex_lock(&twq_binding_mutex);
+	pool = twq_pool_lookup(name, false);
+	station = twq_station_of(pool);
+	mutex_unlock(&twq_binding_mutex);
+	if (!pool)
+		return -ENOENT;
+	/* It was destroyed between the two looks, and must not pass for a driver's. */
+	if (!station && twq_is_operators(pool)) {
+		twq_pool_unpin(pool);
+		return -ENOENT;
+	}
+	twq_bind(client, pool, station);
+	return 0;
 }
 
 static int twq_ioctl_name(struct twq_client *client, unsigned int command, const void __user *user)
 {
 	struct twq_ioc_name name;
-	struct twq_pool *pool;
 	int ret;
 
 	if (copy_from_user(&name, user, sizeof(name)))
@@ -82,17 +126,13 @@ static int twq_ioctl_name(struct twq_client *client, unsigned int command, const
 	ret = twq_lock_unbound(client);
 	if (ret)
 		return ret;
-	mutex_lock(&twq_binding_mutex);
-	pool = twq_pool_lookup(name.name, false);
-	if (pool)
-		twq_bind(client, pool, twq_station_of(pool));
-	mutex_unlock(&twq_binding_mutex);
+	ret = twq_attach(client, name.name);
 	mutex_unlock(&client->mutex);
-	return pool ? 0 : -ENOENT;
+	return ret;
 }
 
 static int twq_apply_settings(struct twq_client *client, const struct twq_ioc_settings *settings,
-			      bool create, struct twq_error *error)
+			      bool create, char __user *name, struct twq_error *error)
 {
 	char *text;
 	int ret;
@@ -103,9 +143,10 @@ static int twq_apply_settings(struct twq_client *client, const struct twq_ioc_se
 	if (IS_ERR(text))
 		return PTR_ERR(text);
 	if (create)
-		ret = twq_create_pool(client, text, settings->flags, error);
+		ret = twq_create_pool(client, text, settings->flags, name, error);
 	else
-		ret = twq_operator_set(client->pool, text, error);
+		ret = twq_tell_name(client->pool, name, error) ?:
+			      twq_operator_set(client->pool, text, error);
 	kfree(text);
 	return ret;
 }
@@ -117,15 +158,10 @@ static int twq_ioctl_settings(struct twq_client *client, struct twq_ioc_settings
 	struct twq_error error = {};
 	int ret;
 
-	/* Writing first finds a read-only argument while nothing has changed. */
-	if (copy_from_user(&settings, user, sizeof(settings)) ||
-	    clear_user(user->name, sizeof(user->name)))
+	if (copy_from_user(&settings, user, sizeof(settings)))
 		return -EFAULT;
-	ret = twq_apply_settings(client, &settings, create, &error);
-	if (ret)
-		return twq_report(ret, settings.error, "line", &error);
-	strscpy_pad(settings.name, twq_pool_name(client->pool), sizeof(settings.name));
-	return copy_to_user(user->name, settings.name, sizeof(settings.name)) ? -EFAULT : 0;
+	ret = twq_apply_settings(client, &settings, create, user->name, &error);
+	return twq_report(ret, settings.error, "line", &error);
 }
 
 static int twq_submit_batch_of(struct twq_client *client, struct twq_ioc_submit *batch,

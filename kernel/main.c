@@ -34,6 +34,11 @@ void twq_pool_unpin(struct twq_pool *pool)
 	twq_pool_put(pool);
 }
 
+void *twq_pool_context(const struct twq_pool *pool)
+{
+	return pool->config.hooks.context;
+}
+
 bool twq_name_is_valid(const char *name)
 {
 	return name && *name && !twq_check_name(name, strlen(name), NULL);

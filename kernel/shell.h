@@ -17,6 +17,9 @@ void twq_pool_unpin(struct twq_pool *pool);
 /* Returns, pinned, the pool called @name or, with @after, the next by name; or NULL. */
 struct twq_pool *twq_pool_lookup(const char *name, bool after);
 
+/* Of its hooks, which it has from before it can be looked up. */
+void *twq_pool_context(const struct twq_pool *pool);
+
 bool twq_name_is_valid(const char *name);
 
 #endif

@@ -55,6 +55,17 @@ void twq_station_destroy(struct twq_station *station, bool now)
 		queue_work(twq_destroys, &station->destroy_work);
 }
 
+/*
+ * Jobs nearly always return at once, and then the pool's name and the module
+ * are free on return. But a read from a network or FUSE file can block for
+ * ever, and must not take the calling process with it.
+ */
+void twq_station_abandon(struct twq_station *station)
+{
+	twq_station_destroy(station, true);
+	wait_for_completion_timeout(&station->destroyed, HZ);
+}
+
 static int twq_station_make_pool(struct twq_station *station, const char *settings, bool persistent,
 				 struct twq_error *error)
 {
@@ -67,6 +78,7 @@ static int twq_station_make_pool(struct twq_station *station, const char *settin
 		return twq_refuse(error, EINVAL, "name: a pool that is to stay needs one");
 	if (!atomic_add_unless(&twq_station_count, 1, TWQ_IOC_MAX_POOLS))
 		return twq_refuse(error, ENOSPC, "over the limit of %d pools", TWQ_IOC_MAX_POOLS);
+	config.hooks.context = &twq_stations;
 	ret = twq_pool_create(&config, &station->pool, error);
 	if (ret)
 		atomic_dec(&twq_station_count);
@@ -117,13 +129,10 @@ struct twq_station *twq_station_of(struct twq_pool *pool)
 	return found;
 }
 
+/* The pool itself is marked, since it can be reached before its station is listed, and after. */
 bool twq_is_operators(struct twq_pool *pool)
 {
-	struct twq_station *station = twq_station_of(pool);
-
-	if (station)
-		twq_station_put(station);
-	return station;
+	return twq_pool_context(pool) == &twq_stations;
 }
 
 char *twq_copy_settings(const char __user *user, size_t length, struct twq_error *error)

@@ -81,6 +81,7 @@ struct twq_station *twq_station_create(const char *settings, bool persistent,
 struct twq_station *twq_station_of(struct twq_pool *pool);
 void twq_station_put(struct twq_station *station);
 void twq_station_destroy(struct twq_station *station, bool now);
+void twq_station_abandon(struct twq_station *station);
 int twq_stations_declare(const char *declarations);
 void twq_stations_exit(void);
 bool twq_is_operators(struct twq_pool *pool);
