@@ -9,10 +9,10 @@
 top=$(realpath "$(dirname "$0")/..")
 vm=$top/selftests/vm/run.sh
 
-test_output_and_failure_are_passed_on() {
+test_output_and_failure_are_passed_on_and_strays_killed() {
 	# shellcheck disable=SC2016 # for the guest's shell
 	MAKEFLAGS='' exits 2 make -s -C "$top" vm \
-		CMD='for i in "a b" $(ls /dev/twq); do echo "$i"; done; echo oh >&2; exit 7'
+		CMD='sleep 1000 </dev/twq & for i in "a b" $(ls /dev/twq); do echo "$i"; done; echo oh >&2; exit 7'
 	printf 'a b\n/dev/twq\n' | cmp - out
 	contains err oh
 	contains err 'Error 7'

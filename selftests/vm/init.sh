@@ -22,6 +22,18 @@ give_up() {
 	reboot -f
 }
 
+# Init and the kernel's threads take no notice.
+kill_all_but() {
+	local process
+
+	for process in /proc/[0-9]*; do
+		case " $* " in
+		*" ${process#/proc/} "*) ;;
+		*) kill -KILL "${process#/proc/}" 2>/dev/null ;;
+		esac
+	done
+}
+
 run_command() {
 	if [ ! -e /twq/command ]; then
 		PS1='guest:\w# ' setsid -c sh <>/dev/ttyS1 >&0 2>&0
@@ -40,7 +52,7 @@ run_command() {
 	setsid sh /twq/command </dev/null >/twq/out 2>/twq/err 3>&- 4>&-
 	local status=$?
 	# Whatever the command left running would keep the pipes and the module busy.
-	killall5 -KILL -o $out -o $err
+	kill_all_but $out $err
 	wait $out $err
 	# The last close waits until a port has sent everything.
 	exec 3>&- 4>&-
@@ -74,7 +86,7 @@ insmod /twq/twq.ko || give_up "the module cannot be loaded"
 cd "$(cat /twq/directory)" || give_up "no working directory"
 run_command
 status=$?
-killall5 -KILL
+kill_all_but
 unload
 [ ! -e /proc/lockdep_stats ] || check_debug_kernel
 echo "twq-vm: exit $status"
