@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The way of a job from an ioctl, through the pool, to a read. */
+#include <linux/moduleparam.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -10,6 +11,10 @@ static_assert((int)TWQ_JOB_DONE == TWQ_TASK_DONE && (int)TWQ_JOB_DISCARDED == TW
 
 /* Completions are gathered, so that a read copies to userspace seldom. */
 #define TWQ_COMPLETIONS_PER_COPY 8
+
+static unsigned int twq_jobs_per_file = TWQ_IOC_MAX_JOBS_PER_FILE;
+module_param_named(jobs_per_file, twq_jobs_per_file, uint, 0644);
+MODULE_PARM_DESC(jobs_per_file, "The most pending or unread jobs that one file may have");
 
 static atomic_t twq_jobs_overall;
 static struct kmem_cache *twq_job_cache;
@@ -194,6 +199,7 @@ bool twq_describe_job(struct seq_file *file, struct twq_station *station,
 static int twq_list_jobs(struct twq_client *client, struct twq_task **tasks, unsigned int count,
 			 struct twq_error *error)
 {
+	unsigned int limit = READ_ONCE(twq_jobs_per_file);
 	struct twq_station *station = client->station;
 	int ret = 0;
 
@@ -206,10 +212,9 @@ static int twq_list_jobs(struct twq_client *client, struct twq_task **tasks, uns
 		u64 id = job->request.id;
 
 		list_add_tail(&job->in_order, &job->client->pending);
-		if (++job->client->jobs > TWQ_IOC_MAX_JOBS_PER_FILE && !ret)
+		if (++job->client->jobs > limit && !ret)
 			ret = twq_refuse(error, ENOSPC,
-					 "over the limit of %d pending or unread jobs",
-					 TWQ_IOC_MAX_JOBS_PER_FILE);
+					 "over the limit of %u pending or unread jobs", limit);
 		if (!ret && twq_station_lookup(station, id))
 			ret = twq_refuse(error, EEXIST, "a pending job has id %llu already", id);
 		if (ret)

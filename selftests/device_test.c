@@ -11,6 +11,7 @@
 #include "twqctl/device.h"
 
 #define DEBUGFS "/sys/kernel/debug/twq/"
+#define JOBS_PER_FILE "/sys/module/twq/parameters/jobs_per_file"
 
 /* Each case has a process to itself. */
 static struct device device;
@@ -306,18 +307,33 @@ static void a_signal_ends_every_wait(struct rig *rig)
 	CHECK(ended.flags & TWQ_COMPLETION_RAN_IN_CALLER);
 }
 
+static void limit_jobs_per_file(struct rig *rig, int limit)
+{
+	int fd = open(JOBS_PER_FILE, O_WRONLY);
+
+	CHECK(dprintf(fd, "%d", limit) > 0);
+	close(fd);
+}
+
 static void unread_jobs_are_capped(struct rig *rig)
 {
+	/* The debug kernel would take half a minute to allocate them all. */
+	bool is_debug = !access("/proc/lockdep", F_OK);
+	int limit = is_debug ? 2 * TWQ_IOC_MAX_BATCH : TWQ_IOC_MAX_JOBS_PER_FILE;
+
 	create(rig, "core=1 max=1 queue=65536");
+	if (is_debug)
+		limit_jobs_per_file(rig, limit);
 	hold_kernel_worker(rig, 0);
 	CHECK_EQ(submit_nops(1, TWQ_IOC_MAX_BATCH - 1, NULL), 0);
-	for (int id = TWQ_IOC_MAX_BATCH; id < TWQ_IOC_MAX_JOBS_PER_FILE; id += TWQ_IOC_MAX_BATCH)
+	for (int id = TWQ_IOC_MAX_BATCH; id < limit; id += TWQ_IOC_MAX_BATCH)
 		CHECK_EQ(submit_nops(id, TWQ_IOC_MAX_BATCH, NULL), 0);
 	CHECK_EQ(act_on(TWQ_IOC_CANCEL, 1, 0), 0);
 	CHECK_EQ(submit_job(1, TWQ_JOB_NOP, 0), -ENOSPC);
-	CHECK_CONTAINS(device.error, "limit of 65536");
+	CHECK_CONTAINS(device.error, is_debug ? "limit of 2048" : "limit of 65536");
 	expect_end(rig, 1, TWQ_JOB_CANCELLED, -ECANCELED);
 	CHECK_EQ(submit_job(1, TWQ_JOB_NOP, 0), 0);
+	limit_jobs_per_file(rig, TWQ_IOC_MAX_JOBS_PER_FILE);
 }
 
 static void a_killed_client_takes_its_pool_along(struct rig *rig)
@@ -401,6 +417,8 @@ static void closing_cancels_only_that_files_jobs(struct rig *rig)
 	CHECK_EQ(device_ioctl(&guest, TWQ_IOC_DESTROY, &(struct twq_ioc_shutdown){}), 0);
 	CHECK_EQ(device_stats(&guest, &rig->stats), 0);
 	CHECK_EQ(rig->stats.state, TWQ_TERMINATED);
+	/* It does not become a driver's pool by being destroyed. */
+	CHECK_EQ(device_configure(&guest, "queue=1"), 0);
 }
 
 static void pools_are_capped(struct rig *rig)

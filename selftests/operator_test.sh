@@ -21,6 +21,11 @@ no_threads() {
 	[ -z "$(threads "$1")" ]
 }
 
+# Counts to $1, or on the slow debug kernel to $2.
+rounds() {
+	if [ -e /proc/lockdep ]; then seq "$2"; else seq "$1"; fi
+}
+
 reload() {
 	wait_for rmmod twq
 	insmod /twq/twq.ko "$@"
@@ -146,7 +151,7 @@ test_a_job_pins_the_module_that_defines_it() {
 }
 
 test_unloading_amid_starts_and_retirements_leaves_nothing() {
-	for _ in 1 2 3 4 5; do
+	for _ in $(rounds 5 1); do
 		reload 'pools="name=churn core=0 max=8 queue=0 keepalive=0 policy=spill; name=other"'
 		has other state=running
 		insmod /twq/twq_sample.ko
@@ -170,7 +175,7 @@ test_a_bad_parameter_loads_nothing() {
 
 test_debugfs_survives_pools_that_come_and_go() {
 	(while [ ! -e enough ]; do cat "$pools"/*/* >/dev/null 2>&1 || true; done) &
-	for _ in 1 2 3 4 5 6; do
+	for _ in $(rounds 6 2); do
 		twqctl create brief
 		twqctl submit brief sleep 1ms --count 50 >/dev/null
 		exec 5<"$pools"/brief/workers 6>"$pools"/brief/config

@@ -12,7 +12,7 @@ set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
 build=${BUILD:-$here/../../build}
-kernel=6.12 seconds=120 programs=("$build/twqctl") paths=() bad_sectors=()
+kernel=6.12 seconds=120 programs=() paths=() bad_sectors=()
 warning='BUG[: ]|WARNING:|UBSAN:|KASAN:|Oops|Kernel panic|INFO: (task|rcu)|twq-vm: fault'
 
 while getopts k:t:p:f:b: option; do
@@ -74,10 +74,19 @@ fail() {
 	exit 125
 }
 
-pack_initramfs
 options='console=ttyS0 panic=-1 oops=panic panic_on_warn=1 printk.devkmsg=on loglevel=5'
+memory=2G twqctl=$build/twqctl
+# The debug kernel is slow to allocate, and scans all memory for leaks, so it gets
+# no more than it uses: ACPI's tables but not its interpreter, and no idle devices.
+if [ "$kernel" = debug ]; then
+	options+=' initcall_blacklist=acpi_init,param_sysfs_builtin_init,i8042_init'
+	options+=' pci=off pty.legacy_count=0'
+	memory=512M twqctl=$build/static/twqctl
+fi
+programs+=("$twqctl")
+pack_initramfs
 qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -nic none
-	-accel 'tcg,thread=multi' -smp 2 -m 2G -kernel "$image/vmlinuz"
+	-accel 'tcg,thread=multi' -smp 2 -m "$memory" -kernel "$image/vmlinuz"
 	-initrd "$work/initramfs" -append "$options" -serial "file:$work/console")
 if [ ${#bad_sectors[@]} != 0 ]; then
 	truncate -s 8M "$work/disk"

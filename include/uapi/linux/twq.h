@@ -17,7 +17,10 @@
 #define TWQ_IOC_DIGEST_SIZE 32
 
 #define TWQ_IOC_MAX_BATCH 1024
-/* Jobs count from their submission until their completions are read. */
+/*
+ * Jobs count from their submission until their completions are read. The module
+ * parameter jobs_per_file overrides the first limit.
+ */
 #define TWQ_IOC_MAX_JOBS_PER_FILE 65536
 #define TWQ_IOC_MAX_JOBS 262144
 #define TWQ_IOC_MAX_POOLS 256
