@@ -9,6 +9,10 @@ twq-y := $(addprefix kernel/,main.o trace.o debugfs.o device.o ioctl.o \
 obj-$(TWQ_KUNIT) += twq_kunit.o
 twq_kunit-y := kernel/kunit.o
 
+# The driver of selftests/torture, on request.
+obj-$(TWQ_TORTURE) += twq_torture.o
+twq_torture-y := kernel/torture.o
+
 # The benchmark, on request.
 obj-$(TWQ_BENCH) += twq_bench.o
 twq_bench-y := kernel/bench.o
