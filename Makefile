@@ -53,8 +53,8 @@ module: $(AFTER_DEPS) ## build twq.ko against the kernel in KDIR
 	$(call say,KBUILD,$(BUILD)/twq.ko) selftests/vm/module.sh '$(KDIR)' $(MODULE_DIR)
 	@cp $(MODULE_DIR)/twq.ko $(BUILD)/
 
-deps: ## install the Debian packages that the other targets need
-	@selftests/deps.sh install
+deps: ## install the Debian packages that the other targets need; "deps bench" adds the peers
+	@selftests/deps.sh install $(if $(filter bench,$(MAKECMDGOALS)),'.+')
 
 clean: ## remove all that was built; cached kernels stay
 	rm -rf $(BUILD)

@@ -63,6 +63,7 @@ EXPORT_SYMBOL_GPL(twq_task_request_stop);
 EXPORT_SYMBOL_GPL(twq_task_reschedule);
 EXPORT_SYMBOL_GPL(twq_task_result);
 EXPORT_SYMBOL_GPL(twq_task_state);
+EXPORT_SYMBOL_GPL(twq_task_state_name);
 EXPORT_SYMBOL_GPL(twq_task_wait);
 EXPORT_SYMBOL_GPL(twq_task_wait_interruptible);
 EXPORT_SYMBOL_GPL(twq_thread_run);

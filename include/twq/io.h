@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/*
+/**
+ * DOC: I/O tasks
+ *
  * I/O tasks for userspace pools. They hold no worker while they wait.
  *
  * A call here prepares a request, as twq_task_init() does a task, and submits

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/*
- * twq, the twin workqueue: one executor for userspace and the Linux kernel.
+/* twq, the twin workqueue: one executor for userspace and the Linux kernel. */
+
+/**
+ * DOC: Conventions
  *
  * Errors are negative errno values. Times are monotonic nanoseconds. Every
  * call may be made from any thread. In the kernel, one that may sleep asserts that
@@ -24,6 +26,13 @@
 extern "C" {
 #endif
 
+/**
+ * DOC: Constants
+ *
+ * %TWQ_USEC, %TWQ_MSEC and %TWQ_SEC are units of time, and %TWQ_FOREVER is a timeout
+ * that never runs out. %TWQ_UNBOUNDED is a queue without a bound, in userspace. A submit
+ * that the pool took returns 0, %TWQ_RAN_IN_CALLER or %TWQ_DISCARDED.
+ */
 #define TWQ_VERSION "0.1.0"
 
 #define TWQ_FOREVER ((int64_t)0x7fffffffffffffff)
@@ -37,10 +46,7 @@ extern "C" {
 #define TWQ_MAX_CPUS 1024
 #define TWQ_HISTOGRAM_BUCKETS 24
 
-/* A queue without a bound, in userspace. */
 #define TWQ_UNBOUNDED (~0U)
-
-/* What a submit returns, besides 0, when the pool took the task. */
 #define TWQ_RAN_IN_CALLER 1
 #define TWQ_DISCARDED 2
 
@@ -51,9 +57,18 @@ struct twq_pools;
 struct twq_task;
 struct twq_thread;
 
-/* A task's function. A negative result is a failure. */
+/**
+ * typedef twq_fn - a task's function
+ * @arg: as it was submitted
+ *
+ * Return: the task's result; a negative one is a failure.
+ */
 typedef long (*twq_fn)(void *arg);
 
+/**
+ * typedef twq_done_fn - the callback of a task that has ended
+ * @task: the caller's again
+ */
 typedef void (*twq_done_fn)(struct twq_task *task);
 
 /**
@@ -327,6 +342,12 @@ struct twq_stats {
 	uint64_t reserved[9];
 };
 
+/**
+ * enum twq_format - how statistics are written
+ * @TWQ_FORMAT_TEXT: a key=value a line
+ * @TWQ_FORMAT_JSON: an object a line
+ * @TWQ_FORMAT_PROMETHEUS: exposition text
+ */
 enum twq_format {
 	TWQ_FORMAT_TEXT,
 	TWQ_FORMAT_JSON,
@@ -419,8 +440,11 @@ struct twq_task {
 /* For twq_group_init(). */
 #define TWQ_COLLECT (1U << 0)
 
-/* A growing set of tasks in one pool. The caller owns it; all of it is private. */
+/**
+ * struct twq_group - a growing set of tasks in one pool; the caller owns it
+ */
 struct twq_group {
+	/* private: */
 	struct twq_pool *pool;
 	struct twq_list members, ended;
 	unsigned int in_use, flags;
@@ -430,9 +454,13 @@ struct twq_group {
 	uint64_t reserved[2];
 };
 
-/*
- * Shown a task that twq_shutdown_now() hands back; @task is NULL for twq_execute().
- * The task ends after the visit, so the visitor may neither free it nor wait for it.
+/**
+ * typedef twq_visitor - is shown a task that a stop hands back
+ * @context: as twq_shutdown_now() got it
+ * @fn: the task's function
+ * @arg: its argument
+ * @task: NULL for twq_execute(). It ends after the visit, so the visitor may
+ *	neither free it nor wait for it.
  */
 typedef void (*twq_visitor)(void *context, twq_fn fn, void *arg, struct twq_task *task);
 
@@ -607,7 +635,7 @@ void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats);
  * twq_stats_format() - write snapshots as text
  * @stats: an array of snapshots
  * @count: its length
- * @format: a key=value a line, a JSON object a line, or Prometheus exposition text
+ * @format: which kind of text
  * @buffer: receives the text, always terminated
  * @size: of @buffer
  *
@@ -816,6 +844,15 @@ int twq_task_wait(struct twq_task *task, int64_t timeout_ns);
  * Return: the state.
  */
 enum twq_task_state twq_task_state(const struct twq_task *task);
+
+/**
+ * twq_task_state_name() - a task state in lower case
+ * @state: the state
+ *
+ * Context: Any context.
+ * Return: a static string.
+ */
+const char *twq_task_state_name(enum twq_task_state state);
 
 /**
  * twq_task_result() - what a task's function returned

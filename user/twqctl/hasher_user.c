@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Hashing in a userspace pool: the ring reads, and each read's continuation hashes. */
+/* Hashing in a userspace pool: I/O tasks read, and each read's continuation hashes. */
 #include <errno.h>
 #include <fcntl.h>
 #include <openssl/evp.h>
-#include <poll.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <time.h>
 
 #include <twq/io.h>
 
@@ -22,16 +22,21 @@ struct stream {
 	struct file_sum *file;
 	EVP_MD_CTX *hash;
 	int64_t offset;
+	size_t asked; /* of the read under way */
 	atomic_int awaited; /* of that read and that hashing; the last to end carries on */
 	int filling;
-	struct stream *next_spare;
+	struct stream *next; /* among the spares, or those that have ended */
 	unsigned char buffer[2][CHUNK];
 };
 
 static struct twq_pool *pool;
 static EVP_MD *sha256;
 static struct stream *spares;
-static int ended[2]; /* a pipe of streams, which all fit in it */
+static struct stream *_Atomic ended;
+static int uncollected;
+/* The collector is woken once this many more have ended, rather than for each. */
+static atomic_int wake_after;
+static sem_t collector;
 static atomic_uint_least64_t total_bytes;
 
 static void continue_stream(struct twq_task *task);
@@ -41,7 +46,11 @@ static int read_chunk(struct stream *stream)
 	const struct found *found = &stream->file->found;
 	bool positioned = S_ISREG(found->status.st_mode) && !found->is_stdin;
 
-	twq_io_prep_read(&stream->io, found->fd, stream->buffer[stream->filling], CHUNK,
+	/* A small read need not go through the ring. The extra byte shows that the file has grown. */
+	stream->asked = CHUNK;
+	if (positioned && !stream->offset && found->status.st_size < (off_t)CHUNK)
+		stream->asked = found->status.st_size + 1;
+	twq_io_prep_read(&stream->io, found->fd, stream->buffer[stream->filling], stream->asked,
 			 positioned ? stream->offset : TWQ_IO_CURRENT);
 	stream->io.task.done = continue_stream;
 	return twq_submit(pool, &stream->io.task);
@@ -52,7 +61,7 @@ static bool reached_end(const struct stream *stream, long count)
 {
 	const struct stat *status = &stream->file->found.status;
 
-	return !count || (S_ISREG(status->st_mode) && (size_t)count < CHUNK &&
+	return !count || (S_ISREG(status->st_mode) && (size_t)count < stream->asked &&
 			  stream->offset == status->st_size);
 }
 
@@ -97,13 +106,16 @@ static void continue_stream(struct twq_task *task)
 	} while (ret > 0);
 	if (ret)
 		stream->file->found.error = (int)-ret;
-	if (write(ended[1], &stream, sizeof(struct stream *)) < 0)
-		abort();
+	stream->next = ended;
+	while (!atomic_compare_exchange_weak(&ended, &stream->next, stream))
+		;
+	if (!--wake_after)
+		sem_post(&collector);
 }
 
 static void spare(struct stream *stream)
 {
-	stream->next_spare = spares;
+	stream->next = spares;
 	spares = stream;
 }
 
@@ -114,7 +126,7 @@ static int user_start(struct file_sum *file)
 
 	if (!stream)
 		return ret;
-	spares = stream->next_spare;
+	spares = stream->next;
 	if (!stream->hash)
 		stream->hash = EVP_MD_CTX_new();
 	stream->file = file;
@@ -125,26 +137,26 @@ static int user_start(struct file_sum *file)
 		ret = read_chunk(stream);
 	if (ret < 0)
 		spare(stream);
+	else
+		uncollected++;
 	return min(ret, 0);
 }
 
 static int user_collect(struct file_sum **files, int timeout_ms)
 {
-	struct pollfd readable = { .fd = ended[0], .events = POLLIN };
-	struct stream *streams[MAX_FILES_AT_ONCE];
-	ssize_t size;
-	int count;
+	int64_t deadline = twq_clock() + timeout_ms * TWQ_MSEC;
+	int count = 0;
 
-	if (poll(&readable, 1, timeout_ms) <= 0)
-		return 0;
-	size = read(ended[0], streams, sizeof(streams));
-	if (size < 0)
-		return -errno;
-	count = (int)(size / sizeof(struct stream *));
-	for (int i = 0; i < count; i++) {
-		files[i] = streams[i]->file;
-		spare(streams[i]);
+	wake_after = (uncollected + 1) / 2;
+	if (!ended)
+		sem_clockwait(&collector, CLOCK_MONOTONIC,
+			      &(struct timespec){ deadline / TWQ_SEC, deadline % TWQ_SEC });
+	for (struct stream *stream = atomic_exchange(&ended, NULL), *next; stream; stream = next) {
+		next = stream->next;
+		files[count++] = stream->file;
+		spare(stream);
 	}
+	uncollected -= count;
 	return count;
 }
 
@@ -163,10 +175,7 @@ static int user_open(const struct twq_config *config)
 		complain("OpenSSL offers no SHA-256");
 		return EXIT_FAILURE;
 	}
-	if (pipe(ended)) {
-		complain("pipe: %s", strerror(errno));
-		return EXIT_FAILURE;
-	}
+	sem_init(&collector, 0, 0);
 	ret = twq_pool_create(config, &pool, &error);
 	if (ret) {
 		complain("--pool: %s", error.message);
@@ -187,7 +196,7 @@ static void user_close(void)
 	while (spares) {
 		struct stream *stream = spares;
 
-		spares = stream->next_spare;
+		spares = stream->next;
 		EVP_MD_CTX_free(stream->hash);
 		free(stream);
 	}

@@ -56,6 +56,22 @@ const char *twq_state_name(enum twq_state state)
 	return (unsigned int)state < ARRAY_SIZE(names) ? names[state] : "unknown";
 }
 
+const char *twq_task_state_name(enum twq_task_state state)
+{
+	static const char *const names[] = {
+		[TWQ_TASK_NEW] = "new",
+		[TWQ_TASK_QUEUED] = "queued",
+		[TWQ_TASK_RUNNING] = "running",
+		[TWQ_TASK_DONE] = "done",
+		[TWQ_TASK_FAILED] = "failed",
+		[TWQ_TASK_CANCELLED] = "cancelled",
+		[TWQ_TASK_DISCARDED] = "discarded",
+		[TWQ_TASK_EXPIRED] = "expired",
+	};
+
+	return (unsigned int)state < ARRAY_SIZE(names) ? names[state] : "unknown";
+}
+
 static bool twq_is_counter(const struct twq_metric *metric)
 {
 	return metric->offset >= offsetof(struct twq_stats, submitted);
