@@ -123,6 +123,7 @@ static inline int start_own_thread(const char *name __always_unused, struct twq_
 /* Tests link with --wrap=pthread_create, which sends the library's calls through here. */
 static __thread bool next_start_fails;
 static void (*_Atomic before_failed_start)(void);
+static bool (*start_must_fail)(void); /* if set, it is asked on every thread */
 
 int __real_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*main)(void *),
 			  void *arg);
@@ -130,7 +131,7 @@ int __real_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
 int __wrap_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*main)(void *),
 			  void *arg)
 {
-	if (!next_start_fails)
+	if (!next_start_fails && !(start_must_fail && start_must_fail()))
 		return __real_pthread_create(id, attributes, main, arg);
 	next_start_fails = false;
 	if (before_failed_start)
@@ -144,10 +145,18 @@ static inline void fail_next_thread_start(bool fail)
 	next_start_fails = fail;
 }
 
+static inline void log_nothing(void *context __always_unused, const char *pool __always_unused,
+			       const char *line __always_unused)
+{
+}
+
 #include "cases/rig.h"
 
 static void end_case_as_failed(struct rig *rig);
 static inline void skip_case(struct rig *rig, const char *reason);
+
+/* For a case that does one thing many ways: which of them it is at. */
+static char circumstances[100];
 
 static void rig_fail(struct rig *rig, const char *file, int line, const char *format, ...)
 {
@@ -157,7 +166,7 @@ static void rig_fail(struct rig *rig, const char *file, int line, const char *fo
 	va_start(args, format);
 	vprintf(format, args);
 	va_end(args);
-	printf("\n");
+	printf("%s%s\n", circumstances[0] ? ", " : "", circumstances);
 	fflush(stdout);
 	end_case_as_failed(rig);
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* libtwq as part of a process: threads, signals, memory and CPUs. */
-#include <dirent.h>
 #include <limits.h>
-#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -14,17 +12,7 @@
 
 #include "forbid.h"
 #include "system.h"
-
-static int count_entries(const char *path)
-{
-	DIR *directory = opendir(path);
-	int count = -2;
-
-	while (readdir(directory))
-		count++;
-	closedir(directory);
-	return count;
-}
+#include "usage.h"
 
 static void destroy_leaves_no_thread(struct rig *rig)
 {
@@ -33,21 +21,14 @@ static void destroy_leaves_no_thread(struct rig *rig)
 	/* A sanitizer starts a thread of its own with the program's first. */
 	make_pool(rig, "core=1 max=1");
 	CHECK_EQ(twq_pool_prestart(rig->pool), 1);
-	before = count_entries("/proc/self/task") - 1;
+	before = count_threads() - 1;
 	make_pool(rig, "core=2 max=8 queue=0 keepalive=0");
 	for (int i = 0; i < 8; i++)
 		hold_worker(rig, i);
 	for (int i = 0; i < 8; i++)
 		open_gate(rig, i);
 	destroy_pool(rig);
-	WAIT_FOR(count_entries("/proc/self/task") == before);
-}
-
-static size_t heap_in_use(void)
-{
-	struct mallinfo2 heap = mallinfo2();
-
-	return heap.uordblks + heap.hblkhd;
+	WAIT_FOR(count_threads() == before);
 }
 
 static void queueing_allocates_nothing(struct rig *rig)
@@ -197,17 +178,6 @@ static void the_tightest_cgroup_quota_counts(struct rig *rig)
 	for (size_t i = ARRAY_SIZE(made); i--;)
 		rmdir(made[i]);
 	rmdir(root);
-}
-
-static long resident_kib(void)
-{
-	FILE *file = fopen("/proc/self/statm", "r");
-	char line[100] = "";
-
-	if (!fgets(line, sizeof(line), file))
-		abort();
-	fclose(file);
-	return strtol(strchr(line, ' '), NULL, 10) * (sysconf(_SC_PAGESIZE) / 1024);
 }
 
 static void an_unbounded_queue_gives_memory_back(struct rig *rig)
