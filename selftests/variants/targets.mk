@@ -14,7 +14,11 @@ VARIANT_i386 = $(call foreign,i386,i686-linux-gnu,ld-linux.so.2)
 
 # $(call make_variant,VARIANT,GOALS). A cross compiler would not find twqctl's OpenSSL headers.
 make_variant = $(VARIANT_$1) && \
-	$(MAKE) --no-print-directory -o needs-user BUILD=$(BUILD)/variants/$1 "$$@" $2
+	$(MAKE) --no-print-directory -o needs-user BUILD=$(BUILD)/variants/$1 \
+	TEST_CFLAGS=-O0 "$$@" $2
+
+# Optimising the tests themselves would cost more time than it saves.
+$(BUILD)/obj/selftests/%.o: override CFLAGS += $(TEST_CFLAGS)
 
 .PHONY: variants check-variants variant-programs $(addprefix variant-,$(VARIANTS))
 
