@@ -1,0 +1,364 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Follows each task through its states, and checks every run, end and touch. */
+#include "model.h"
+
+struct job jobs[SIM_TASKS];
+unsigned int job_count;
+
+static uint64_t ticks;
+
+/* Orders events that the clock cannot tell apart. */
+uint64_t model_tick(void)
+{
+	return ++ticks;
+}
+
+const char *state_name(enum twq_task_state state)
+{
+	static const char *const names[STATES] = {
+		"new", "queued", "running", "done", "failed", "cancelled", "discarded", "expired",
+	};
+
+	return state < STATES ? names[state] : "in no state";
+}
+
+const char *answer_name(long answer)
+{
+	static char number[24];
+
+	snprintf(number, sizeof(number), "%ld", answer);
+	return (answer < 0 ? strerrorname_np(-answer) : NULL) ?: number;
+}
+
+void enter(struct activity *activity)
+{
+	if (activity->kind != IN_CALL)
+		sim_might_sleep(activity->name);
+	if (activity->job)
+		sim_note("%s: job %u", activity->name, activity->job->id);
+	else
+		sim_note("%s", activity->name);
+	if (activity->job && activity->kind == IN_CALL)
+		activity->named |= BIT(activity->job->id);
+	activity->began = model_tick();
+	activity->began_at = sim.now;
+	activity->switches_before = sim.switches;
+	activity->outer = sim.self->activity;
+	sim.self->activity = activity;
+}
+
+void leave(struct activity *activity)
+{
+	sim.self->activity = activity->outer;
+}
+
+/* The body or callback that the calling thread is in, or NULL. */
+struct activity *innermost_frame(void)
+{
+	struct activity *activity = sim.self->activity;
+
+	while (activity && activity->kind == IN_CALL)
+		activity = activity->outer;
+	return activity;
+}
+
+void jobs_reset(void)
+{
+	job_count = 0;
+	ticks = 0;
+}
+
+/* Returns NULL once there are as many as there can be, which is what makes programs finite. */
+struct job *job_new(struct pool *pool, bool is_task, long (*body)(struct job *job))
+{
+	struct job *job = &jobs[job_count];
+
+	if (job_count == SIM_TASKS)
+		return NULL;
+	*job = (struct job){ .id = job_count++, .pool = pool, .body = body };
+	if (is_task) {
+		job->task = sim_task(job->id);
+		observe((twq_task_init(job->task, job_run, job), 0));
+	}
+	return job;
+}
+
+static void job_done(struct twq_task *task)
+{
+	struct job *job = task->arg;
+	struct activity callback = {
+		.kind = IN_CALLBACK, .name = "done", .job = job, .pool = job->pool
+	};
+
+	expect(job->callbacks_to_start--, "job %u has its callback called once too often", job->id);
+	expect(!job->io || strcmp(sim.self->role, "engine") || sim.self->activity ||
+		       job->was_cut_off || job->pool->continues_in_engine || sim.faults,
+	       "the continuation of job %u runs on the engine's thread", job->id);
+	/* The callback may free the task, even before its submit has returned. */
+	if (job->sole_offer)
+		job->sole_offer->named &= ~BIT(job->id);
+	enter(&callback);
+	sim_step("a callback");
+	job->on_done(job);
+	leave(&callback);
+	job->callbacks_to_finish--;
+}
+
+void job_set_done(struct job *job, void (*on_done)(struct job *job))
+{
+	job->on_done = on_done;
+	job->task->done = job_done;
+}
+
+void job_set_deadline(struct job *job, int64_t timeout)
+{
+	job->deadline = sim.now + timeout;
+	job->task->deadline_ns = job->deadline;
+}
+
+static bool is_pending(enum twq_task_state state)
+{
+	return state == TWQ_TASK_QUEUED || state == TWQ_TASK_RUNNING;
+}
+
+bool job_is_pending(const struct job *job)
+{
+	return is_pending(job->state);
+}
+
+/* Whether it is first in, first out with others of its kind. */
+bool job_keeps_its_turn(const struct job *job)
+{
+	return job->life.way <= BATCH && !job->kicks && !job->io;
+}
+
+void model_task_touched(unsigned int index)
+{
+	const struct activity *activity = sim.self->activity;
+	const struct job *job = &jobs[index];
+
+	expect(is_pending(job->state) || (activity && (activity->named & BIT(index))) ||
+		       job->task->group || job->waiters,
+	       "job %u is touched though it is %s, in or after %s()", index, state_name(job->state),
+	       sim.where);
+}
+
+static void life_begins(struct job *job)
+{
+	struct activity *call = sim.self->activity;
+
+	expect(call && call->life && (call->named & BIT(job->id)),
+	       "job %u becomes pending without a submit", job->id);
+
+	call->claimed |= BIT(job->id);
+	job->life = *call->life;
+	job->life.offered = call->began;
+	job->life.is_done_at_once = call->is_done_at_once;
+	if (job->life.way == ONCE || job->life.way == PERIODIC)
+		job->life.due = call->began_at + min(job->life.timeout, TWQ_FOREVER / 2);
+	job->lives++;
+}
+
+static void life_is_refused(struct job *job)
+{
+	struct activity *call = sim.self->activity;
+
+	expect(call && (call->claimed & BIT(job->id)) && !job->life.runs,
+	       "job %u was taken, and is now new", job->id);
+	call->claimed &= ~BIT(job->id);
+	job->lives--;
+	job->was_cut_off |= job_may_be_cancelled(job);
+}
+
+bool job_may_be_cancelled(const struct job *job)
+{
+	const struct life *life = &job->life;
+	const struct pool *pool = job->pool;
+
+	return job->disturbed || pool->stopping || life->way == INVOKE ||
+	       (life->group && life->group->cancelling) ||
+	       (life->way == ONCE && pool->destroying) || (job->io && job->asked_to_stop) ||
+	       (job->io == TWQ_PEER && pool->destroying) ||
+	       (life->way == PERIODIC && (pool->closing || job->asked_to_stop));
+}
+
+static bool may_be_discarded(const struct job *job)
+{
+	const struct twq_config *config = &job->pool->config;
+	bool discards = job->pool->reconfigured;
+
+	for (int i = 0; i < TWQ_POLICY_CHAIN; i++)
+		discards |= config->policy[i].kind == TWQ_POLICY_DISCARD ||
+			    config->policy[i].kind == TWQ_POLICY_DISCARD_OLDEST ||
+			    config->policy[i].kind == TWQ_POLICY_CUSTOM;
+	return discards && job->life.way != KICK && job->life.way != ONCE &&
+	       job->life.way != PERIODIC;
+}
+
+/* A job ends without a run, or without the next one. */
+void job_dropped(struct job *job, enum twq_task_state why)
+{
+	bool has_cause = (why == TWQ_TASK_FAILED && sim.faults) ||
+			 (why == TWQ_TASK_CANCELLED && job_may_be_cancelled(job)) ||
+			 (why == TWQ_TASK_DISCARDED && may_be_discarded(job)) ||
+			 (why == TWQ_TASK_EXPIRED && job->deadline && sim.now >= job->deadline);
+
+	expect(has_cause, "job %u ends as %s for no reason", job->id, state_name(why));
+	expect(!job->life.runs || job->life.way == PERIODIC || job->kicks,
+	       "job %u ran, and yet ends as %s", job->id, state_name(why));
+	/* What an invocation never submitted is cancelled without being counted. */
+	job->pool->ended[why] += job->life.way != INVOKE || job->life.counted;
+	if (!job->task) {
+		expect(!job->ends++, "job %u ends twice", job->id);
+		job->pool->unseen--;
+	}
+	job->was_cut_off |= why != TWQ_TASK_DISCARDED;
+}
+
+static void life_ends(struct job *job)
+{
+	long result = observe(twq_task_result(job->task));
+	struct activity *call = sim.self->activity;
+
+	expect(!job->running, "job %u ends while it runs", job->id);
+	if (job->life.is_done_at_once && job->state == TWQ_TASK_DONE) {
+		job->life.runs++;
+		job->returned = job->id;
+	}
+	if (job->io && job->life.runs) {
+		io_check_end(job, result);
+		job->pool->ended[job->state]++;
+	} else if (job->state == TWQ_TASK_DONE ||
+		   (job->state == TWQ_TASK_FAILED && result != -ENOMEM)) {
+		expect(job->life.runs, "job %u is %s without a run", job->id,
+		       state_name(job->state));
+		expect(result == job->returned && (result < 0) == (job->state == TWQ_TASK_FAILED),
+		       "job %u returned %ld, but is %s with %ld", job->id, job->returned,
+		       state_name(job->state), result);
+		expect(job->life.way != PERIODIC ||
+			       (result < 0 && !(job->life.flags & TWQ_KEEP_GOING)),
+		       "periodic job %u ends by itself", job->id);
+	} else {
+		job_dropped(job, job->state);
+	}
+	if (call && job->state == TWQ_TASK_CANCELLED)
+		call->cancelled |= BIT(job->id);
+	job->was_cut_off |= job_may_be_cancelled(job);
+	job->ends++;
+	job->uncollected += job->life.group && job->life.group->collects && !job->on_done;
+	job->callbacks_to_start += !!job->on_done;
+	job->callbacks_to_finish += !!job->on_done;
+}
+
+void model_task_stored(unsigned int index)
+{
+	struct job *job = &jobs[index];
+	enum twq_task_state old = job->state;
+
+	job->state = observe(twq_task_state(job->task));
+	if (job->state == old)
+		return;
+	sim_note("job %u is %s", index, state_name(job->state));
+	expect(is_pending(old) || is_pending(job->state), "job %u ends twice", index);
+	if (!is_pending(old))
+		life_begins(job);
+	if (job->state == TWQ_TASK_RUNNING)
+		job->life.running_since = sim.now;
+	else if (job->state == TWQ_TASK_NEW)
+		life_is_refused(job);
+	else if (!is_pending(job->state))
+		life_ends(job);
+}
+
+static void run_begins(struct job *job)
+{
+	struct life *life = &job->life;
+
+	expect(!job->running, "job %u runs on two threads at once", job->id);
+	expect(job->task ? job->state == TWQ_TASK_RUNNING : !job->ends,
+	       "job %u runs when it should not", job->id);
+	expect(life->way == PERIODIC || life->runs <= job->kicks, "job %u runs once too often",
+	       job->id);
+	expect(job->kicks || job->moved || sim.now >= life->due, "job %u runs early", job->id);
+	expect(!job->deadline || life->running_since < job->deadline,
+	       "job %u starts after its deadline", job->id);
+	expect(twq_current_task() == job->task && twq_current_pool() == job->pool->twq,
+	       "job %u is not the current task", job->id);
+	job->running = true;
+	job->started = model_tick();
+
+	life->runs++;
+	/* Such a pool cannot have its tasks run inline. */
+	expect(!job->pool->running++ || !job->pool->config.ordered || job->pool->reconfigured,
+	       "job %u overlaps another in an ordered pool", job->id);
+}
+
+static long run_ends(struct job *job, long result)
+{
+	struct life *life = &job->life;
+
+	sim_note("job %u returns %s", job->id, answer_name(result));
+	leave(sim.self->activity);
+	job->running = false;
+	job->returned = result;
+	job->pool->running--;
+	job->pool->ended[result < 0 ? TWQ_TASK_FAILED : TWQ_TASK_DONE] += !job->io;
+	life->must_stop = false;
+	life->due = (life->flags & TWQ_FIXED_DELAY ? sim.now : life->due) + life->period;
+	if (!job->task) {
+		job->ends++;
+		job->pool->unseen--;
+	}
+	return result;
+}
+
+long job_run(void *arg)
+{
+	struct job *job = arg;
+	struct activity body = { .kind = IN_BODY, .name = "runs", .job = job, .pool = job->pool };
+
+	enter(&body);
+	run_begins(job);
+	if (body.outer && body.outer->life && body.outer->life->way != INVOKE) {
+		body.outer->ran |= BIT(job->id);
+		job->pool->ran_in_caller++;
+	}
+	/* A thread's first task may have been given to it, ahead of the queue. */
+	if (!body.outer && sim.self->runs++)
+		pool_check_turn(job);
+	sim_step("a task");
+	return run_ends(job, job->body(job));
+}
+
+void job_end_thread(struct job *job)
+{
+	run_ends(job, -EOWNERDEAD);
+	/* The after_task hook is left out. */
+	job->pool->hooked_tasks -= !!(job->pool->hooks & AROUND_TASK);
+	sim_unwind();
+}
+
+void jobs_check_at_rest(void)
+{
+	for_each_job(job) {
+		expect(job->state != TWQ_TASK_QUEUED || !job->deadline || job->deadline > sim.now ||
+			       job->life.is_done_at_once || sim.faults,
+		       "job %u still waits after its deadline", job->id);
+		expect(!job->callbacks_to_start, "job %u has ended, and nobody calls its callback",
+		       job->id);
+	}
+}
+
+void jobs_check_at_end(void)
+{
+	for_each_job(job) {
+		bool is_hidden = !job->task && !(job->pool->hooks & ON_DROP);
+
+		expect(job->ends == job->lives || (is_hidden && !job->ends),
+		       "job %u was taken %u times, but ended %u times", job->id, job->lives,
+		       job->ends);
+		expect(!job->callbacks_to_finish, "job %u never had its callback called", job->id);
+		expect(job->started >= job->kicked || job->was_cut_off,
+		       "job %u was kicked, and did not run afterwards", job->id);
+	}
+}

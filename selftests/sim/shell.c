@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The simulator's one instance of the core, with the entry points that the real shells add. */
+#include <pthread.h>
+
+#include "port.h"
+
+#include <twq/core/core.h>
+
+#include "engine.h"
+#include "process.h"
+
+void shell_init(void)
+{
+	twq_core_init();
+}
+
+/* Leaves nothing of one run that could change the next. */
+void shell_reset(void)
+{
+	expect(!twq_registry.pools.length, "leak: a pool is still registered");
+	twq_registry.last_number = 0;
+}
+
+static void run_thread(void *thread)
+{
+	twq_thread_run(thread);
+}
+
+int shell_start_thread(void *context, const char *name, struct twq_thread *thread)
+{
+	if (sim_fault("starting a thread"))
+		return -EAGAIN;
+	sim_spawn(strcmp(name, "timer") ? "worker" : "timer", run_thread, thread);
+	sim_at(sim_step("going on after starting a thread"));
+	return 0;
+}
+
+int twq_submit_atomic(struct twq_pool *pool, struct twq_task *task)
+{
+	struct twq_request request = { .entry = twq_entry_of(task), .atomic = true };
+
+	return twq_submit_quickly(pool, request.entry) ? 0 : twq_submit_slowly(pool, &request);
+}
+
+int twq_submit_interruptible(struct twq_pool *pool, struct twq_task *task)
+{
+	return twq_submit_as(pool, task, TWQ_INTERRUPTIBLE, false);
+}
+
+int twq_task_wait_interruptible(struct twq_task *task, int64_t timeout_ns)
+{
+	return twq_task_wait_as(task, timeout_ns, TWQ_INTERRUPTIBLE);
+}
+
+bool shell_peek(const char *name, bool after, struct twq_stats *stats)
+{
+	struct twq_pool *pool = twq_registry_get(name, after);
+
+	if (!pool)
+		return false;
+	twq_pool_stats(pool, stats);
+	twq_pool_put(pool);
+	return true;
+}

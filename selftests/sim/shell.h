@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What the simulator's shell offers besides <twq/twq.h>, and the tracepoints that it passes on. */
+#ifndef SIM_SHELL_H
+#define SIM_SHELL_H
+
+#include <twq/core/entry.h>
+#include <twq/user.h>
+
+#include "machine.h"
+
+void shell_init(void);
+void shell_reset(void);
+int shell_start_thread(void *context, const char *name, struct twq_thread *thread);
+
+/* As in <twq/kernel.h>. */
+int twq_submit_atomic(struct twq_pool *pool, struct twq_task *task);
+int twq_submit_interruptible(struct twq_pool *pool, struct twq_task *task);
+int twq_task_wait_interruptible(struct twq_task *task, int64_t timeout_ns);
+
+/* As an operator does: finds a pool by its name, or the next, and reads its counters. */
+bool shell_peek(const char *name, bool after, struct twq_stats *stats);
+
+/* engine.h */
+void shell_make_io(struct twq_task *task, enum twq_resource resource);
+void shell_continue_in_engine(struct twq_pool *pool);
+long shell_io_aside(struct twq_task *task);
+
+/* What the shell tells the model. The first returns how long the request is to take. */
+struct job;
+int64_t model_io_begins(struct job *job);
+long model_io_tried(const struct job *job);
+long model_io_ends(struct job *job, bool is_cut_short);
+void model_unpublish(struct twq_pool *twq);
+void model_trace_state(struct twq_pool *twq, enum twq_state state);
+void model_trace_reject(struct twq_pool *twq, const struct twq_entry *entry, int verdict);
+void model_trace_submit(struct twq_pool *twq, const struct twq_entry *entry);
+#define model_trace_start(...) ((void)0)
+#define model_trace_end(...) ((void)0)
+#define model_trace_worker_start(...) ((void)0)
+#define model_trace_worker_exit(...) ((void)0)
+
+#endif
