@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* The calls that can be made to fail. The linker sends the library's through these wrappers. */
 #include <liburing.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
@@ -64,16 +61,15 @@ static const char *const call_names[] = {
 
 static bool must_fail(enum call call);
 
-#define UNBRACKET(...) __VA_ARGS__
-#define DECLARE_CALL(name, ...) __typeof__(name) __real_##name;
 #define WRAP_CALL(name, type, failure, error, parameters, arguments) \
-	type __wrap_##name(UNBRACKET parameters) \
+	static const int name##_error = (error); \
+	type __real_##name parameters; \
+	type __wrap_##name parameters \
 	{ \
-		return must_fail(CALL_##name) ? (errno = (error), failure) : \
+		return must_fail(CALL_##name) ? (errno = name##_error, failure) : \
 						__real_##name arguments; \
 	}
-#define ALL_CALLS(CALL) CALLS_FOR_RESOURCES(CALL) CALLS_TO_REPEAT(CALL)
 
-ALL_CALLS(DECLARE_CALL)
-ALL_CALLS(WRAP_CALL)
+CALLS_FOR_RESOURCES(WRAP_CALL)
+CALLS_TO_REPEAT(WRAP_CALL)
 /* clang-format on */

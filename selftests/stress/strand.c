@@ -39,6 +39,15 @@ static void dawdle(uint64_t *seed, unsigned int longest)
 		;
 }
 
+/* Staying awake lets the next round begin while a worker is still searching. */
+static void watch(struct rig *rig, const struct twq_task *task, long round)
+{
+	for (int64_t since = now_ns(); twq_task_state(task) != TWQ_TASK_DONE; sched_yield()) {
+		if (now_ns() - since > PATIENCE)
+			FAIL_CASE("%d stranded in round %ld", meeting.missing, round);
+	}
+}
+
 static void hunt(struct rig *rig, const char *settings)
 {
 	int64_t end = now_ns() + (int64_t)(option("DURATION", 2) * TWQ_SEC / HUNTS);
@@ -58,10 +67,8 @@ static void hunt(struct rig *rig, const char *settings)
 			CHECK_EQ(twq_submit(rig->pool, &meeting.task[i]), 0);
 			dawdle(&seed, 4 * TWQ_USEC);
 		}
-		for (int i = 0; i < meeting.size; i++) {
-			if (twq_task_wait(&meeting.task[i], PATIENCE))
-				FAIL_CASE("%d stranded in round %ld", meeting.missing, round);
-		}
+		for (int i = 0; i < meeting.size; i++)
+			watch(rig, &meeting.task[i], round);
 	} while (now_ns() < end);
 	CHECK_EQ(stats(rig)->completed, round * meeting.size);
 	printf("# %ld rounds\n", round);
