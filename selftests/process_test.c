@@ -31,6 +31,35 @@ static void destroy_leaves_no_thread(struct rig *rig)
 	WAIT_FOR(count_threads() == before);
 }
 
+static void wait_at_gate(void *probe)
+{
+	wait_for_completion(&((struct probe *)probe)->gate);
+}
+
+static long hold_up_own_exit(void *probe)
+{
+	pthread_key_t key;
+
+	return pthread_key_create(&key, wait_at_gate) ?: pthread_setspecific(key, probe);
+}
+
+static void retired_threads_do_not_pile_up_behind_a_slow_one(struct rig *rig)
+{
+	int before;
+
+	make_pool(rig, "core=0 max=1 keepalive=0");
+	CHECK_EQ(submit_as(rig, 0, hold_up_own_exit), 0);
+	CHECK_EQ(await_result(rig, 0), 0);
+	before = count_threads();
+	for (int i = 1; i <= 20; i++) {
+		WAIT_FOR(!stats(rig)->workers);
+		CHECK_EQ(submit(rig, i), 0);
+		await_task(rig, i);
+	}
+	/* One more is waiting to join it. */
+	WAIT_FOR(count_threads() <= before + 1);
+}
+
 static void queueing_allocates_nothing(struct rig *rig)
 {
 	size_t before;
@@ -407,6 +436,7 @@ static void pools_load_from_a_file(struct rig *rig)
 /* clang-format off */
 #define CASES(CASE) \
 	CASE(destroy_leaves_no_thread) \
+	CASE(retired_threads_do_not_pile_up_behind_a_slow_one) \
 	CASE(queueing_allocates_nothing) \
 	CASE(workers_have_names_and_block_signals) \
 	CASE(a_signal_does_not_end_a_wait) \

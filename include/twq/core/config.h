@@ -176,7 +176,8 @@ static int twq_check_io(const struct twq_config *config, struct twq_error *error
 static int twq_check_config(const struct twq_config *config, struct twq_error *error)
 {
 	if (!config->io_depth && !config->io_rings)
-		return twq_invalid(error, "settings must start from a preset, such as twq_config_default()");
+		return twq_invalid(
+			error, "settings must start from a preset, such as twq_config_default()");
 	if (twq_check_name(config->name, strnlen(config->name, TWQ_NAME_SIZE), error))
 		return -EINVAL;
 	if (config->max < 1 || config->max > TWQ_MAX_WORKERS)

@@ -126,11 +126,11 @@ static inline void twq_core_forked(void)
 			.forked = true,
 		};
 		twq_init_locks(pool);
+		twq_has_forked = true;
 	}
 	memset(twq_buckets, 0, sizeof(twq_buckets));
 	twq_registry.pools = (struct twq_list){};
 	twq_core_init();
-	twq_has_forked = true;
 }
 
 #endif

@@ -102,7 +102,9 @@ static void twq_place_thread(struct twq_pool *pool, struct twq_worker *worker)
 		return;
 	twq_step_out(pool);
 	ret = twq_apply_placement(&placement);
-	if (ret)
+	/* Once, or a pool whose CPUs are offline would log a line for each worker that it starts. */
+	if (ret && twq_atomic_swap(&pool->logged_placement, worker->placement + 1) !=
+			   worker->placement + 1)
 		twq_say(pool, "worker %u cannot apply %s (error %d)", worker->number,
 			placement.failed_key, ret);
 	twq_step_back_in(pool);

@@ -158,6 +158,7 @@ struct twq_pool {
 	unsigned int stack_kib; /* B: config.stack_kib, to be read without */
 	unsigned int mutex; /* M */
 	unsigned int placement; /* B: counts changes of nice and cpus */
+	unsigned int logged_placement; /* A: 1 + the last placement whose failure was logged */
 	bool had_nice, had_cpus, had_freezing; /* B: earlier settings had them */
 	unsigned int placed; /* B: workers that have applied them at all */
 	unsigned int misplaced; /* B: those of them that have yet to apply the last */

@@ -12,11 +12,17 @@
  */
 static void twq_thread_depart(struct twq_pool *pool, struct twq_worker *worker)
 {
-	struct twq_worker *previous = pool->last_retired;
+	struct twq_worker *previous;
 
+	/* It joins before it can be joined: a chain of joins could grow faster than it unwinds. */
+	while ((previous = pool->last_retired)) {
+		pool->last_retired = NULL;
+		twq_step_out(pool);
+		twq_join_worker(previous);
+		twq_step_back_in(pool);
+	}
 	pool->last_retired = worker;
 	twq_unlock_pool(pool);
-	twq_join_worker(previous);
 }
 
 static void twq_worker_call_hook(struct twq_pool *pool, void (*hook)(void *context))
