@@ -215,6 +215,17 @@ static void destroy_pool(void)
 	pool_destroy(pool);
 }
 
+static void await_pool(void)
+{
+	await_termination(pool, TWQ_FOREVER);
+}
+
+static void destroy_awaited_pool(void)
+{
+	sim_wait_for_rest();
+	destroy_pool();
+}
+
 static void shrink(void)
 {
 	reconfigure(pool, "core=0 max=1 queue=0", true);
@@ -246,6 +257,8 @@ const struct small_case small_cases[] = {
 	{ "cancel-sync", "core=1 max=1 queue=1", submit_with_callback, cancel_subject_and_wait,
 	  NULL, 3 },
 	{ "cancel-or-destroy", "core=1 max=1 queue=1", submit_subject, destroy_pool, cancel_subject,
+	  2 },
+	{ "await-or-destroy", "core=1 max=1 queue=1", execute, destroy_awaited_pool, await_pool,
 	  2 },
 	{ "kick", "core=1 max=1 queue=0", kick_new_subject, kick_subject, NULL, 3 },
 	{ "atomic-kick", "core=1 max=1 queue=0", kick_new_subject, kick_subject, NULL, 2,
