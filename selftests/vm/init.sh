@@ -70,16 +70,17 @@ unload() {
 }
 
 check_debug_kernel() {
-	local leaks=/sys/kernel/debug/kmemleak
+	local leaks=/sys/kernel/debug/kmemleak line
 
 	grep -q 'debug_locks: *1' /proc/lockdep_stats || give_up "lockdep has turned itself off"
 	# kmemleak passes over objects younger than 5 s, and over those it has not seen twice.
 	echo scan >$leaks || give_up "kmemleak has turned itself off"
 	sleep 5
 	echo scan >$leaks
-	if grep . $leaks; then
-		give_up "kmemleak found leaks"
-	fi
+	grep -q . $leaks || return 0
+	# A line at a time, since the log refuses a long write.
+	head -n 70 $leaks | while IFS= read -r line; do echo "$line"; done
+	give_up "kmemleak found leaks"
 }
 
 insmod /twq/twq.ko || give_up "the module cannot be loaded"
