@@ -272,6 +272,20 @@ static int try_to_load(int module)
 	return syscall(SYS_finit_module, module, CYCLE_POOLS, 0) ? -errno : 0;
 }
 
+/* Linux 6.12 leaks a slab cache's name if sysfs cannot list the cache, so sysfs is spared. */
+static void spare_sysfs(struct rig *rig, bool spare)
+{
+	glob_t knobs;
+
+	CHECK_EQ(glob(SLAB "{kmalloc-cg-*,kmalloc-???,kmalloc-?k,pool_workqueue}/failslab",
+		      GLOB_BRACE, NULL, &knobs),
+		 0);
+	for (size_t i = 0; i < knobs.gl_pathc; i++)
+		set_knob(rig, knobs.gl_pathv[i], spare ? "1" : "0");
+	globfree(&knobs);
+	set_knob(rig, DEBUGFS "failslab/cache-filter", spare ? "Y" : "N");
+}
+
 /* A load is slow and has many chances to fail, so CYCLES of them are tried, evenly spread. */
 static void a_failed_load_leaves_nothing(struct rig *rig)
 {
@@ -280,6 +294,7 @@ static void a_failed_load_leaves_nothing(struct rig *rig)
 	int module = open_module(rig, "twq"), tries = parameter("CYCLES", 3), chances, ret;
 
 	unload_module(rig, "twq");
+	spare_sysfs(rig, true);
 	arm(rig, sweep);
 	ret = try_to_load(module);
 	chances = INT32_MAX - disarm(rig, sweep);
@@ -294,6 +309,7 @@ static void a_failed_load_leaves_nothing(struct rig *rig)
 		note_progress();
 	}
 	printf("# %d of %d faults, of which %d failed the call\n", tries, chances, sweep->failures);
+	spare_sysfs(rig, false);
 	load_module(rig, "twq", "");
 }
 
