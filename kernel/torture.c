@@ -26,6 +26,11 @@ struct item {
 	atomic_t runs, callbacks;
 };
 
+struct mailbox {
+	struct twq_task task;
+	atomic_t posted, read, reading;
+};
+
 struct racer {
 	struct task_struct *thread;
 	struct rnd_state random;
@@ -49,8 +54,8 @@ static struct twq_pool *pool;
 static struct item items[ITEMS];
 static struct racer racers[3];
 static struct timer_list ticker;
-static struct twq_task drainer;
-static atomic_t events, drained, draining, owed_executes;
+static struct mailbox mailbox;
+static atomic_t owed_executes;
 static atomic64_t witness_cells[WITNESS_CELLS];
 
 static unsigned int below(struct rnd_state *random, unsigned int limit)
@@ -122,21 +127,28 @@ static void release(struct item *item, bool taken)
 	clear_bit_unlock(0, &item->lock);
 }
 
-static long drain_events(void *unused)
+/* It lingers, so that kicks arrive when it has already looked. */
+static long read_mailbox(void *arg)
 {
+	struct mailbox *box = arg;
+
 	atomic_inc(&runs);
-	WARN(atomic_xchg(&draining, 1), "kicked runs overlap");
-	atomic_set(&drained, atomic_read(&events));
-	atomic_set_release(&draining, 0);
+	WARN(atomic_xchg(&box->reading, 1), "kicked runs overlap");
+	atomic_set(&box->read, atomic_read(&box->posted));
+	usleep_range(200, 400);
+	atomic_set_release(&box->reading, 0);
 	return 0;
 }
 
-static int raise_event(void)
+static void post(struct mailbox *box)
 {
-	int event = atomic_inc_return(&events), ret = twq_kick(pool, &drainer);
+	atomic_inc(&box->posted);
+	WARN_ON(twq_kick(pool, &box->task));
+}
 
-	WARN(ret, "kick: %d", ret);
-	return event;
+static void check_mailbox(struct mailbox *box)
+{
+	WARN(atomic_read(&box->read) != atomic_read(&box->posted), "a kick is lost");
 }
 
 static void act_in_interrupt(struct rnd_state *random)
@@ -150,7 +162,7 @@ static void act_in_interrupt(struct rnd_state *random)
 		release(item, taken);
 	}
 	if (!below(random, 4))
-		raise_event();
+		post(&mailbox);
 }
 
 static struct rnd_state hard_random, soft_random;
@@ -262,13 +274,18 @@ static void disturb(struct rnd_state *random)
 	}
 }
 
+/* Nobody else kicks this one, which would make up for a lost kick. */
 static void kick_and_wait(struct rnd_state *random)
 {
-	int64_t deadline = twq_clock() + PATIENCE;
-	int event = raise_event();
+	struct mailbox own = {};
 
-	while (atomic_read(&drained) - event < 0 && !WARN(twq_clock() > deadline, "a kick is lost"))
-		usleep_range(500, 1000);
+	twq_task_init(&own.task, read_mailbox, &own);
+	for (int i = 0; i < 2; i++) {
+		post(&own);
+		usleep_range(below(random, 1000), 1000);
+	}
+	WARN(twq_task_wait(&own.task, PATIENCE), "a kicked task is stranded");
+	check_mailbox(&own);
 }
 
 static long run_periodic(void *count)
@@ -358,7 +375,7 @@ static void start_racing(void)
 		twq_task_init(&items[i].task, run_item, &items[i]);
 		items[i].task.done = i % 2 ? item_done : NULL;
 	}
-	twq_task_init(&drainer, drain_events, NULL);
+	twq_task_init(&mailbox.task, read_mailbox, &mailbox);
 	prandom_seed_state(&hard_random, seed++);
 	prandom_seed_state(&soft_random, seed++);
 	timer_setup(&ticker, tick, 0);
@@ -386,7 +403,7 @@ static void stop_racing(void)
 	for (int i = 0; i < ITEMS; i++)
 		WARN(!settle(&items[i]), "a task is lost");
 	WARN(atomic_read(&owed_executes), "%d executes are lost", atomic_read(&owed_executes));
-	WARN(atomic_read(&drained) != atomic_read(&events), "the last kick is lost");
+	check_mailbox(&mailbox);
 	WARN((u32)(stats.completed + stats.failed) != atomic_read(&runs) ||
 		     stats.submitted != stats.completed + stats.failed + stats.cancelled +
 						stats.discarded + stats.expired,
