@@ -39,7 +39,7 @@ write_man() {
 	[ "$2" != twq/kernel.h ] || section=9
 	mkdir -p "$output/man$section"
 	kernel_doc -man -no-doc-sections "$1" | awk -F'"' -v folder="$output/man$section" \
-		-v section=$section -v header="$2" -v version="$version" '
+		-v section=$section -v header="${2/#twq\/api\/*/twq/twq.h}" -v version="$version" '
 		/^\.TH / {
 			close(page)
 			name = $4
@@ -58,9 +58,9 @@ write_man() {
 		{ previous = $0 }'
 }
 
-functions=$(sed -n 's/^ \* \([a-z0-9_]*\)() -.*/\1/p' include/twq/*.h | xargs)
+functions=$(sed -n 's/^ \* \([a-z0-9_]*\)() -.*/\1/p' include/twq/{,api/}*.h | xargs)
 mkdir -p "$output"
-for header in include/twq/*.h include/uapi/linux/twq.h; do
+for header in include/twq/{,api/}*.h include/uapi/linux/twq.h; do
 	name=${header#include/}
 	"write_$format" "$header" "${name#uapi/}"
 done

@@ -15,7 +15,7 @@ docs: man needs-docs ## build the manual in build/html, and the man pages
 man: $(BUILD)/man/man1/twqctl.1 ## build only the man pages, in build/man
 
 # It is written last, and stands for them all.
-$(BUILD)/man/man1/twqctl.1: $(wildcard include/twq/*.h include/uapi/linux/*.h) \
+$(BUILD)/man/man1/twqctl.1: $(wildcard include/twq/*.h include/twq/api/*.h include/uapi/linux/*.h) \
 		$(addprefix Documentation/,twqctl.rst reference.sh conf.py) | needs-docs
 	$(call say,MAN,$(BUILD)/man) rm -rf $(BUILD)/man && \
 		Documentation/reference.sh man $(VERSION) $(BUILD)/man && \

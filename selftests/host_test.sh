@@ -91,13 +91,13 @@ documented_functions() {
 }
 
 test_each_shell_exports_what_its_headers_declare() {
-	local headers=("$top"/include/twq/*.h)
+	local headers=("$top"/include/twq/{,api/}*.h)
 
 	nm -D --defined-only "$(dirname "$(command -v twqctl)")/libtwq.so" |
 		sed -n 's/.* T \([^@]*\).*/\1/p' | sort |
 		diff - <(documented_functions "${headers[@]/*kernel.h//dev/null}")
 	sed -n 's/^EXPORT_SYMBOL_GPL(\(.*\));/\1/p' "$top"/kernel/*.[ch] | sort |
-		diff - <(documented_functions "$top"/include/twq/{twq,kernel}.h)
+		diff - <(documented_functions "$top"/include/twq/{api/*,kernel}.h)
 }
 
 run_cases

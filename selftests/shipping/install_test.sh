@@ -90,7 +90,7 @@ test_each_header_compiles_alone() {
 	local header compiler
 
 	install_here
-	for header in $(cd prefix/include && echo */*.h); do
+	for header in $(cd prefix/include && echo */*.h twq/api/*.h); do
 		for compiler in {gcc,clang}' -xc -std=c11 -Wstrict-prototypes -Wshadow' {g++,clang++}' -xc++ -std=c++17'; do
 			printf '#include <%s>\n' "$header" "$header" |
 				$compiler -Wall -Wextra -Wpedantic -Wundef -Werror -Iprefix/include -fsyntax-only -

@@ -30,9 +30,11 @@ place() {
 	fi
 	rm -f "$path"
 	# Only twq's own folders go: others may have been there before.
-	if [[ $folder = */twq && -d $folder ]]; then
+	while [[ ($folder = */twq || $folder = */twq/api) && -d $folder ]]; do
 		rmdir --ignore-fail-on-non-empty "$folder"
-	fi
+		[[ $folder = */api ]] || break
+		folder=${folder%/api}
+	done
 }
 
 # copy FOLDER FILE...
@@ -74,6 +76,7 @@ part_user() {
 	for name in include/twq/*.h; do
 		[ "$name" = include/twq/kernel.h ] || copy "$prefix/include/twq" "$name"
 	done
+	copy "$prefix/include/twq/api" include/twq/api/*.h
 	copy "$prefix/include/linux" include/uapi/linux/twq.h
 	copy "$libdir" "$BUILD/libtwq.a" "$BUILD/libtwq.so.$VERSION"
 	place "$libdir/$SONAME" ln -sf "libtwq.so.$VERSION"
@@ -102,6 +105,7 @@ part_man() {
 
 part_kernel() {
 	copy "$prefix/include/twq" include/twq/{twq,kernel}.h
+	copy "$prefix/include/twq/api" include/twq/api/*.h
 	copy "$prefix/lib/twq" "$MODULE_DIR"/{twq.ko,Module.symvers}
 }
 
@@ -113,6 +117,7 @@ part_dkms() {
 	copy "$source" Kbuild
 	copy "$source/kernel" kernel/*.[ch]
 	copy "$source/include/twq" include/twq/{twq,kernel}.h
+	copy "$source/include/twq/api" include/twq/api/*.h
 	copy "$source/include/twq/core" include/twq/core/*.h
 	copy "$source/include/uapi/linux" include/uapi/linux/twq.h
 	place "$source/dkms.conf" fill_in "$here/dkms.conf.in"

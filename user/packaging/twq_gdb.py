@@ -80,6 +80,8 @@ def waiting(pool: gdb.Value) -> Iterator[str]:
         for ticket in members(line["tickets"], "twq_ticket", "link"):
             place = "blocked" if ticket["parker"] else "spilled"
             yield f"{place} {describe_entry(ticket['entry'])}"
+            for i in range(int(ticket["served"]), int(ticket["sharers"])):
+                yield f"{place} {describe_entry(ticket['sharer'][i])}"
     for node in sorted(heap_nodes(pool["time"]["timers"]["root"]), key=lambda n: int(n["time"])):
         yield f"timer {describe_task(container(node, 'twq_task', 'timer'))}"
 

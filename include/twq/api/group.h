@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Groups and invocations. Part of <twq/twq.h>. */
+#ifndef TWQ_API_GROUP_H
+#define TWQ_API_GROUP_H
+
+#include <twq/api/task.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* For twq_group_init(). */
+#define TWQ_COLLECT (1U << 0)
+
+/**
+ * struct twq_group - a growing set of tasks in one pool; the caller owns it
+ */
+struct twq_group {
+	/* private: */
+	struct twq_pool *pool;
+	struct twq_list members, ended;
+	unsigned int in_use, flags;
+	int fd;
+	bool cancelled;
+	const void *invoker;
+	uint64_t reserved[2];
+};
+
+/**
+ * twq_group_init() - make an empty group; twq_group_destroy() must follow
+ * @group: the group, which may outlive @pool
+ * @pool: where its members run
+ * @flags: with %TWQ_COLLECT, a member that has no done callback stays in use
+ *	after it ends, until twq_group_next() returns it
+ *
+ * Context: Any context.
+ */
+void twq_group_init(struct twq_group *group, struct twq_pool *pool, unsigned int flags);
+
+/**
+ * twq_group_submit() - submit a task as a member of a group
+ * @group: the group
+ * @task: new or ended
+ *
+ * If the caller is itself a member of a group in this pool, the task is taken
+ * even when the pool is full or shut down.
+ *
+ * Context: May sleep.
+ * Return: as twq_submit(), or -ECANCELED after twq_group_cancel().
+ */
+int twq_group_submit(struct twq_group *group, struct twq_task *task);
+
+/**
+ * twq_group_wait() - wait until every member has ended and its callback has returned
+ * @group: the group
+ * @timeout_ns: the longest wait, or %TWQ_FOREVER
+ *
+ * Context: May sleep.
+ * Return: 0, or -ETIMEDOUT, -EINTR, -EDEADLK or -ECHILD as twq_task_wait() does.
+ */
+int twq_group_wait(struct twq_group *group, int64_t timeout_ns);
+
+/**
+ * twq_group_next() - collect the member that ended first
+ * @group: made with %TWQ_COLLECT
+ * @task: receives it
+ * @timeout_ns: the longest wait, or %TWQ_FOREVER
+ *
+ * Context: May sleep.
+ * Return: as twq_group_wait(), or -ENOENT if there is none left to come.
+ */
+int twq_group_next(struct twq_group *group, struct twq_task **task, int64_t timeout_ns);
+
+/**
+ * twq_group_cancel() - cancel waiting members, ask running ones to stop, and refuse new ones
+ * @group: the group
+ *
+ * Context: May sleep.
+ */
+void twq_group_cancel(struct twq_group *group);
+
+/**
+ * twq_group_destroy() - cancel a group, and wait until it and its members can be freed
+ * @group: the group; not that of the calling task
+ *
+ * Context: May sleep.
+ */
+void twq_group_destroy(struct twq_group *group);
+
+/**
+ * twq_invoke_all() - run tasks and wait for them all
+ * @pool: if it is full the call waits for room, whatever the policy
+ * @tasks: new or ended, without done callbacks; none is in use on return
+ * @count: the length of @tasks
+ * @timeout_ns: for the whole call; then the rest are cancelled or asked to stop
+ *
+ * Context: May sleep.
+ * Return: 0 if all have ended, in whichever way, or an error of twq_submit() or twq_task_wait().
+ */
+int twq_invoke_all(struct twq_pool *pool, struct twq_task *const *tasks, size_t count,
+		   int64_t timeout_ns);
+
+/**
+ * twq_invoke_any() - run tasks until one succeeds, and cancel the rest
+ * @pool: as for twq_invoke_all()
+ * @tasks: likewise
+ * @count: at least one
+ * @timeout_ns: likewise
+ *
+ * Context: May sleep.
+ * Return: the index of the first to succeed, the last one's error if none did,
+ * or an error as from twq_invoke_all().
+ */
+long twq_invoke_any(struct twq_pool *pool, struct twq_task *const *tasks, size_t count,
+		    int64_t timeout_ns);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,275 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Tasks: submitting, waiting, cancelling, and what one can ask about itself. Part of <twq/twq.h>. */
+#ifndef TWQ_API_TASK_H
+#define TWQ_API_TASK_H
+
+#include <twq/api/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* These three are private: they let a pool keep track of tasks without allocating. */
+struct twq_link {
+	struct twq_link *next, *prev;
+};
+
+struct twq_list {
+	struct twq_link *first, *last;
+	unsigned int length;
+};
+
+struct twq_heap_node {
+	struct twq_heap_node *parent, *child[2];
+	int64_t time;
+	uint64_t order;
+};
+
+/**
+ * struct twq_task - a piece of work and its future
+ * @fn: the work
+ * @arg: its argument
+ * @done: if set after twq_task_init(), called once each time the task ends, on
+ *	the thread that ends it and outside all locks. It may free the task or
+ *	submit it again, so such a task cannot be waited for.
+ * @deadline_ns: if set after twq_task_init(), the task expires unless it starts
+ *	before twq_clock() reads this; an I/O task, unless it ends by then
+ *
+ * The caller owns it. The pool does not touch a task that has ended, so it may
+ * live on the stack or inside another object, and may outlive its pool.
+ */
+struct twq_task {
+	twq_fn fn;
+	void *arg;
+	twq_done_fn done;
+	int64_t deadline_ns;
+	/* private: */
+	struct twq_pool *pool;
+	long result;
+	unsigned int word;
+	unsigned char place;
+	unsigned char outcome;
+	unsigned char traits;
+	bool stop;
+	union {
+		unsigned int slot;
+		void *holder;
+		struct twq_link link;
+	} at;
+	struct twq_group *group;
+	unsigned char resource;
+	unsigned int flags;
+	struct twq_link member;
+	struct twq_heap_node timer;
+	int64_t due_ns, period_ns;
+	uint64_t missed;
+	struct twq_channel *channel;
+	uint64_t reserved[2];
+};
+
+/**
+ * twq_execute() - have a function run, with no future
+ * @pool: the pool
+ * @fn: the function
+ * @arg: its argument
+ *
+ * Context: May sleep.
+ * Return: as twq_submit().
+ */
+int twq_execute(struct twq_pool *pool, twq_fn fn, void *arg);
+
+/**
+ * twq_task_init() - prepare a task that is not pending
+ * @task: the task
+ * @fn: its function
+ * @arg: the function's argument
+ *
+ * Context: Any context.
+ */
+void twq_task_init(struct twq_task *task, twq_fn fn, void *arg);
+
+/**
+ * twq_submit() - have a task run
+ * @pool: the pool
+ * @task: new or ended
+ *
+ * Context: May sleep.
+ * Return: 0, %TWQ_RAN_IN_CALLER or %TWQ_DISCARDED if the pool took the task,
+ * which then ends exactly once. Otherwise it never runs and no callback fires:
+ * -EAGAIN (full), -ETIMEDOUT or -EINTR (gave up waiting for room), -EDEADLK (no
+ * worker is left to make room), -ESHUTDOWN, -ENOMEM (no worker could be
+ * started), -EBUSY (already pending) or -EINVAL (no function). A pool's first I/O
+ * task may also get the error with which its ring could not be started.
+ */
+int twq_submit(struct twq_pool *pool, struct twq_task *task);
+
+/**
+ * twq_try_submit() - twq_submit(), passing over policies that wait or run the task here
+ * @pool: the pool
+ * @task: new or ended
+ *
+ * Context: May sleep.
+ * Return: as twq_submit().
+ */
+int twq_try_submit(struct twq_pool *pool, struct twq_task *task);
+
+/**
+ * twq_submit_timed() - twq_submit(), but waiting for room in place of the pool's policies
+ * @pool: the pool
+ * @task: new or ended
+ * @timeout_ns: the longest wait, or %TWQ_FOREVER
+ *
+ * Context: May sleep.
+ * Return: as twq_submit().
+ */
+int twq_submit_timed(struct twq_pool *pool, struct twq_task *task, int64_t timeout_ns);
+
+/**
+ * twq_submit_batch() - submit tasks in order until one is refused, locking once per 1024
+ * @pool: the pool
+ * @tasks: new or ended
+ * @count: the length of @tasks
+ * @taken: receives how many the pool took; may be NULL
+ *
+ * Context: May sleep.
+ * Return: 0 if it took them all, or what twq_submit() would for the one that it refused.
+ */
+int twq_submit_batch(struct twq_pool *pool, struct twq_task *const *tasks, size_t count,
+		     size_t *taken);
+
+/**
+ * twq_kick() - have a task run at least once more, however full the pool is
+ * @pool: the pool
+ * @task: if it waits already, nothing changes, except that a timer fires now;
+ *	if it is running, it runs again afterwards, and only then ends
+ *
+ * Context: Any context.
+ * Return: 0, -ESHUTDOWN, -EINVAL, or -EBUSY if the task is periodic, is pending
+ * I/O, is in another pool or is in the middle of a submit or a cancel.
+ */
+int twq_kick(struct twq_pool *pool, struct twq_task *task);
+
+/**
+ * twq_task_wait() - wait for a task to end; any number of threads may
+ * @task: the task
+ * @timeout_ns: the longest wait, or %TWQ_FOREVER
+ *
+ * A worker that waits for ever for a task queued in its own pool runs it itself.
+ *
+ * Context: May sleep.
+ * Return: 0 once it has ended, -ETIMEDOUT, -EINTR if the caller is a task that
+ * was asked to stop, -EDEADLK if no thread would be left to run @task, -EINVAL
+ * if it is new or has a done callback, or -ECHILD if it was left behind by fork().
+ */
+int twq_task_wait(struct twq_task *task, int64_t timeout_ns);
+
+/**
+ * twq_task_state() - where a task is now
+ * @task: the task
+ *
+ * Context: Any context.
+ * Return: the state.
+ */
+enum twq_task_state twq_task_state(const struct twq_task *task);
+
+/**
+ * twq_task_result() - what a task's function returned
+ * @task: the task
+ *
+ * Context: Any context.
+ * Return: the result; -ECANCELED if it never ran, -EINPROGRESS if it is pending.
+ */
+long twq_task_result(const struct twq_task *task);
+
+/**
+ * twq_task_cancel() - end a task that has not started, and free its place
+ * @task: the task
+ *
+ * A running task is left alone, but will not run again for a period or a kick.
+ * I/O in flight is cut short, and soon ends as cancelled unless it got through.
+ *
+ * Context: May sleep.
+ * Return: 0 if it has ended as cancelled and will never run, -EBUSY if it is
+ * too late and the task has yet to end, -EINPROGRESS if it is I/O in flight, or
+ * -EALREADY if it is not pending.
+ */
+int twq_task_cancel(struct twq_task *task);
+
+/**
+ * twq_task_cancel_sync() - cancel a task or ask it to stop, and wait until it can be freed
+ * @task: its done callback may try to submit it again, but may not free it
+ *
+ * On return neither its function nor its callback is running or can run again.
+ * Nothing interrupts the wait.
+ *
+ * Context: May sleep.
+ * Return: 0, or -EDEADLK from that function or callback.
+ */
+int twq_task_cancel_sync(struct twq_task *task);
+
+/**
+ * twq_task_request_stop() - ask a task to return early
+ * @task: the task
+ *
+ * Inside it twq_should_stop() turns true, and twq's waits return -EINTR. A task
+ * that is still queued starts with the request already made.
+ *
+ * Context: May sleep.
+ * Return: 0, or -EALREADY if it is not pending.
+ */
+int twq_task_request_stop(struct twq_task *task);
+
+/**
+ * twq_should_stop() - has the calling task been asked to stop?
+ *
+ * Context: Any context.
+ * Return: true after twq_task_request_stop() or twq_shutdown_now().
+ */
+bool twq_should_stop(void);
+
+/**
+ * twq_sleep() - sleep, unless the calling task is asked to stop
+ * @duration_ns: how long, or %TWQ_FOREVER
+ *
+ * Context: May sleep.
+ * Return: 0 or -EINTR.
+ */
+int twq_sleep(int64_t duration_ns);
+
+/**
+ * twq_current_pool() - the pool whose task or callback the caller is
+ *
+ * Context: Any context.
+ * Return: the pool, or NULL.
+ */
+struct twq_pool *twq_current_pool(void);
+
+/**
+ * twq_current_task() - the task whose function the caller is
+ *
+ * Context: Any context.
+ * Return: the task; NULL outside one, and under twq_execute().
+ */
+struct twq_task *twq_current_task(void);
+
+/**
+ * twq_current_worker() - the number in the calling worker's name
+ *
+ * Context: Any context.
+ * Return: the number, or 0 if the caller is no worker of twq_current_pool().
+ */
+unsigned int twq_current_worker(void);
+
+/**
+ * twq_worker_data() - a pointer's worth of storage for each worker, NULL at first
+ *
+ * Context: Any context.
+ * Return: its address, or NULL if the caller is no worker of twq_current_pool().
+ */
+void **twq_worker_data(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
