@@ -4,6 +4,7 @@
 #define TWQ_SELFTESTS_USAGE_H
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,14 +38,17 @@ static inline size_t heap_in_use(void)
 	return heap.uordblks + heap.hblkhd;
 }
 
+/* It allocates nothing, which under a sanitizer would add to what it measures. */
 static inline long statm_kib(int column)
 {
-	FILE *file = fopen("/proc/self/statm", "r");
+	int fd = open("/proc/self/statm", O_RDONLY);
+	char line[100] = "";
 	long pages[2];
 
-	if (fscanf(file, "%ld %ld", &pages[0], &pages[1]) != 2)
+	if (read(fd, line, sizeof(line) - 1) < 0 ||
+	    sscanf(line, "%ld %ld", &pages[0], &pages[1]) != 2)
 		abort();
-	fclose(file);
+	close(fd);
 	return pages[column] * (sysconf(_SC_PAGESIZE) / 1024);
 }
 
