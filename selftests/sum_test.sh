@@ -57,6 +57,8 @@ test_odd_names_come_out_as_sha256sum_prints_them() {
 
 test_no_policy_loses_a_file() {
 	make_tree
+	# Twelve passes over all of it would take the debug kernel half a minute.
+	[ -z "$shell" ] || [ ! -e /proc/lockdep ] || rm tree/a/?????? tree/a/1000000 tree/a/deep/[2-6]?
 	expect_tree tree
 	for policy in abort caller-runs discard discard-oldest block block:1us; do
 		for queue in 0 1; do
