@@ -10,9 +10,7 @@
  * missed, and no other thread can tell how long a lock was held around its contents.
  */
 
-#ifndef WORKERS
 #define WORKERS 2
-#endif
 #ifndef TASKS
 #define TASKS 2
 #endif

@@ -9,8 +9,9 @@ $(BUILD)/stress/%: $(BUILD)/obj/selftests/stress/%.o $(BUILD)/libtwq.a
 
 stress-programs: $(BUILD)/stress/soak $(BUILD)/stress/strand
 
+# glibc counts what its threads have cached as in use, which would blur the figures for the heap.
 stress: $(BUILD)/stress/soak ## mix everything for DURATION seconds, or until TASKS tasks have run
-	@$<
+	@GLIBC_TUNABLES=glibc.malloc.tcache_count=0 $<
 
 strand: $(BUILD)/stress/strand ## hunt for stranded tasks for DURATION seconds
 	@$<
