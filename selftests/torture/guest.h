@@ -201,17 +201,17 @@ static long count_allocations(struct rig *rig)
 	glob_t caches;
 
 	set_knob(rig, "/proc/sys/vm/drop_caches", "2");
-	CHECK_EQ(glob(is_debug_kernel() ? SLAB "kmemleak_object" :
-					  SLAB "{kmalloc-cg-*,task_struct,twq_job}",
+	CHECK_EQ(glob(is_debug_kernel() ? SLAB "kmemleak_object/objects" :
+					  SLAB "{kmalloc-cg-*,task_struct,twq_job}/objects",
 		      GLOB_BRACE, NULL, &caches),
 		 0);
 	for (size_t i = 0; i < caches.gl_pathc; i++) {
 		char path[128];
 
-		snprintf(path, sizeof(path), "%s/shrink", caches.gl_pathv[i]);
+		snprintf(path, sizeof(path), "%s", caches.gl_pathv[i]);
+		sprintf(strrchr(path, '/'), "/shrink");
 		set_knob(rig, path, "1");
-		snprintf(path, sizeof(path), "%s/objects", caches.gl_pathv[i]);
-		count += read_number(rig, path);
+		count += read_number(rig, caches.gl_pathv[i]);
 	}
 	globfree(&caches);
 	return count;
@@ -232,7 +232,7 @@ static long expect_flat_memory(struct rig *rig, long baseline)
 	int64_t deadline = now_ns() + PATIENCE;
 	long now;
 
-	while ((now = count_allocations(rig)) > baseline + SPARE_ALLOCATIONS) {
+	while ((now = count_settled_allocations(rig)) > baseline + SPARE_ALLOCATIONS) {
 		if (now_ns() > deadline)
 			FAIL_CASE("%ld allocations have grown to %ld", baseline, now);
 	}
