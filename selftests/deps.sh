@@ -14,6 +14,7 @@ user liburing-dev <liburing.h>
 user libssl-dev <openssl/evp.h>
 httpd libhttp-parser-dev <http_parser.h>
 test libhttp-parser-dev <http_parser.h>
+test python3 python3
 test curl curl
 test wrk wrk
 test pkgconf pkg-config
@@ -40,6 +41,15 @@ ship dkms /usr/sbin/dkms
 ship man-db man
 ship groff-base groff
 ship bash-completion /usr/share/bash-completion/bash_completion
+cross gcc-aarch64-linux-gnu aarch64-linux-gnu-gcc
+cross libc6-dev-arm64-cross /usr/aarch64-linux-gnu/include/stdio.h
+cross gcc-i686-linux-gnu i686-linux-gnu-gcc
+cross libc6-dev-i386-cross /usr/i686-linux-gnu/include/stdio.h
+cross qemu-user qemu-aarch64
+model spin spin
+fuzz clang clang
+fuzz libclang-rt-14-dev /usr/share/doc/libclang-rt-14-dev
+coverage gcovr gcovr
 debug bc bc
 debug bison bison
 debug flex flex

@@ -3,21 +3,21 @@
 #
 # run.sh user|all
 #
-# Runs the test programs and adds up their TAP. A program also fails if it exits
-# badly or reports fewer cases than it planned. With CI set, a skip is a failure.
+# Runs the test programs, one for each CPU at a time, and adds up their TAP. A program
+# also fails if it exits badly or reports fewer cases than it planned. With CI set,
+# a skip is a failure.
 set -uo pipefail
 
 cd "$(dirname "$0")/.." || exit
 BUILD=$(realpath "${BUILD:-build}")
 export BUILD PATH=$BUILD:$PATH
 logs=$BUILD/logs
-passed=0 failed=0 skipped=0
 
 count() {
 	grep -acE "$1" "$2"
 }
 
-suite() {
+run_suite() {
 	local log=$logs/${1// /-}.log status=0 start=$SECONDS ok bad skips plan
 
 	"${@:2}" >"$log" 2>&1 </dev/null || status=$?
@@ -37,7 +37,16 @@ suite() {
 	if [ $((bad + skips)) != 0 ]; then
 		grep -avE '^ok [^#]*$|^# +(RUN|OK) ' "$log" | tail -n 150 | sed 's/^/    /'
 	fi
-	passed=$((passed + ok)) failed=$((failed + bad)) skipped=$((skipped + skips))
+	echo "$ok $bad $skips" >>"$logs/totals"
+}
+
+suite() {
+	while [ "$(jobs -pr | wc -l)" -ge "$(nproc)" ]; do
+		wait -n
+	done
+	started=$((started + 1))
+	# In one piece, so that two reports do not mix.
+	printf '%s\n' "$(run_suite "$@")" &
 }
 
 in_guest() {
@@ -62,26 +71,60 @@ user_suites() {
 	suite 'twqctl sum' selftests/sum_test.sh
 	suite 'examples' selftests/examples_test.sh
 	suite 'commands' selftests/host_test.sh
+	suite 'simulator' twq-sim
+	suite 'small cases' twq-sim --small
+	suite 'benchmarks' selftests/bench/smoke_test.sh
+}
+
+hardening_suites() {
+	local variant
+
+	for variant in tsan asan i386 arm64; do
+		suite "$variant" selftests/variants/run.sh $variant
+	done
+	suite 'mutants' make -s check-mutants
+	suite 'models' selftests/model/run.sh
+	suite 'injected faults' setarch -R "$BUILD/variants/asan/faults/injected"
+	suite 'real limits' "$BUILD/faults/limits"
+	suite 'fuzz' selftests/fuzz/run.sh
+	suite 'stranded tasks' "$BUILD/stress/strand"
+	suite 'soak' "$BUILD/stress/soak"
+}
+
+shipping_suites() {
+	suite 'packages' selftests/shipping/deb_test.sh
+	suite 'installing' selftests/shipping/install_test.sh
+	suite 'gdb and completion' selftests/shipping/tools_test.sh
+	suite 'manual' selftests/shipping/manual_test.sh
 }
 
 kernel_suites() {
 	local kernel through_device=(device_test "'selftests/traces_test.sh --kernel'"
 		"'selftests/sum_test.sh --kernel'" selftests/operator_test.sh)
 
+	suite 'debug kernel' in_guest debug selftests/vm/kunit.sh "${through_device[@]}"
 	suite 'guest rig' selftests/rig_test.sh
 	for kernel in 6.1 6.12; do
 		suite "Linux $kernel" in_guest "$kernel" "${through_device[@]}" io_test \
 			io_forbidden_test selftests/stock_test.sh
 	done
-	suite 'debug kernel' in_guest debug selftests/vm/kunit.sh "${through_device[@]}"
 }
 
 mkdir -p "$logs"
+: >"$logs/totals"
+started=0
 if [ "${1:-}" = all ]; then
-	user_suites "$BUILD/kselftests"
 	kernel_suites
+	shipping_suites
+	hardening_suites
+	user_suites "$BUILD/kselftests"
 else
 	user_suites "$BUILD/tests"
 fi
-echo "$passed passed, $failed failed$([ $skipped = 0 ] || echo ", $skipped skipped")"
-[ $failed = 0 ]
+wait
+# A suite that was killed before it could report has failed.
+awk -v started=$started '{ passed += $1; failed += $2; skipped += $3 } END {
+	failed += started - NR
+	printf "%d passed, %d failed%s\n", passed, failed, skipped ? ", " skipped " skipped" : ""
+	exit failed != 0
+}' "$logs/totals"

@@ -31,7 +31,9 @@ kselftests: $(BUILD)/libtwq.a needs-vm
 		$(MAKE) -s -C selftests KSELFTEST="$$linux/tools/testing/selftests" \
 		OUTPUT=$(abspath $(BUILD)/$@) LIBTWQ=$(abspath $<) >&2
 
-check-user: all $(USER_TESTS) needs-test ## run the userspace tests
+USER_PROGRAMS := $(addprefix $(BUILD)/,twq-sim bench/twq bench/twq_memory)
+
+check-user: all $(USER_TESTS) $(USER_PROGRAMS) needs-test ## run the userspace tests
 	@selftests/run.sh user
 
 sample-%: module-%
@@ -41,7 +43,9 @@ $(BUILD)/client32: selftests/client32.c include/uapi/linux/twq.h | needs-user
 	$(call say,CC) $(CC) -m32 -O1 -Wall -ffreestanding -nostdlib -static -fno-pie -fno-stack-protector \
 		-Iinclude/uapi -idirafter /usr/include/x86_64-linux-gnu -o $@ $<
 
-check: all kselftests $(BUILD)/client32 sample-6.1 sample-6.12 sample-debug needs-test ## run every test
+check: sample-debug sample-6.1 sample-6.12 kselftests $(BUILD)/client32 shipping-ready
+check: variants models faults fuzzers stress-programs
+check: all $(USER_PROGRAMS) needs-test ## run every test
 	@selftests/run.sh all
 
 lint: needs-lint needs-user needs-vm needs-debug ## check style and types
