@@ -14,20 +14,13 @@ kernel_doc() {
 	"$linux/scripts/kernel-doc" -Werror "$@"
 }
 
-# Sphinx has one namespace where C has two, so a type that is named as a function gets its own.
 write_rst() {
 	local title="<$2>" rule
 
 	rule=${title//?/=}
 	{
 		printf '%s\n%s\n' "$title" "$rule"
-		kernel_doc -rst -sphinx-version 3.1 "$1" | awk -v functions=" $functions " '
-			/^\.\. c:/ && apart { print ".. c:namespace-pop::\n"; apart = 0 }
-			/^\.\. c:(enum|struct)::/ && index(functions, " " $3 " ") {
-				print ".. c:namespace-push:: types\n"
-				apart = 1
-			}
-			{ print }' |
+		kernel_doc -rst -sphinx-version 3.1 "$1" |
 			sed -E "/^\.\. c:/!s/\b(${functions// /|})\(\)/:c:func:\`\1\`/g"
 	} >"$output/${2//[\/.]/-}.rst"
 }

@@ -83,7 +83,7 @@ static bool settle(struct item *item)
 	bool ran = false;
 
 	if (item->taken) {
-		enum twq_task_state state;
+		enum twq_task_status state;
 
 		if (item->task.done && !atomic_read_acquire(&item->callbacks))
 			return false;
@@ -245,7 +245,7 @@ static long run_execute(void *unused)
 	return 0;
 }
 
-static void drop_execute(void *context, twq_fn fn, void *arg, enum twq_task_state why)
+static void drop_execute(void *context, twq_fn fn, void *arg, enum twq_task_status why)
 {
 	atomic_dec(&owed_executes);
 }

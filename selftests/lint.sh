@@ -57,7 +57,7 @@ tidy() {
 sparse() {
 	local said
 
-	said=$(selftests/vm/module.sh "$stock/build" "$build/module" C=2 CF=-Wno-context W=1 TWQ_BENCH=m KCFLAGS=-Werror 2>&1) || {
+	said=$(selftests/vm/module.sh "$stock/build" "$build/module" C=2 CF=-Wno-context W=1 TWQ_BENCH=m TWQ_TORTURE=m KCFLAGS=-Werror 2>&1) || {
 		echo "$said"
 		return 1
 	}

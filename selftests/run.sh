@@ -56,7 +56,7 @@ in_guest() {
 	selftests/vm/run.sh -k "$kernel" -t 900 -f selftests -p "$BUILD/twq-replay" \
 		-b 2047 -b 2048 -b 10243 -p "$BUILD/client32" \
 		-p "$(command -v sha256sum)" -p "$programs/device_test" -p "$programs/io_test" \
-		-p "$programs/io_forbidden_test" \
+		-p "$programs/io_forbidden_test" -p "$BUILD/torture" \
 		"ip link set lo up; status=0; for each in $*; do \$each || status=1; done; exit \$status"
 }
 
@@ -102,7 +102,8 @@ kernel_suites() {
 	local kernel through_device=(device_test "'selftests/traces_test.sh --kernel'"
 		"'selftests/sum_test.sh --kernel'" selftests/operator_test.sh)
 
-	suite 'debug kernel' in_guest debug selftests/vm/kunit.sh "${through_device[@]}"
+	suite 'debug kernel' in_guest debug selftests/vm/kunit.sh "${through_device[@]}" torture
+	suite 'torture on 6.12' in_guest 6.12 "'torture lawful'" "'torture soak'"
 	suite 'guest rig' selftests/rig_test.sh
 	for kernel in 6.1 6.12; do
 		suite "Linux $kernel" in_guest "$kernel" "${through_device[@]}" io_test \

@@ -44,7 +44,7 @@ $(BUILD)/client32: selftests/client32.c include/uapi/linux/twq.h | needs-user
 		-Iinclude/uapi -idirafter /usr/include/x86_64-linux-gnu -o $@ $<
 
 check: sample-debug sample-6.1 sample-6.12 kselftests $(BUILD)/client32 shipping-ready
-check: variants models faults fuzzers stress-programs
+check: variants models faults fuzzers stress-programs $(BUILD)/torture
 check: all $(USER_PROGRAMS) needs-test ## run every test
 	@selftests/run.sh all
 

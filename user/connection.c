@@ -162,7 +162,7 @@ static void poll_ended(struct twq_task *task)
 {
 	struct twq_connection *connection = container_of(task, struct twq_connection, poll.task);
 	struct twq_connector *connector = connection->connector;
-	enum twq_task_state state = twq_task_state(task);
+	enum twq_task_status state = twq_task_state(task);
 	char first;
 
 	/* A request that arrived just before the stop is under way too. */

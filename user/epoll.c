@@ -75,7 +75,7 @@ static long help(void *arg)
 }
 
 static void find_no_helper(void *context __always_unused, twq_fn fn __always_unused, void *io,
-			   enum twq_task_state why __always_unused)
+			   enum twq_task_status why __always_unused)
 {
 	return_from_helper(io, -ENOMEM);
 }

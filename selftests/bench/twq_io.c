@@ -41,7 +41,8 @@ static void end(struct reader *readers)
 
 static void prepare(struct reader *reader)
 {
-	twq_io_prep_read(&reader->io, file, reader->buffer, READ_SIZE, block_offset(reader->ticket));
+	twq_io_prep_read(&reader->io, file, reader->buffer, READ_SIZE,
+			 block_offset(reader->ticket));
 }
 
 static void take_block(struct reader *reader)

@@ -205,7 +205,7 @@ static void sleep_lasts_its_time(struct rig *rig)
 	CHECK(now_ns() - start >= 5 * TWQ_MSEC);
 }
 
-static void note_drop(void *context __always_unused, twq_fn fn, void *arg, enum twq_task_state why)
+static void note_drop(void *context __always_unused, twq_fn fn, void *arg, enum twq_task_status why)
 {
 	struct probe *probe = arg;
 

@@ -12,7 +12,7 @@ enum {
 };
 
 static void count_drop(void *context, twq_fn fn __always_unused, void *arg __always_unused,
-		       enum twq_task_state why __always_unused)
+		       enum twq_task_status why __always_unused)
 {
 	atomic_inc((atomic_t *)context);
 }

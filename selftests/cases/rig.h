@@ -214,7 +214,7 @@ static inline void open_gate(struct rig *rig, int i)
 	complete_all(&rig->probe[i].gate);
 }
 
-static inline enum twq_task_state await_task(struct rig *rig, int i)
+static inline enum twq_task_status await_task(struct rig *rig, int i)
 {
 	CHECK_EQ(twq_task_wait(task(rig, i), PATIENCE), 0);
 	return twq_task_state(task(rig, i));

@@ -50,7 +50,7 @@ static struct {
 } ledger;
 
 static void note_drop(void *context __always_unused, twq_fn fn __always_unused, void *probe,
-		      enum twq_task_state why __always_unused)
+		      enum twq_task_status why __always_unused)
 {
 	atomic_inc(&((struct probe *)probe)->drops);
 }
@@ -119,7 +119,7 @@ static void check_ledger(struct rig *rig)
 {
 	for (int i = 0; i < ledger.count; i++) {
 		const struct probe *probe = &rig->probe[i];
-		enum twq_task_state state = twq_task_state(&probe->task);
+		enum twq_task_status state = twq_task_state(&probe->task);
 
 		if (!ledger.entry[i].has_future) {
 			CHECK_EQ(probe->runs + probe->drops, ledger.entry[i].taken);

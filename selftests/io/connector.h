@@ -15,7 +15,7 @@ static enum twq_next send_bulk(struct twq_connection *connection, uintptr_t *lef
 
 	while (*left) {
 		ssize_t count = send(twq_connection_fd(connection), zeroes,
-				     min(*left, sizeof(zeroes)), MSG_NOSIGNAL);
+				     *left < sizeof(zeroes) ? *left : sizeof(zeroes), MSG_NOSIGNAL);
 
 		if (count < 0)
 			return errno == EAGAIN ? TWQ_NEXT_ROOM : TWQ_NEXT_CLOSE;

@@ -36,7 +36,7 @@ static long count_run(void *arg)
 	return 0;
 }
 
-static void count_drop(void *context, twq_fn fn, void *arg, enum twq_task_state why)
+static void count_drop(void *context, twq_fn fn, void *arg, enum twq_task_status why)
 {
 	ran++;
 }

@@ -14,7 +14,7 @@ static void run_hook(struct pool *pool, const char *name, struct job *job)
 	leave(&callback);
 }
 
-static void hook_on_drop(void *pool, twq_fn fn, void *arg, enum twq_task_state why)
+static void hook_on_drop(void *pool, twq_fn fn, void *arg, enum twq_task_status why)
 {
 	struct job *job = arg;
 

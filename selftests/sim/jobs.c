@@ -13,7 +13,7 @@ uint64_t model_tick(void)
 	return ++ticks;
 }
 
-const char *state_name(enum twq_task_state state)
+const char *state_name(enum twq_task_status state)
 {
 	static const char *const names[STATES] = {
 		"new", "queued", "running", "done", "failed", "cancelled", "discarded", "expired",
@@ -116,7 +116,7 @@ void job_set_deadline(struct job *job, int64_t timeout)
 	job->task->deadline_ns = job->deadline;
 }
 
-static bool is_pending(enum twq_task_state state)
+static bool is_pending(enum twq_task_status state)
 {
 	return state == TWQ_TASK_QUEUED || state == TWQ_TASK_RUNNING;
 }
@@ -196,7 +196,7 @@ static bool may_be_discarded(const struct job *job)
 }
 
 /* A job ends without a run, or without the next one. */
-void job_dropped(struct job *job, enum twq_task_state why)
+void job_dropped(struct job *job, enum twq_task_status why)
 {
 	bool has_cause = (why == TWQ_TASK_FAILED && sim.faults) ||
 			 (why == TWQ_TASK_CANCELLED && job_may_be_cancelled(job)) ||
@@ -253,7 +253,7 @@ static void life_ends(struct job *job)
 void model_task_stored(unsigned int index)
 {
 	struct job *job = &jobs[index];
-	enum twq_task_state old = job->state;
+	enum twq_task_status old = job->state;
 
 	job->state = observe(twq_task_state(job->task));
 	if (job->state == old)

@@ -82,7 +82,7 @@ struct job {
 	unsigned int offers, kicks;
 	bool disturbed, moved, asked_to_stop;
 
-	enum twq_task_state state;
+	enum twq_task_status state;
 	unsigned int lives, ends, callbacks_to_finish, callbacks_to_start;
 	bool was_cut_off; /* a life of it ended in a way that may void a kick */
 	unsigned int uncollected;
@@ -153,7 +153,7 @@ uint64_t model_tick(void);
 void enter(struct activity *activity);
 void leave(struct activity *activity);
 struct activity *innermost_frame(void);
-const char *state_name(enum twq_task_state state);
+const char *state_name(enum twq_task_status state);
 void jobs_reset(void);
 struct job *job_new(struct pool *pool, bool is_task, long (*body)(struct job *job));
 void job_set_done(struct job *job, void (*on_done)(struct job *job));
@@ -163,7 +163,7 @@ bool job_keeps_its_turn(const struct job *job);
 bool job_may_be_cancelled(const struct job *job);
 long job_run(void *job);
 _Noreturn void job_end_thread(struct job *job);
-void job_dropped(struct job *job, enum twq_task_state why);
+void job_dropped(struct job *job, enum twq_task_status why);
 void jobs_check_at_rest(void);
 void jobs_check_at_end(void);
 

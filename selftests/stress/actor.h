@@ -54,7 +54,7 @@ static bool is_taken(struct actor *actor, int ret)
 static bool await_end(struct actor *actor, struct twq_task *task)
 {
 	struct rig *rig = actor->rig;
-	enum twq_task_state state;
+	enum twq_task_status state;
 	bool ran;
 
 	if (!task->done)

@@ -16,7 +16,7 @@ static long clear_mark(void *mark)
 }
 
 static void drop_mark(void *context __always_unused, twq_fn fn __always_unused, void *mark,
-		      enum twq_task_state why)
+		      enum twq_task_status why)
 {
 	struct rig *rig = common.rig;
 

@@ -75,7 +75,7 @@ enum twq_state {
 };
 
 /**
- * enum twq_task_state - where a task is; from %TWQ_TASK_DONE on, it has ended
+ * enum twq_task_status - where a task is; from %TWQ_TASK_DONE on, it has ended
  * @TWQ_TASK_NEW: never submitted, or refused
  * @TWQ_TASK_QUEUED: waits for its turn
  * @TWQ_TASK_RUNNING: has a thread, or its I/O is under way
@@ -85,7 +85,7 @@ enum twq_state {
  * @TWQ_TASK_DISCARDED: was dropped by a reject policy
  * @TWQ_TASK_EXPIRED: had not started by its deadline, or is I/O that had not ended by it
  */
-enum twq_task_state {
+enum twq_task_status {
 	TWQ_TASK_NEW,
 	TWQ_TASK_QUEUED,
 	TWQ_TASK_RUNNING,
@@ -130,7 +130,7 @@ int64_t twq_clock(void);
  * Context: Any context.
  * Return: a static string.
  */
-const char *twq_task_state_name(enum twq_task_state state);
+const char *twq_task_state_name(enum twq_task_status state);
 
 #ifdef __cplusplus
 }

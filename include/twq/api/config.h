@@ -92,7 +92,7 @@ struct twq_policy {
  */
 struct twq_hooks {
 	void *context;
-	void (*on_drop)(void *context, twq_fn fn, void *arg, enum twq_task_state why);
+	void (*on_drop)(void *context, twq_fn fn, void *arg, enum twq_task_status why);
 	void (*on_error)(void *context, twq_fn fn, void *arg, long error);
 	int (*on_reject)(void *context, struct twq_pool *pool, twq_fn fn, void *arg,
 			 struct twq_task *task);

@@ -170,7 +170,7 @@ int twq_task_wait(struct twq_task *task, int64_t timeout_ns);
  * Context: Any context.
  * Return: the state.
  */
-enum twq_task_state twq_task_state(const struct twq_task *task);
+enum twq_task_status twq_task_state(const struct twq_task *task);
 
 /**
  * twq_task_result() - what a task's function returned

@@ -49,7 +49,7 @@ static bool twq_take_external(struct twq_pool *pool, struct twq_entry *entry)
 }
 
 /* Returns whether the entry was lost, rather than ended with a result that it had. */
-static bool twq_abandon(struct twq_pool *pool, struct twq_entry entry, enum twq_task_state why,
+static bool twq_abandon(struct twq_pool *pool, struct twq_entry entry, enum twq_task_status why,
 			const struct twq_heir *heir)
 {
 	struct twq_task *task = twq_entry_task(entry);

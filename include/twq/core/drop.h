@@ -66,7 +66,7 @@ static inline struct twq_news twq_finish_done(struct twq_frame *frame)
 }
 
 /* Gives a task back to its owner and tells whoever waits. The caller has counted it. */
-static void twq_hand_back(struct twq_pool *pool, struct twq_task *task, enum twq_task_state state,
+static void twq_hand_back(struct twq_pool *pool, struct twq_task *task, enum twq_task_status state,
 			  long result)
 {
 	twq_done_fn done = state == TWQ_TASK_NEW ? NULL : task->done;
@@ -91,7 +91,7 @@ static void twq_hand_back(struct twq_pool *pool, struct twq_task *task, enum twq
 }
 
 /* Ends an entry that is in no list or ring and will never run. @heir may be NULL. */
-static void twq_drop(struct twq_pool *pool, struct twq_entry entry, enum twq_task_state why,
+static void twq_drop(struct twq_pool *pool, struct twq_entry entry, enum twq_task_status why,
 		     const struct twq_heir *heir)
 {
 	const struct twq_hooks *hooks = &pool->config.hooks;
@@ -166,7 +166,7 @@ static bool twq_unqueue(struct twq_pool *pool, struct twq_task *task)
 }
 
 /* Ends a task unless it has started; returns whether it did. */
-static bool twq_withdraw(struct twq_pool *pool, struct twq_task *task, enum twq_task_state why)
+static bool twq_withdraw(struct twq_pool *pool, struct twq_task *task, enum twq_task_status why)
 {
 	if (task->outcome || !twq_unqueue(pool, task))
 		return false;

@@ -56,7 +56,7 @@ const char *twq_state_name(enum twq_state state)
 	return (unsigned int)state < ARRAY_SIZE(names) ? names[state] : "unknown";
 }
 
-const char *twq_task_state_name(enum twq_task_state state)
+const char *twq_task_state_name(enum twq_task_status state)
 {
 	static const char *const names[] = {
 		[TWQ_TASK_NEW] = "new",

@@ -170,7 +170,7 @@ static int twq_offer_to_engine(struct twq_pool *pool, struct twq_task *task)
 static int twq_offer_once(struct twq_pool *pool, struct twq_request *request)
 {
 	struct twq_task *task = twq_entry_task(request->entry);
-	enum twq_task_state why;
+	enum twq_task_status why;
 
 	request->continues |= task && (task->traits & TWQ_URGENT);
 	if (twq_pool_state(pool) > (request->continues ? TWQ_SHUTDOWN : TWQ_RUNNING))

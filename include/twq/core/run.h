@@ -124,7 +124,7 @@ static long twq_run_cut_short(struct twq_frame *frame)
 static void twq_finish_elsewhere(struct twq_pool *pool, struct twq_frame *frame, long result)
 {
 	struct twq_task *task = twq_entry_task(frame->entry);
-	enum twq_task_state state;
+	enum twq_task_status state;
 
 	pool->elsewhere--;
 	twq_frame_retract(pool, frame);

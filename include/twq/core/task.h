@@ -72,7 +72,7 @@ static inline bool twq_word_is_pending(unsigned int word)
 	return word == TWQ_TASK_QUEUED || word == TWQ_TASK_RUNNING;
 }
 
-enum twq_task_state twq_task_state(const struct twq_task *task)
+enum twq_task_status twq_task_state(const struct twq_task *task)
 {
 	/* Pairs with twq_task_release(), so that an ended task shows all that it did. */
 	return twq_load_acquire(&task->word) & TWQ_STATE_MASK;
@@ -120,13 +120,13 @@ static inline bool twq_task_claim(struct twq_task *task, struct twq_pool *pool)
 }
 
 /* Moves between QUEUED and RUNNING, while others may be changing the rest of the word. */
-static inline void twq_task_set_state(struct twq_task *task, enum twq_task_state state)
+static inline void twq_task_set_state(struct twq_task *task, enum twq_task_status state)
 {
 	twq_atomic_add(&task->word, (int)state - (int)twq_task_state(task));
 }
 
 /* Returns whether the task had waiters. */
-static inline bool twq_task_release(struct twq_task *task, enum twq_task_state state, long result)
+static inline bool twq_task_release(struct twq_task *task, enum twq_task_status state, long result)
 {
 	unsigned int word;
 
@@ -156,7 +156,8 @@ static inline void twq_disarm_deadline(struct twq_pool *pool, struct twq_task *t
 }
 
 /* Why a task that is about to be placed or started must end instead; or TWQ_TASK_NEW. */
-static enum twq_task_state twq_reason_not_to_run(struct twq_pool *pool, const struct twq_task *task)
+static enum twq_task_status twq_reason_not_to_run(struct twq_pool *pool,
+						  const struct twq_task *task)
 {
 	if ((task->traits & TWQ_DOOMED) ||
 	    ((task->traits & TWQ_PERIODIC) && twq_pool_state(pool) != TWQ_RUNNING))
@@ -165,7 +166,7 @@ static enum twq_task_state twq_reason_not_to_run(struct twq_pool *pool, const st
 }
 
 /* The result of a task that ends without running. */
-static long twq_result_for(const struct twq_task *task, enum twq_task_state why)
+static long twq_result_for(const struct twq_task *task, enum twq_task_status why)
 {
 	if (why == TWQ_TASK_FAILED)
 		return -ENOMEM;
@@ -180,7 +181,7 @@ static inline long twq_external_result(const struct twq_task *task, long result)
 }
 
 /* How a run ends. @task is NULL for twq_execute(). */
-static inline enum twq_task_state twq_state_after(const struct twq_task *task, long result)
+static inline enum twq_task_status twq_state_after(const struct twq_task *task, long result)
 {
 	if (task && task->outcome)
 		return task->outcome;
@@ -223,7 +224,7 @@ static inline void twq_group_put(struct twq_group *group, struct twq_news *news)
  * NEW. Returns its group, if any, for which the caller owes twq_group_put().
  */
 static inline struct twq_group *twq_task_end(struct twq_pool *pool, struct twq_task *task,
-					     enum twq_task_state state, long result,
+					     enum twq_task_status state, long result,
 					     struct twq_news *news)
 {
 	struct twq_group *group = task->group;

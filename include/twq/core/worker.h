@@ -7,7 +7,7 @@
 
 /* Needs the out-lock, and drops it meanwhile. The worker stays busy: @done may take long. */
 static struct twq_news twq_worker_call_done(struct twq_pool *pool, struct twq_frame *frame,
-					    struct twq_task *task, enum twq_task_state state,
+					    struct twq_task *task, enum twq_task_status state,
 					    long result)
 {
 	twq_done_fn done = task->done;
@@ -65,7 +65,7 @@ static __always_inline struct twq_news twq_worker_finish(struct twq_pool *pool,
 {
 	struct twq_task *task = twq_entry_task(frame->entry);
 	struct twq_news news = {};
-	enum twq_task_state state;
+	enum twq_task_status state;
 
 	twq_frame_retract(pool, frame);
 	if (task && unlikely(twq_may_recur(task))) {

@@ -195,7 +195,7 @@ struct twq_ioc_await {
 	__u32 reserved;
 };
 
-enum twq_pool_state {
+enum twq_ioc_pool_state {
 	TWQ_POOL_RUNNING,
 	TWQ_POOL_SHUTDOWN,
 	TWQ_POOL_STOP,
