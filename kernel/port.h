@@ -8,6 +8,7 @@
 #include <linux/log2.h>
 #include <linux/math64.h>
 #include <linux/pid_namespace.h>
+#include <linux/prefetch.h>
 #include <linux/sched/debug.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
@@ -178,6 +179,16 @@ static inline bool twq_signal_pending(void)
 static inline void twq_cpu_relax(void)
 {
 	cpu_relax();
+}
+
+static inline void twq_prefetch_write(const void *address)
+{
+	prefetchw(address);
+}
+
+static inline void twq_be_punctual(void)
+{
+	current->timer_slack_ns = 1;
 }
 
 static inline void twq_yield(void)

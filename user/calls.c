@@ -12,6 +12,7 @@
 #define ATOMIC_WRITE ((size_t)PIPE_BUF)
 /* Copying so much takes about as long as waking a ring's thread. */
 #define SMALL_READ 32768
+#define READS_PER_ANSWER 16
 #define STOP_CHECK_MS 50
 
 static long checked(long ret)
@@ -96,15 +97,34 @@ static long read_or_write(const struct twq_io *io)
 	return result == -ENOTSOCK ? transfer_if_ready(io, &rest) : result;
 }
 
+/*
+ * Under O_DIRECT even RWF_NOWAIT waits for the disk. Asking costs a tenth of a read, so
+ * an answer serves for several. A stale one only has a few reads done the slower way.
+ */
+static bool is_direct(int fd)
+{
+	static __thread struct {
+		int fd, uses_left;
+		bool direct;
+	} last;
+
+	if (last.fd != fd || !last.uses_left) {
+		last.fd = fd;
+		last.uses_left = READS_PER_ANSWER;
+		last.direct = fcntl(fd, F_GETFL) & O_DIRECT;
+	}
+	last.uses_left--;
+	return last.direct;
+}
+
 long twq_io_try_cache(struct twq_task *task)
 {
 	struct twq_io *io = task->arg;
 	struct iovec rest = io->on.buffer;
 	long count = 1;
 
-	/* Under O_DIRECT even RWF_NOWAIT waits for the disk. */
 	if (io->operation != TWQ_OP_READ || io->offset < 0 || rest.iov_len > SMALL_READ ||
-	    (fcntl(io->fd, F_GETFL) & O_DIRECT))
+	    is_direct(io->fd))
 		return -EAGAIN;
 	/* Only a second read tells the end of the file from the end of what is cached. */
 	for (io->transferred = 0; count && io->transferred < io->on.buffer.iov_len;) {

@@ -20,6 +20,7 @@
 
 /* The most requests that a thread moves, each way, with the pool locked. */
 #define TWQ_IO_BATCH 64
+#define TWQ_IO_LINGER_TURNS 4
 
 struct twq_io_thread {
 	struct twq_channel channel;
@@ -32,6 +33,8 @@ struct twq_io_thread {
 	int uring_error; /* why the back end is not io_uring */
 	int error; /* why there is none */
 	bool is_threads_by_choice;
+	unsigned int lingers; /* turns for which it will not sleep */
+	bool is_in_demand; /* its last sleep was short */
 	bool quitting; /* under the pool's lock */
 };
 
@@ -56,6 +59,25 @@ static void twq_io_report(struct twq_pool *pool, struct twq_list *ended)
 	}
 }
 
+/*
+ * Under load, sleeping and being woken for each request would cost more than the request.
+ * So the thread lingers, and lets the workers that it has just fed have the CPU meanwhile.
+ */
+static void twq_io_advance_backend(struct twq_io_thread *thread, bool may_sleep, bool has_news)
+{
+	struct twq_backend *backend = thread->backend;
+	int64_t start = may_sleep ? twq_now() : 0;
+
+	if (thread->lingers && !has_news)
+		thread->lingers = twq_yield_if_cheap(thread->pool) ? thread->lingers - 1 : 0;
+	backend->run(backend, may_sleep);
+	twq_turns_pass_on(&thread->turns, backend);
+	if (may_sleep)
+		thread->is_in_demand = twq_now() - start < TWQ_SHORT_SLEEP_NS;
+	if (backend->ended.length && thread->is_in_demand)
+		thread->lingers = TWQ_IO_LINGER_TURNS;
+}
+
 /* One turn of the thread; false when it is to exit. */
 static bool twq_io_turn(struct twq_io_thread *thread)
 {
@@ -77,7 +99,7 @@ static bool twq_io_turn(struct twq_io_thread *thread)
 		recalls++;
 	while (starts < TWQ_IO_BATCH && (fresh[starts] = twq_channel_collect(pool, channel)))
 		starts++;
-	may_sleep = twq_channel_doze(pool, channel);
+	may_sleep = !thread->lingers && twq_channel_doze(pool, channel);
 	quitting = thread->quitting;
 	twq_unlock_pool(pool);
 
@@ -89,8 +111,7 @@ static bool twq_io_turn(struct twq_io_thread *thread)
 	}
 	if (quitting)
 		return false;
-	backend->run(backend, may_sleep);
-	twq_turns_pass_on(&thread->turns, backend);
+	twq_io_advance_backend(thread, may_sleep, starts || recalls);
 	return true;
 }
 

@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <twq/core/entry.h>
@@ -38,6 +39,9 @@
 
 /* malloc() would keep a freed array of this size for itself. */
 #define TWQ_MAPPED_ARRAY_SIZE ((size_t)1 << 20)
+
+/* Entries, and about as many as are put while a line comes from a distant core. */
+#define TWQ_FIFO_LOOKAHEAD 48
 
 /* Two lines, because x86 fetches them in pairs. */
 #define TWQ_CACHE_LINE 128
@@ -144,6 +148,11 @@ static inline int twq_thread_id(void)
 	return gettid();
 }
 
+static inline void twq_be_punctual(void)
+{
+	prctl(PR_SET_TIMERSLACK, 1UL);
+}
+
 static inline int twq_set_nice(int nice)
 {
 	return setpriority(PRIO_PROCESS, gettid(), nice) ? -errno : 0;
@@ -211,6 +220,16 @@ static inline void twq_cpu_relax(void)
 	__asm__ volatile("isb");
 #else
 	__asm__ volatile("");
+#endif
+}
+
+static inline void twq_prefetch_write(const void *address)
+{
+#ifdef __x86_64__
+	/* Unless told of a particular CPU, the compiler would fetch it only for reading. */
+	__asm__("prefetchw (%0)" : : "r"(address));
+#else
+	__builtin_prefetch(address, 1);
 #endif
 }
 
@@ -351,6 +370,8 @@ static inline struct twq_entry *twq_fifo_slot(struct twq_fifo *fifo, unsigned in
 
 static inline void twq_fifo_put(struct twq_fifo *fifo, unsigned int index, struct twq_entry entry)
 {
+	/* Each lock waits for the stores before it, so the line must be here by then. */
+	twq_prefetch_write(twq_fifo_slot(fifo, index + TWQ_FIFO_LOOKAHEAD));
 	*twq_fifo_slot(fifo, index) = entry;
 }
 

@@ -230,8 +230,17 @@ static inline void twq_cpu_relax(void)
 	sim_spend(3 * TWQ_USEC);
 }
 
+static inline void twq_prefetch_write(const void *address)
+{
+}
+
+static inline void twq_be_punctual(void)
+{
+}
+
 static inline void twq_yield(void)
 {
+	sim_spend(15 * TWQ_USEC);
 	sim_might_sleep("a yield");
 }
 

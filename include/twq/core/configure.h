@@ -100,6 +100,7 @@ static void twq_adopt_config(struct twq_pool *pool, const struct twq_config *con
 		pool->external.started = false;
 	memcpy((char *)&pool->config + start, (const char *)config + start, end - start);
 	twq_store(&pool->stack_kib, config->stack_kib);
+	twq_store(&pool->room, min(config->queue, TWQ_MAX_QUEUE) + config->max);
 	pool->out.timed = config->histograms;
 	pool->out.hooked = config->histograms || hooks->before_task || hooks->after_task;
 	pool->out.observed = TWQ_ALWAYS_TIME_TASKS || pool->out.hooked ||

@@ -9,6 +9,9 @@
 #include <twq/core/cancel.h>
 #include <twq/core/submit.h>
 
+#define TWQ_FEW_MEMBERS 100
+#define TWQ_GROUP_SPINS 12
+
 void twq_group_init(struct twq_group *group, struct twq_pool *pool, unsigned int flags)
 {
 	*group = (struct twq_group){ .pool = pool, .flags = flags, .fd = -1 };
@@ -128,6 +131,22 @@ static bool twq_is_member_of(const struct twq_group *group)
 	return false;
 }
 
+/* Spins for as long as members end at a rate that will soon leave none. */
+static void twq_group_spin(struct twq_group *group, const struct twq_patience *patience)
+{
+	unsigned int left = twq_load(&group->in_use), before;
+
+	while (left > TWQ_FEW_MEMBERS && twq_has_other_cpus() &&
+	       !twq_has_passed(patience->deadline)) {
+		before = left;
+		twq_pause(group->pool, TWQ_TASK_SPIN_NS);
+		left = twq_load(&group->in_use);
+		if (left >= before || before - left < left / TWQ_GROUP_SPINS)
+			return;
+	}
+	twq_spin_while(twq_group_is_in_use, group, patience);
+}
+
 static int twq_group_wait_with(struct twq_group *group, struct twq_patience *patience)
 {
 	struct twq_stall stall = { .persists = twq_group_is_in_use, .may_fail = true };
@@ -137,7 +156,7 @@ static int twq_group_wait_with(struct twq_group *group, struct twq_patience *pat
 	if (twq_is_member_of(group))
 		return -EDEADLK;
 	if (!patience->frame)
-		twq_spin_while(twq_group_is_in_use, group, patience);
+		twq_group_spin(group, patience);
 	if (!twq_group_is_in_use(group))
 		return 0;
 	twq_lock_pool(group->pool);

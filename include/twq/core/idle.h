@@ -3,6 +3,7 @@
 #ifndef TWQ_CORE_IDLE_H
 #define TWQ_CORE_IDLE_H
 
+#include <twq/core/pace.h>
 #include <twq/core/placement.h>
 #include <twq/core/resize.h>
 #include <twq/core/run.h>
@@ -11,9 +12,18 @@
 #define TWQ_SPIN_NS (5 * TWQ_USEC)
 /* After a sleep longer than this, spinning would not have paid: skip the next one. */
 #define TWQ_SHORT_SLEEP_NS (200 * TWQ_USEC)
-/* So many tasks in a row mean a flood, in which a worker lets a batch build up. */
-#define TWQ_FLOOD_STREAK 4
-#define TWQ_FLOOD_PAUSE_NS (4 * TWQ_USEC)
+#define TWQ_TASK_LOOKAHEAD 8
+
+/* Needs the out-lock. A task was last written by its submitter, on another CPU. */
+static inline void twq_prefetch_coming_task(struct twq_ring *ring)
+{
+	struct twq_task *task = NULL;
+
+	if (ring->seen_tail - ring->head > TWQ_TASK_LOOKAHEAD)
+		task = twq_entry_task(*twq_fifo_slot(&ring->fifo, ring->head + TWQ_TASK_LOOKAHEAD));
+	if (task)
+		twq_prefetch_task(task);
+}
 
 /* Needs the out-lock. */
 static __always_inline bool twq_worker_take(struct twq_pool *pool, struct twq_worker *worker)
@@ -22,25 +32,12 @@ static __always_inline bool twq_worker_take(struct twq_pool *pool, struct twq_wo
 
 	if (!twq_ring_pop(&pool->ring, &entry))
 		return false;
+	if (!entry.fn)
+		twq_prefetch_coming_task(&pool->ring);
 	pool->out.busy++;
 	twq_frame_assign(pool, &worker->frame, entry,
 			 twq_ring_stamp(&pool->ring, pool->ring.head - 1));
 	return true;
-}
-
-/* Keeps off the ring's cache lines, and gives the CPU to a submitter that wants it. */
-static void twq_let_batch_build(void)
-{
-	int64_t deadline = twq_deadline(TWQ_FLOOD_PAUSE_NS);
-
-	twq_yield();
-	while (!twq_has_passed(deadline))
-		twq_cpu_relax();
-}
-
-static bool twq_ring_looks_empty(const struct twq_ring *ring)
-{
-	return twq_load(&ring->tail) == twq_load(&ring->head);
 }
 
 /* A searcher's look at the ring, for up to @spin_ns, without locking the pool. */
@@ -113,8 +110,8 @@ static bool twq_worker_find_task(struct twq_pool *pool, struct twq_worker *worke
 {
 	int64_t deadline;
 
-	if (!attention && twq_has_other_cpus() && worker->streak >= TWQ_FLOOD_STREAK)
-		twq_let_batch_build();
+	if (!attention)
+		twq_keep_pace(pool, worker);
 	worker->streak = 0;
 	if (!attention && twq_search(pool, worker, worker->spins ? TWQ_SPIN_NS : 0))
 		return true;

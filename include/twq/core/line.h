@@ -14,6 +14,7 @@ struct twq_ticket {
 	struct twq_parker *parker; /* NULL if spilled */
 	unsigned int waiting;
 	int answer;
+	bool naps; /* its submitter will wake by itself; see block.h */
 	/* Spilled twq_execute() calls that stand behind @entry, and take its place in turn. */
 	unsigned short served, sharers, room;
 	struct twq_entry *sharer; /* in the same allocation */
@@ -113,7 +114,8 @@ static void twq_answer_ticket(struct twq_pool *pool, struct twq_ticket *ticket, 
 		twq_count_taken(pool, ticket->entry);
 	ticket->answer = answer;
 	twq_store_release(&ticket->waiting, 0);
-	twq_wakeups_add(&pool->wakeups, ticket->parker);
+	if (!ticket->naps)
+		twq_wakeups_add(&pool->wakeups, ticket->parker);
 }
 
 static void twq_withdraw_ticket(struct twq_pool *pool, struct twq_ticket *ticket, int answer)

@@ -23,14 +23,20 @@ static inline bool twq_in_callback(void)
 	return frame && frame->in_callback;
 }
 
+static void twq_run_in_caller(struct twq_pool *pool, struct twq_entry entry,
+			      enum twq_signals signals)
+{
+	twq_count_taken(pool, entry);
+	pool->ran_in_caller++;
+	pool->elsewhere++;
+	twq_run_elsewhere(pool, entry, signals, 0);
+}
+
 static int twq_policy_caller_runs(struct twq_pool *pool, struct twq_request *request)
 {
 	if (request->may_not_wait)
 		return -EAGAIN;
-	twq_count_taken(pool, request->entry);
-	pool->ran_in_caller++;
-	pool->elsewhere++;
-	twq_run_elsewhere(pool, request->entry, request->signals, 0);
+	twq_run_in_caller(pool, request->entry, request->signals);
 	return TWQ_RAN_IN_CALLER;
 }
 

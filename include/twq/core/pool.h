@@ -49,6 +49,16 @@ enum twq_role {
 	TWQ_TIMEKEEPER,
 };
 
+/* What a worker knows of the rate at which tasks end; see pace.h. */
+struct twq_pace {
+	unsigned int countdown; /* tasks until it reviews that */
+	unsigned int patience; /* what the countdown starts from after it has stood aside */
+	unsigned int finished; /* out.finished at the last review */
+	int64_t time; /* of that, or 0 if it had the tasks to itself */
+	int64_t task_ns; /* from one end to the next, among all workers */
+	bool stands_aside;
+};
+
 /* A thread that a pool has started, whatever its role. */
 struct twq_worker {
 	struct twq_frame frame;
@@ -59,6 +69,7 @@ struct twq_worker {
 	unsigned int asleep; /* I; the worker reads it without */
 	int64_t idle_since; /* this and the rest: only the worker looks */
 	unsigned int streak; /* tasks taken since it last ran dry */
+	struct twq_pace pace;
 	bool spins, retired;
 	unsigned int placement; /* the pool->placement that it has applied */
 	void *data;
@@ -156,19 +167,21 @@ struct twq_pool {
 	twq_cache_aligned unsigned int control; /* B: state and worker count; read without */
 	struct twq_config config; /* B and M; the name and hooks are C */
 	unsigned int stack_kib; /* B: config.stack_kib, to be read without */
+	unsigned int room; /* B: likewise, the tasks that fill its queue and workers */
 	unsigned int mutex; /* M */
 	unsigned int placement; /* B: counts changes of nice and cpus */
 	unsigned int logged_placement; /* A: 1 + the last placement whose failure was logged */
 	bool had_nice, had_cpus, had_freezing; /* B: earlier settings had them */
 	unsigned int placed; /* B: workers that have applied them at all */
 	unsigned int misplaced; /* B: those of them that have yet to apply the last */
-	struct twq_line line[TWQ_RESOURCES]; /* B */
+	struct twq_line line[TWQ_RESOURCES]; /* I */
 	struct twq_list frames; /* B */
 	unsigned int holds; /* B: threads that will come back to it; delays termination */
 	unsigned int elsewhere; /* B: tasks that run, but are no worker's own */
 	unsigned int one_offs; /* B: threads of the new-thread policy */
 	struct twq_list stalls; /* B: workers' untimed waits on this pool */
 	unsigned int idle_waiters; /* B */
+	unsigned int nappers; /* B: see block.h */
 	unsigned int unstarted; /* B: counted workers that the unlocker is to start */
 	bool failing; /* B: a thread is failing tasks that have no worker left */
 	bool deferring; /* B: @deferral is under way, and has a hold */
@@ -201,11 +214,20 @@ struct twq_pool {
 		unsigned int requested_state; /* A: by a signal handler */
 	} time;
 
+	struct {
+		unsigned int finished;
+		int64_t time, task_ns;
+	} drain; /* B: how fast a full queue moves; see block.h */
+
 	unsigned int largest; /* B */
 	uint64_t ran_in_caller, threads_started; /* B */
 	uint64_t missed_ticks; /* O */
 	struct twq_histogram time_queued, time_running; /* O */
 	struct twq_rate_limit failure_log, reports; /* O */
+
+	struct {
+		unsigned int end, length;
+	} yield_ban; /* A: see pace.h */
 
 	unsigned int thread_numbers; /* A */
 	unsigned int references; /* A: keep the memory, not the pool, alive */

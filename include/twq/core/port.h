@@ -74,6 +74,8 @@ static inline int twq_thread_start(struct twq_thread *thread, const struct twq_c
 static inline void twq_thread_attach(struct twq_thread *thread);
 static inline void twq_thread_join(struct twq_thread *thread);
 static inline int twq_thread_id(void);
+/* Has the calling thread's timed parks end as soon after their deadline as they can. */
+static inline void twq_be_punctual(void);
 
 /* For the calling thread. A mask with no bit set means all CPUs. */
 static inline int twq_set_nice(int nice);
@@ -97,6 +99,8 @@ static inline void twq_context_pop(struct twq_context *context);
 static inline struct twq_context *twq_context_top(void);
 
 static inline void twq_cpu_relax(void);
+/* A hint; @address may be anything. */
+static inline void twq_prefetch_write(const void *address);
 static inline void twq_yield(void);
 static inline void twq_between_tasks(void);
 static inline bool twq_has_other_cpus(void);

@@ -17,6 +17,7 @@
 
 #define TWQ_SWEEP_STEPS 16
 #define TWQ_RING_MIN_SIZE 32
+#define TWQ_RING_LOOKAHEAD 48
 
 struct twq_storage {
 	struct twq_entry *slots;
@@ -127,6 +128,9 @@ static inline bool twq_ring_pop(struct twq_ring *ring, struct twq_entry *entry)
 			if (ring->head == ring->seen_tail)
 				return false;
 		}
+		if (ring->seen_tail - ring->head > TWQ_RING_LOOKAHEAD)
+			__builtin_prefetch(
+				twq_fifo_slot(&ring->fifo, ring->head + TWQ_RING_LOOKAHEAD));
 		*entry = twq_ring_advance(ring);
 		if (likely(!twq_entry_is_blank(*entry)))
 			return true;

@@ -6,6 +6,9 @@
 #include <twq/core/owner.h>
 #include <twq/core/submit.h>
 
+/* In task->flags: task->missed is set. That spares twq_task_init() a cache line. */
+#define TWQ_WAS_SCHEDULED (1U << 31)
+
 /* A @period of 0 means once. */
 static int twq_start_timer(struct twq_pool *pool, struct twq_task *task, int64_t delay,
 			   int64_t period, unsigned int flags)
@@ -29,7 +32,7 @@ static int twq_start_timer(struct twq_pool *pool, struct twq_task *task, int64_t
 		twq_count_taken(pool, twq_entry_of(task));
 		task->traits = period ? TWQ_PERIODIC : 0;
 		task->period_ns = period;
-		task->flags = flags;
+		task->flags = flags | TWQ_WAS_SCHEDULED;
 		task->missed = 0;
 		twq_timer_set(pool, task, due);
 	}
@@ -83,7 +86,7 @@ int64_t twq_task_delay(struct twq_task *task)
 uint64_t twq_task_missed_ticks(struct twq_task *task)
 {
 	struct twq_pool *pool = twq_lock_owner(task);
-	uint64_t missed = task->missed;
+	uint64_t missed = task->flags & TWQ_WAS_SCHEDULED ? task->missed : 0;
 
 	if (pool)
 		twq_unlock_owner(pool);

@@ -60,7 +60,7 @@ static unsigned int twq_settle(struct twq_pool *pool, enum twq_starting when)
 	struct twq_channel *channel;
 	struct twq_wakeups wakeups;
 	unsigned int unstarted = 0;
-	bool spent, idle;
+	bool spent, idle, drained;
 
 	for (int resource = 0; resource < TWQ_RESOURCES; resource++)
 		twq_serve_line(pool, resource, may_start);
@@ -81,6 +81,8 @@ static unsigned int twq_settle(struct twq_pool *pool, enum twq_starting when)
 	if (spent)
 		twq_advance_state(pool, TWQ_TIDYING);
 	idle = pool->idle_waiters && twq_is_idle(pool);
+	drained = pool->nappers &&
+		  (!twq_ring_count(&pool->ring) || twq_pool_state(pool) != TWQ_RUNNING);
 
 	if (when == TWQ_START_NOW) {
 		unstarted = pool->unstarted;
@@ -99,6 +101,8 @@ static unsigned int twq_settle(struct twq_pool *pool, enum twq_starting when)
 	twq_spread(news);
 	if (idle)
 		twq_wake_waiters(&pool->idle_waiters);
+	if (drained)
+		twq_wake_waiters(&pool->nappers);
 	if (spent)
 		twq_terminate(pool);
 	return unstarted;
@@ -127,9 +131,9 @@ static noinline int twq_settle_and_start(struct twq_pool *pool)
 /* The usual case, in which twq_settle() would only grant credit and summon a worker. */
 static inline bool twq_is_calm(const struct twq_pool *pool)
 {
-	unsigned int waiting = pool->stalls.length | pool->idle_waiters | pool->unstarted |
-			       pool->wakeups.count | pool->external.channels.length |
-			       twq_pool_state(pool);
+	unsigned int waiting = pool->stalls.length | pool->idle_waiters | pool->nappers |
+			       pool->unstarted | pool->wakeups.count |
+			       pool->external.channels.length | twq_pool_state(pool);
 
 	return !waiting && twq_line_is_empty(&pool->line[TWQ_WORKERS]) && !pool->news.task &&
 	       !pool->news.group && !twq_keeper_is_late(pool);

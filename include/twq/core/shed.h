@@ -20,7 +20,7 @@
 /* The counts of what was shed are folded into wider ones this often. */
 #define TWQ_SHED_FOLD_MASK 0xfffffU
 
-/* What a short cut returns, with the in-lock still held, if it does not apply. */
+/* What a short cut returns if it does not apply. */
 #define TWQ_NO_SHORT_CUT (-EINPROGRESS)
 
 static __always_inline int twq_shed_without_lock(struct twq_pool *pool,
@@ -46,6 +46,8 @@ static __always_inline int twq_shed_without_lock(struct twq_pool *pool,
 	return discards ? TWQ_DISCARDED : -EAGAIN;
 }
 
+/* From here on, each needs the in-lock and no credit to be left, and drops the lock if it applies. */
+
 static int twq_shed(struct twq_pool *pool, struct twq_entry entry, bool discards)
 {
 	if (!twq_is_surely_full(pool))
@@ -63,25 +65,28 @@ static int twq_shed(struct twq_pool *pool, struct twq_entry entry, bool discards
 	return discards ? TWQ_DISCARDED : -EAGAIN;
 }
 
-/* Needs the pool locked. With every worker busy, the ring's head is the oldest queued task. */
+/* With every worker busy, the ring's head is the oldest queued task. */
 static int twq_shed_oldest(struct twq_pool *pool, struct twq_entry entry)
 {
 	struct twq_ring *ring = &pool->ring;
 	struct twq_entry victim;
 
+	twq_lock(&pool->out.lock);
 	if (twq_has_credit(pool) || !twq_is_surely_full(pool) ||
 	    pool->out.busy != twq_workers(pool) || ring->head == ring->tail ||
-	    !twq_fifo_slot(&ring->fifo, ring->head)->fn)
+	    !twq_fifo_slot(&ring->fifo, ring->head)->fn || !twq_ring_pop(ring, &victim)) {
+		twq_unlock(&pool->out.lock);
 		return TWQ_NO_SHORT_CUT;
-	twq_ring_pop(ring, &victim);
+	}
 	twq_trace(reject, pool, &victim, TWQ_DISCARDED);
 	pool->in.discarded++;
 	twq_count_taken(pool, entry);
 	twq_ring_push(ring, entry);
+	twq_unlock_unchanged(pool);
 	return 0;
 }
 
-/* Needs the pool locked. Nobody passes those in line, and workers that come free serve it. */
+/* Nobody passes those in line, and workers that come free serve it. */
 static int twq_shed_to_line(struct twq_pool *pool, struct twq_entry entry)
 {
 	struct twq_line *line = &pool->line[TWQ_WORKERS];
@@ -91,32 +96,39 @@ static int twq_shed_to_line(struct twq_pool *pool, struct twq_entry entry)
 	    !twq_share_last_ticket(line, entry))
 		return TWQ_NO_SHORT_CUT;
 	twq_count_taken(pool, entry);
+	twq_unlock(&pool->in.lock);
 	return 0;
 }
 
-/* Needs the in-lock and no credit to be left. Drops the lock, unless there is no short cut. */
+static int twq_shed_to_caller(struct twq_pool *pool, struct twq_entry entry)
+{
+	if (!twq_is_surely_full(pool))
+		return TWQ_NO_SHORT_CUT;
+	twq_trace(reject, pool, &entry, TWQ_RAN_IN_CALLER);
+	twq_lock_rest(pool);
+	twq_run_in_caller(pool, entry, TWQ_UNINTERRUPTIBLE);
+	twq_unlock_pool(pool);
+	return TWQ_RAN_IN_CALLER;
+}
+
 static __always_inline int twq_take_short_cut(struct twq_pool *pool, struct twq_entry entry)
 {
 	const struct twq_policy *chain = pool->config.policy;
 	enum twq_policy_kind kind = chain[0].kind;
-	bool is_quiet = !pool->config.hooks.on_drop;
-	int ret;
 
 	if (kind == TWQ_POLICY_ABORT && chain[1].kind == TWQ_POLICY_END)
 		return twq_shed(pool, entry, false);
 	if (twq_in_callback())
 		return TWQ_NO_SHORT_CUT;
-	if (kind == TWQ_POLICY_DISCARD && is_quiet)
+	if (kind == TWQ_POLICY_SPILL)
+		return twq_shed_to_line(pool, entry);
+	if (kind == TWQ_POLICY_CALLER_RUNS)
+		return twq_shed_to_caller(pool, entry);
+	if (kind == TWQ_POLICY_DISCARD && !pool->config.hooks.on_drop)
 		return twq_shed(pool, entry, true);
-	if (kind != TWQ_POLICY_SPILL && !(kind == TWQ_POLICY_DISCARD_OLDEST && is_quiet))
-		return TWQ_NO_SHORT_CUT;
-	twq_lock(&pool->out.lock);
-	ret = kind == TWQ_POLICY_SPILL ? twq_shed_to_line(pool, entry) :
-					 twq_shed_oldest(pool, entry);
-	twq_unlock(&pool->out.lock);
-	if (!ret)
-		twq_unlock(&pool->in.lock);
-	return ret;
+	if (kind == TWQ_POLICY_DISCARD_OLDEST && !pool->config.hooks.on_drop)
+		return twq_shed_oldest(pool, entry);
+	return TWQ_NO_SHORT_CUT;
 }
 
 #endif

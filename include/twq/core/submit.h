@@ -8,6 +8,7 @@
 
 /* How many tasks of a batch go in before others get a turn at the locks. */
 #define TWQ_TASKS_PER_LOCK 1024
+#define TWQ_TASKS_PER_WAKE 128
 
 static inline bool twq_can_run(const struct twq_task *task)
 {
@@ -204,7 +205,8 @@ static int twq_submit_many(struct twq_pool *pool, const struct twq_request *mode
 		ret = twq_submit_one_of_many(pool, model, tasks[*taken]);
 		if (ret < 0)
 			break;
-		if ((*taken + 1) % TWQ_TASKS_PER_LOCK == 0)
+		/* Also after the first of many, so that a worker wakes while the rest go in. */
+		if (*taken % TWQ_TASKS_PER_LOCK == 0 && count - *taken > TWQ_TASKS_PER_WAKE)
 			twq_breathe(pool);
 	}
 	twq_unlock_pool(pool);

@@ -52,7 +52,15 @@ void twq_task_init(struct twq_task *task, twq_fn fn, void *arg)
 	task->word = TWQ_TASK_NEW;
 	task->group = NULL;
 	task->resource = TWQ_WORKERS;
-	task->missed = 0;
+	task->flags = 0;
+}
+
+/* All that a task which is no timer uses. */
+static inline void twq_prefetch_task(const struct twq_task *task)
+{
+	twq_prefetch_write(&task->fn);
+	twq_prefetch_write(&task->word);
+	twq_prefetch_write(&task->member.prev);
 }
 
 /* Whether it is an engine's to carry out; see external.h. */

@@ -111,6 +111,8 @@ void twq_thread_run(struct twq_thread *thread)
 	twq_thread_attach(thread);
 	worker->frame.thread_id = twq_thread_id();
 	worker->frame.in_callback = true;
+	if (worker->role == TWQ_TIMEKEEPER)
+		twq_be_punctual();
 	twq_lock_pool(pool);
 	if (worker->role == TWQ_TIMEKEEPER) {
 		twq_keep_time(pool);

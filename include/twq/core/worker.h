@@ -100,7 +100,9 @@ static bool twq_worker_run_tasks(struct twq_pool *pool, struct twq_worker *worke
 		twq_lock(&pool->out.lock);
 		news = twq_worker_finish(pool, &worker->frame, result);
 		attention = pool->out.attention || twq_is_freezing();
-		found = !attention && twq_worker_take(pool, worker);
+		found = !attention &&
+			(likely(worker->pace.countdown--) || !twq_is_crowded(pool, worker)) &&
+			twq_worker_take(pool, worker);
 		twq_unlock(&pool->out.lock);
 		twq_spread(news);
 		worker->streak++;
