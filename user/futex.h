@@ -51,7 +51,8 @@ static inline bool twq_try_lock(struct twq_lock *lock)
  */
 static noinline void twq_lock_contended(struct twq_lock *lock)
 {
-	for (int pauses = TWQ_FIRST_BACKOFF; pauses <= TWQ_LAST_BACKOFF; pauses *= 2) {
+	for (int pauses = TWQ_FIRST_BACKOFF; pauses <= TWQ_LAST_BACKOFF && twq_has_other_cpus();
+	     pauses *= 2) {
 		for (int i = 0; i < pauses; i++)
 			twq_cpu_relax();
 		if (twq_load(&lock->word) == TWQ_LOCK_FREE && twq_try_lock(lock))

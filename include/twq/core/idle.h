@@ -10,7 +10,7 @@
 
 /* How long a worker that has run dry looks for work before it sleeps. */
 #define TWQ_SPIN_NS (5 * TWQ_USEC)
-/* After a sleep longer than this, spinning would not have paid: skip the next one. */
+/* After a sleep longer than this, searching would not have paid: keep the next search short. */
 #define TWQ_SHORT_SLEEP_NS (200 * TWQ_USEC)
 #define TWQ_TASK_LOOKAHEAD 8
 
@@ -67,6 +67,16 @@ static bool twq_search(struct twq_pool *pool, struct twq_worker *worker, int64_t
 	return found;
 }
 
+static bool twq_search_before_sleep(struct twq_pool *pool, struct twq_worker *worker)
+{
+	twq_keep_pace(pool, worker);
+	if (twq_search(pool, worker,
+		       worker->is_in_demand && twq_has_other_cpus() ? TWQ_SPIN_NS : 0))
+		return true;
+	/* The submitter may share this CPU, and would otherwise wake the worker for every task. */
+	return worker->is_in_demand && twq_yield_if_cheap(pool) && twq_search(pool, worker, 0);
+}
+
 /* Needs the pool locked. When an idle worker's keep-alive runs out. */
 static int64_t twq_retirement_time(const struct twq_pool *pool, const struct twq_worker *worker)
 {
@@ -110,10 +120,7 @@ static bool twq_worker_find_task(struct twq_pool *pool, struct twq_worker *worke
 {
 	int64_t deadline;
 
-	if (!attention)
-		twq_keep_pace(pool, worker);
-	worker->streak = 0;
-	if (!attention && twq_search(pool, worker, worker->spins ? TWQ_SPIN_NS : 0))
+	if (!attention && twq_search_before_sleep(pool, worker))
 		return true;
 
 	worker->idle_since = 0;
@@ -136,8 +143,7 @@ static bool twq_worker_find_task(struct twq_pool *pool, struct twq_worker *worke
 		twq_worker_sleep(pool, worker, deadline);
 	} while (!twq_search(pool, worker, 0));
 	if (worker->idle_since)
-		worker->spins =
-			twq_has_other_cpus() && twq_now() - worker->idle_since < TWQ_SHORT_SLEEP_NS;
+		worker->is_in_demand = twq_now() - worker->idle_since < TWQ_SHORT_SLEEP_NS;
 	return true;
 }
 

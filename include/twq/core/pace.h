@@ -129,6 +129,7 @@ static void twq_keep_pace(struct twq_pool *pool, struct twq_worker *worker)
 		twq_stand_aside(pool, &worker->pace);
 	else if (worker->streak >= TWQ_FLOOD_STREAK && twq_has_other_cpus())
 		twq_pause(pool, TWQ_FLOOD_PAUSE_NS);
+	worker->streak = 0;
 }
 
 #endif

@@ -70,7 +70,8 @@ struct twq_worker {
 	int64_t idle_since; /* this and the rest: only the worker looks */
 	unsigned int streak; /* tasks taken since it last ran dry */
 	struct twq_pace pace;
-	bool spins, retired;
+	bool is_in_demand; /* its last sleep was short */
+	bool retired;
 	unsigned int placement; /* the pool->placement that it has applied */
 	void *data;
 };

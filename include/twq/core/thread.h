@@ -81,7 +81,7 @@ static void twq_worker_main(struct twq_pool *pool, struct twq_worker *worker,
 	bool has_task = !twq_entry_is_blank(first);
 
 	worker->frame.worker = worker;
-	worker->spins = twq_has_other_cpus();
+	worker->is_in_demand = true;
 	pool->placed++;
 	twq_trace(worker_start, pool, worker->number);
 	twq_place_thread(pool, worker);
