@@ -19,7 +19,8 @@ static int64_t twq_time_per_place(struct twq_pool *pool)
 	int64_t now = twq_now(), elapsed = now - pool->drain.time;
 
 	if (elapsed >= TWQ_RATE_WINDOW_NS) {
-		elapsed = twq_divide(elapsed, (pool->out.finished - pool->drain.finished) ?: 1);
+		elapsed = (int64_t)twq_divide(elapsed,
+					      (pool->out.finished - pool->drain.finished) ?: 1);
 		pool->drain.task_ns = min(elapsed, TWQ_NAP_NS);
 		pool->drain.finished = pool->out.finished;
 		pool->drain.time = now;

@@ -94,7 +94,7 @@ static noinline bool twq_is_crowded(struct twq_pool *pool, struct twq_worker *wo
 	pace->time = shared && twq_has_other_cpus() ? twq_now() : 0;
 	if (!since || !pace->time || twq_load(&pool->searchers))
 		return false;
-	pace->task_ns = twq_divide(pace->time - since, tasks) + 1;
+	pace->task_ns = (int64_t)twq_divide(pace->time - since, tasks) + 1;
 	pace->stands_aside = pace->task_ns <= TWQ_CROWDED_NS;
 	return pace->stands_aside;
 }

@@ -146,8 +146,7 @@ struct twq_pool {
 		uint64_t submitted, rejected; /* I */
 		uint64_t discarded; /* I: besides those in out.ended */
 		unsigned int shedding; /* I; read without. See shed.h */
-		unsigned int
-			shed[2]; /* A: refused and discarded, and not yet in the counts above */
+		unsigned int shed[2]; /* A: refused and discarded, on top of those above */
 		struct twq_list sleepers; /* I: the last is the most recently idle */
 	} in twq_cache_aligned;
 
