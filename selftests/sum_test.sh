@@ -68,6 +68,13 @@ test_no_policy_loses_a_file() {
 	done
 }
 
+test_files_that_misstate_their_size_are_hashed_whole() {
+	set -- /proc/sys/kernel/pid_max /sys/devices/system/cpu/possible
+	"$sha256sum" "$@" >expected
+	exits 0 twqctl sum "$@"
+	cmp out expected
+}
+
 test_an_unreadable_file_is_reported_and_the_rest_hashed() {
 	echo a >a
 	echo b >b

@@ -12,7 +12,7 @@
 #define ATOMIC_WRITE ((size_t)PIPE_BUF)
 /* Copying so much takes about as long as waking a ring's thread. */
 #define SMALL_READ 32768
-#define READS_PER_ANSWER 16
+#define SECTOR 512
 #define STOP_CHECK_MS 50
 
 static long checked(long ret)
@@ -97,46 +97,30 @@ static long read_or_write(const struct twq_io *io)
 	return result == -ENOTSOCK ? transfer_if_ready(io, &rest) : result;
 }
 
-/*
- * Under O_DIRECT even RWF_NOWAIT waits for the disk. Asking costs a tenth of a read, so
- * an answer serves for several. A stale one only has a few reads done the slower way.
- */
-static bool is_direct(int fd)
+/* RWF_NOWAIT also comes up short at the end of what is cached. */
+static bool ends_by(int fd, int64_t offset)
 {
-	static __thread struct {
-		int fd, uses_left;
-		bool direct;
-	} last;
+	struct stat status;
 
-	if (last.fd != fd || !last.uses_left) {
-		last.fd = fd;
-		last.uses_left = READS_PER_ANSWER;
-		last.direct = fcntl(fd, F_GETFL) & O_DIRECT;
-	}
-	last.uses_left--;
-	return last.direct;
+	return !fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_size <= offset;
 }
 
 long twq_io_try_cache(struct twq_task *task)
 {
 	struct twq_io *io = task->arg;
-	struct iovec rest = io->on.buffer;
-	long count = 1;
+	size_t length = io->on.buffer.iov_len;
+	long count;
 
-	if (io->operation != TWQ_OP_READ || io->offset < 0 || rest.iov_len > SMALL_READ ||
-	    is_direct(io->fd))
+	if (io->operation != TWQ_OP_READ || io->offset < 0 || !length || length > SMALL_READ)
 		return -EAGAIN;
-	/* Only a second read tells the end of the file from the end of what is cached. */
-	for (io->transferred = 0; count && io->transferred < io->on.buffer.iov_len;) {
-		count = preadv2(io->fd, &rest, 1, io->offset + (off_t)io->transferred, RWF_NOWAIT);
-		if (count < 0) {
-			io->transferred = 0;
-			return -EAGAIN;
-		}
-		io->transferred += count;
-		rest = (struct iovec){ (char *)rest.iov_base + count, rest.iov_len - count };
-	}
-	return (long)io->transferred;
+	/* Under O_DIRECT, which takes only whole sectors, even RWF_NOWAIT waits for the disk. */
+	if (!((io->offset | length) % SECTOR) && (fcntl(io->fd, F_GETFL) & O_DIRECT))
+		return -EAGAIN;
+	count = preadv2(io->fd, &io->on.buffer, 1, io->offset, RWF_NOWAIT);
+	if (count < 0 || ((size_t)count < length && !ends_by(io->fd, io->offset + count)))
+		return -EAGAIN;
+	io->transferred = count;
+	return count;
 }
 
 /* Neither call has a flag of its own for not waiting. */

@@ -33,6 +33,7 @@ static void close_connection(struct twq_connection *connection)
 
 	if (connector->config.on_close)
 		connector->config.on_close(connector->config.context, connection);
+	twq_connector_count(connector, &connector->stats.connections, -1);
 	/* Under the lock, or a stop might shut down a descriptor that has been reused. */
 	pthread_mutex_lock(&connector->lock);
 	twq_list_remove(&connector->connections, &connection->link);
@@ -106,7 +107,7 @@ static void turn_away(struct twq_connection *connection)
 		close_connection(connection);
 		return;
 	}
-	twq_connector_count(connector, &connector->stats.overloaded);
+	twq_connector_count(connector, &connector->stats.overloaded, 1);
 	if (connector->config.on_overload)
 		connector->config.on_overload(connector->config.context, connection);
 	await(connection, TWQ_NEXT_CLOSE);
@@ -169,7 +170,7 @@ static void poll_ended(struct twq_task *task)
 	if (state == TWQ_TASK_CANCELLED && recv(connection->fd, &first, 1, MSG_PEEK) > 0)
 		state = TWQ_TASK_DONE;
 	if (state == TWQ_TASK_EXPIRED && connection->next != TWQ_NEXT_CLOSE)
-		twq_connector_count(connector, &connector->stats.timed_out);
+		twq_connector_count(connector, &connector->stats.timed_out, 1);
 
 	if (state != TWQ_TASK_DONE || connector->cutting)
 		close_connection(connection);
@@ -194,8 +195,9 @@ bool twq_connection_open(struct twq_connector *connector, int fd)
 	connection->handler.done = handler_ended;
 	pthread_mutex_lock(&connector->lock);
 	twq_list_append(&connector->connections, &connection->link);
-	connector->stats.accepted++;
 	pthread_mutex_unlock(&connector->lock);
+	twq_connector_count(connector, &connector->stats.accepted, 1);
+	twq_connector_count(connector, &connector->stats.connections, 1);
 	await(connection, TWQ_NEXT_REQUEST);
 	return true;
 }

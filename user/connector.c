@@ -48,17 +48,16 @@ struct twq_pool *twq_connector_pool(const struct twq_connector *connector)
 
 void twq_connector_stats(struct twq_connector *connector, struct twq_connector_stats *stats)
 {
-	pthread_mutex_lock(&connector->lock);
+	pthread_mutex_lock(&connector->stats_lock);
 	*stats = connector->stats;
-	stats->connections = connector->connections.length;
-	pthread_mutex_unlock(&connector->lock);
+	pthread_mutex_unlock(&connector->stats_lock);
 }
 
-void twq_connector_count(struct twq_connector *connector, uint64_t *counter)
+void twq_connector_count(struct twq_connector *connector, uint64_t *counter, int change)
 {
-	pthread_mutex_lock(&connector->lock);
-	++*counter;
-	pthread_mutex_unlock(&connector->lock);
+	pthread_mutex_lock(&connector->stats_lock);
+	*counter += change;
+	pthread_mutex_unlock(&connector->stats_lock);
 }
 
 /*
@@ -105,7 +104,7 @@ static void accept_ended(struct twq_task *task)
 	} else {
 		acceptor->backoff_ns =
 			min(2 * acceptor->backoff_ns ?: FIRST_BACKOFF_NS, LAST_BACKOFF_NS);
-		connector->stats.accept_errors++;
+		twq_connector_count(connector, &connector->stats.accept_errors, 1);
 	}
 	accept_next(connector, acceptor);
 	pthread_mutex_unlock(&connector->lock);
@@ -213,6 +212,7 @@ static void free_connector(struct twq_connector *connector)
 		twq_pool_destroy(connector->handlers);
 	pthread_cond_destroy(&connector->emptied);
 	pthread_mutex_destroy(&connector->lock);
+	pthread_mutex_destroy(&connector->stats_lock);
 	free(connector);
 }
 
@@ -230,6 +230,7 @@ int twq_connector_start(const struct twq_connector_config *config, struct twq_co
 		return twq_fail(error, -ENOMEM, "out of memory");
 	connector->config = *config;
 	connector->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	pthread_mutex_init(&connector->stats_lock, NULL);
 	pthread_cond_init(&connector->emptied, NULL);
 	ret = start_pools(connector, error) ?: open_listener(connector, error);
 	if (ret) {

@@ -36,7 +36,9 @@ struct twq_connector {
 	unsigned int places; /* L: taken by connections and by accepts in flight */
 	struct twq_list paused; /* L: acceptors that wait for a place */
 	struct twq_list connections; /* L */
-	struct twq_connector_stats stats; /* L */
+
+	pthread_mutex_t stats_lock; /* no callback runs under this one */
+	struct twq_connector_stats stats;
 	struct twq_acceptor acceptors[];
 };
 
@@ -58,6 +60,6 @@ bool twq_connection_open(struct twq_connector *connector, int fd);
 /* Needs the lock. */
 void twq_connector_release_place(struct twq_connector *connector);
 
-void twq_connector_count(struct twq_connector *connector, uint64_t *counter);
+void twq_connector_count(struct twq_connector *connector, uint64_t *counter, int change);
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "backend.h"
 
-/* Files that share one only lose some overlap. */
+/* Files that share one wait for each other. */
 #define TWQ_TURN_QUEUES 64
 
 struct twq_turns {

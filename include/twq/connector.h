@@ -141,7 +141,7 @@ unsigned int twq_connector_port(const struct twq_connector *connector);
 struct twq_pool *twq_connector_pool(const struct twq_connector *connector);
 
 /**
- * twq_connector_stats() - take one consistent snapshot
+ * twq_connector_stats() - read a connector's counters
  * @connector: the connector
  * @stats: receives it
  */

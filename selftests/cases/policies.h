@@ -255,6 +255,36 @@ static void spill_keeps_order_through_a_shutdown(struct rig *rig)
 		CHECK_EQ(rig->probe[i].turn, i == 15 ? 0 : i < 15 ? i - 10 : i - 11);
 }
 
+static void spilled_calls_keep_their_order_and_their_limit(struct rig *rig)
+{
+	make_full_pool(rig, "spill:280");
+	for (int i = 13; i < 293; i++) {
+		if (i == 20 || i == 200)
+			CHECK_EQ(submit(rig, i), 0);
+		else
+			CHECK_EQ(twq_execute(rig->pool, probe_run, &rig->probe[i]), 0);
+	}
+	CHECK_EQ(twq_execute(rig->pool, probe_run, &rig->probe[0]), -EAGAIN);
+	CHECK_EQ(stats(rig)->spilled, 280);
+	open_gate(rig, 10);
+	CHECK_EQ(twq_wait_idle(rig->pool, PATIENCE), 0);
+	for (int i = 11; i < 293; i++)
+		CHECK_EQ(rig->probe[i].turn, i - 9);
+}
+
+static void a_flood_of_refusals_is_counted_and_ends_with_the_first_room(struct rig *rig)
+{
+	int flood = rounds(3 << 20, 1000), refused = 0;
+
+	make_full_pool(rig, "abort");
+	for (int i = 0; i < flood; i++)
+		refused += twq_execute(rig->pool, probe_run, &rig->probe[0]) == -EAGAIN;
+	CHECK_EQ(refused, flood);
+	CHECK_EQ(twq_task_cancel(task(rig, 11)), 0);
+	CHECK_EQ(twq_execute(rig->pool, probe_run, &rig->probe[0]), 0);
+	CHECK_EQ(stats(rig)->rejected, flood);
+}
+
 static void keep_log(void *context, const char *pool __always_unused, const char *line)
 {
 	struct rig *rig = context;
@@ -390,6 +420,8 @@ static void execute_is_shed_as_submit_is(struct rig *rig)
 	CASE(lowering_max_does_not_strand_a_blocked_worker) \
 	CASE(new_thread_is_capped_and_delays_termination) \
 	CASE(spill_keeps_order_through_a_shutdown) \
+	CASE(spilled_calls_keep_their_order_and_their_limit) \
+	CASE(a_flood_of_refusals_is_counted_and_ends_with_the_first_room) \
 	CASE(report_logs_once_and_passes_on) \
 	CASE(a_custom_policy_settles_or_passes_on) \
 	CASE(a_submit_can_set_its_own_patience) \

@@ -93,8 +93,16 @@ static void snapshots_render_in_three_formats(struct rig *rig)
 		       "le=\"+Inf\"} 7\ntwq_time_running_seconds_sum{pool=\"b\"} 1.500000000\n");
 }
 
+static void task_states_have_names(struct rig *rig)
+{
+	CHECK_CONTAINS(twq_task_state_name(twq_task_state(task(rig, 0))), "new");
+	CHECK_CONTAINS(twq_task_state_name(TWQ_TASK_EXPIRED), "expired");
+	CHECK_CONTAINS(twq_task_state_name(TWQ_TASK_EXPIRED + 1), "unknown");
+}
+
 /* clang-format off */
 #define STATISTICS_CASES(CASE) \
+	CASE(task_states_have_names) \
 	CASE(histograms_time_the_queue_and_the_run) \
 	CASE(tasks_can_be_listed) \
 	CASE(snapshots_render_in_three_formats)

@@ -22,10 +22,12 @@ static void reads_and_writes_need_no_worker(struct rig *rig)
 
 	twq_io_prep_read(&io[0], -1, bytes, 1, 0);
 	CHECK_EQ(perform(rig, 0), -EBADF);
+	twq_io_prep_read(&io[0], channel[1], bytes, 0, 0);
+	CHECK(perform(rig, 0) < 0);
 	twq_io_prep_read(&io[0], fd, bytes, 1, -2);
 	CHECK_EQ(perform(rig, 0), -EINVAL);
 	CHECK_EQ(stats(rig)->completed, 5);
-	CHECK_EQ(stats(rig)->failed, 2);
+	CHECK_EQ(stats(rig)->failed, 3);
 	CHECK_EQ(stats(rig)->threads_started, 0);
 }
 

@@ -133,6 +133,19 @@ static void cached_reads_continue_on_workers_too(struct rig *rig)
 	}
 }
 
+static void a_cached_read_that_is_not_to_run_leaves_its_buffer(struct rig *rig)
+{
+	make_io_pool(rig, "");
+	make_group(rig, TWQ_COLLECT);
+	twq_io_prep_read(&io[0], file_holding(rig, "a"), bytes, 1, 0);
+	io[0].task.deadline_ns = 1;
+	CHECK_EQ(perform(rig, 0), -ETIMEDOUT);
+	CHECK_EQ(twq_group_submit(&rig->group, &io[0].task), 0);
+	io[0].task.deadline_ns = 0;
+	CHECK_EQ(start(rig, 0), -EBUSY);
+	CHECK_EQ(bytes[0], 0);
+}
+
 static void start_every_read(struct twq_task *task __always_unused)
 {
 	for (int i = 0; i < REQUESTS; i++)
@@ -372,6 +385,7 @@ static void several_rings_share_the_load_and_keep_a_stream_in_order(struct rig *
 	CASE(reads_that_wait_for_a_peer_starve_nothing) \
 	CASE(peers_that_do_not_read_starve_no_file) \
 	CASE(cached_reads_continue_on_workers_too) \
+	CASE(a_cached_read_that_is_not_to_run_leaves_its_buffer) \
 	CASE(a_ring_of_four_takes_a_thousand_reads_and_cancels) \
 	CASE(a_late_cancel_spares_the_next_use) \
 	CASE(a_timeout_covers_a_request_wherever_it_is) \

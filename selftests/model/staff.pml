@@ -208,6 +208,7 @@ active [WORKERS] proctype worker()
 		do
 		:: !found -> break
 		:: found -> d_step { found = false; seen = 0 } take_under_the_out_lock()
+		:: found -> found = false /* it stands aside, whatever the ring holds */
 		:: found -> goto hold
 		od
 	od;

@@ -61,7 +61,7 @@ int worker_settings(const struct arguments *arguments, struct twq_config *config
 int device_failure(const struct device *device, int error)
 {
 	/* Only commands that explain themselves know more than the errno. */
-	if (error == -EPERM && (!device->error[0] || !strcmp(device->error, strerror(EPERM))))
+	if (error == -EPERM && !(device->error[0] && device->explained))
 		complain(
 			"the pool is a driver's: it takes no jobs and cannot be stopped from outside");
 	else

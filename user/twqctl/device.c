@@ -23,7 +23,8 @@ static int explained_ioctl(struct device *device, unsigned long command, void *a
 
 	device->error[0] = '\0';
 	ret = device_ioctl(device, command, argument);
-	if (ret < 0 && !device->error[0])
+	device->explained = device->error[0];
+	if (ret < 0 && !device->explained)
 		snprintf(device->error, sizeof(device->error), "%s", strerror(-ret));
 	return ret;
 }
@@ -61,6 +62,7 @@ int device_open(struct device *device)
 	if (device->fd >= 0)
 		return 0;
 	error = errno;
+	device->explained = true;
 	snprintf(device->error, sizeof(device->error), "/dev/twq: %s%s", strerror(error),
 		 advice_on(error));
 	return -error;

@@ -12,6 +12,7 @@ struct device {
 	int fd;
 	char name[TWQ_IOC_NAME_SIZE];
 	char error[TWQ_IOC_ERROR_SIZE]; /* why the last of the next seven calls failed */
+	bool explained; /* and that says more than its errno */
 };
 
 /* Opens the device and creates its pool; closing device->fd destroys that. */

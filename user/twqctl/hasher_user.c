@@ -48,7 +48,8 @@ static int read_chunk(struct stream *stream)
 
 	/* A small read need not go through the ring. The extra byte shows that the file has grown. */
 	stream->asked = CHUNK;
-	if (positioned && !stream->offset && found->status.st_size < (off_t)CHUNK)
+	if (positioned && !stream->offset && found->status.st_size &&
+	    found->status.st_size < (off_t)CHUNK)
 		stream->asked = found->status.st_size + 1;
 	twq_io_prep_read(&stream->io, found->fd, stream->buffer[stream->filling], stream->asked,
 			 positioned ? stream->offset : TWQ_IO_CURRENT);

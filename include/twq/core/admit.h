@@ -39,6 +39,12 @@ static unsigned int twq_queue_limit(const struct twq_pool *pool)
 	return min(pool->config.queue, twq_ring_capacity(&pool->ring) - pool->config.max);
 }
 
+/* A task that waits in the ring for a new worker stays there if that fails to start. */
+static bool twq_can_await_new_worker(const struct twq_pool *pool)
+{
+	return twq_ring_count(&pool->ring) < twq_ring_capacity(&pool->ring);
+}
+
 /* The first rule that applies wins. @may_start is false once a thread has failed to start. */
 static enum twq_verdict twq_admit(const struct twq_pool *pool, bool may_start)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Those who wait for room, and who gets it when it appears. All of it needs the pool locked. */
+/* Those who wait for room, and who gets it when it appears. It needs the pool locked. */
 #ifndef TWQ_CORE_LINE_H
 #define TWQ_CORE_LINE_H
 
@@ -43,9 +43,7 @@ static bool twq_place_from_line(struct twq_pool *pool, enum twq_resource resourc
 		twq_send_to_engine(pool, twq_entry_task(entry));
 		return true;
 	}
-	/* A task whose new worker fails to start stays in the ring: leave room for it. */
-	verdict = twq_admit(pool, may_start && twq_ring_count(&pool->ring) <
-						       twq_ring_capacity(&pool->ring));
+	verdict = twq_admit(pool, may_start && twq_can_await_new_worker(pool));
 	if (verdict == TWQ_FULL)
 		return false;
 	if (verdict == TWQ_START_WORKER)
@@ -83,7 +81,7 @@ static void twq_issue_ticket(struct twq_ticket *ticket)
 	twq_list_append(&ticket->line->tickets, &ticket->link);
 }
 
-/* Spills a twq_execute() call without allocating; false if the last ticket has no room. */
+/* Needs only the in-lock. Spills a twq_execute() call, if the last ticket has room for it. */
 static inline bool twq_share_last_ticket(struct twq_line *line, struct twq_entry entry)
 {
 	struct twq_ticket *last =

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * Keeping out of other threads' way. Nothing here bears on correctness: a worker that
- * pauses counts as a searcher, and looks at the ring again within microseconds.
+ * pauses counts as a searcher, and comes back within microseconds of being needed.
  */
 #ifndef TWQ_CORE_PACE_H
 #define TWQ_CORE_PACE_H
@@ -43,9 +43,14 @@ static bool twq_has_stalled(struct twq_pool *pool, unsigned int finished)
 static void twq_ban_yields(struct twq_pool *pool, unsigned int start, unsigned int end)
 {
 	unsigned int length = twq_load(&pool->yield_ban.length);
-	bool is_repeat = start - twq_load(&pool->yield_ban.end) <= TWQ_PROBATION;
+	int since_ban = (int)(start - twq_load(&pool->yield_ban.end));
 
-	length = is_repeat ? min(4 * length + TWQ_PROBATION, TWQ_LONGEST_BAN) : 0;
+	/* Another thread has seen the same stall. */
+	if (since_ban < 0 && since_ban > -2 * (int)TWQ_LONGEST_BAN)
+		return;
+	length = (unsigned int)since_ban <= TWQ_PROBATION ?
+			 min(4 * length + TWQ_PROBATION, TWQ_LONGEST_BAN) :
+			 0;
 	twq_store(&pool->yield_ban.length, length);
 	twq_store(&pool->yield_ban.end, end + length);
 }
@@ -109,6 +114,7 @@ static void twq_stand_aside(struct twq_pool *pool, struct twq_pace *pace)
 		int64_t start = twq_now();
 
 		twq_pause(pool, pause);
+		twq_between_tasks();
 		finished = twq_load(&pool->out.finished) - finished;
 		if (finished * (pace->task_ns + pace->task_ns / 8) < twq_now() - start ||
 		    twq_is_freezing())

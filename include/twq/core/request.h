@@ -125,7 +125,7 @@ static int twq_start_worker_with(struct twq_pool *pool, struct twq_entry entry)
 /* The caller cannot start a thread, so the task waits in the ring while another does. */
 static int twq_enqueue_for_new_worker(struct twq_pool *pool, struct twq_entry entry)
 {
-	if (twq_ring_count(&pool->ring) == twq_ring_capacity(&pool->ring))
+	if (!twq_can_await_new_worker(pool))
 		return -EAGAIN;
 	twq_order_worker(pool);
 	twq_count_taken(pool, entry);

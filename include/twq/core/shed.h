@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * Short cuts for a twq_execute() that finds the pool full, and of whose fate nobody
- * has to be told. They give what policy.h would, but leave the pool as full as it
- * was, so there is nothing to settle. That keeps an overload from slowing the workers.
+ * has to be told. They give what policy.h would, without going through admission. All but
+ * caller-runs have nothing to settle either, which keeps an overload from slowing the workers.
  *
  * Once a submitter has refused or discarded a task, others do so without any lock for
  * as long as in.shedding stands. It holds the value of out.finished at which the

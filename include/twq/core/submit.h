@@ -118,14 +118,15 @@ static __always_inline int twq_submit_as(struct twq_pool *pool, struct twq_task 
 }
 
 /*
- * Work that the engine finds done at once needs only its continuation. The try changes
- * nothing but the task's own buffer, so the task can still be refused afterwards.
+ * Work that the engine finds done at once needs only its continuation. The try only
+ * reads, so a shutdown that comes in the middle of it can still refuse the task.
  */
 static noinline int twq_submit_external(struct twq_pool *pool, struct twq_task *task)
 {
 	struct twq_request request = { .entry = twq_entry_of(task), .result = -EAGAIN };
 
-	if (twq_pool_state(pool) == TWQ_RUNNING && !twq_task_is_pending(task))
+	if (twq_pool_state(pool) == TWQ_RUNNING &&
+	    twq_task_is_free(task, twq_load_acquire(&task->word)) && !twq_is_overdue(task))
 		request.result = pool->external.engine->try_now(task);
 	request.is_done = request.result != -EAGAIN;
 	twq_lock(&pool->in.lock);

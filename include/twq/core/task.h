@@ -111,12 +111,18 @@ static inline struct twq_task *twq_task_of_node(struct twq_heap_node *node)
 	return container_of(node, struct twq_task, timer);
 }
 
-/* Needs the in-lock. False if the task is pending, barred, or waits to be collected. */
+/* False if, going by @word, the task is pending, barred, or waits to be collected. */
+static inline bool twq_task_is_free(const struct twq_task *task, unsigned int word)
+{
+	return !twq_word_is_pending(word) && word < TWQ_BAR && !twq_load(&task->group);
+}
+
+/* Needs the in-lock. False if the task is not free. */
 static inline bool twq_task_claim(struct twq_task *task, struct twq_pool *pool)
 {
 	unsigned int word = twq_load_acquire(&task->word);
 
-	if (twq_word_is_pending(word) || word >= TWQ_BAR || twq_load(&task->group) ||
+	if (!twq_task_is_free(task, word) ||
 	    twq_atomic_cas(&task->word, word, TWQ_TASK_QUEUED) != word)
 		return false;
 	task->place = TWQ_IN_TRANSIT;
