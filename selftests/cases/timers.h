@@ -74,6 +74,26 @@ static void timers_fire_in_due_order_whatever_was_cancelled(struct rig *rig)
 	}
 }
 
+/* Enough timers that distant ones are shelved; see core/agenda.h. */
+static void distant_timers_among_many_keep_their_order(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1");
+	for (int i = 20; i < PROBES; i++)
+		CHECK_EQ(twq_schedule(rig->pool, task(rig, i), 3600 * TWQ_SEC), 0);
+	for (int i = 0; i < 20; i++) {
+		CHECK_EQ(twq_schedule(rig->pool, task(rig, i), 3600 * TWQ_SEC), 0);
+		CHECK_EQ(twq_task_reschedule(task(rig, i), TWQ_SEC + 100 * TWQ_MSEC), 0);
+	}
+	CHECK_EQ(twq_task_cancel(task(rig, PROBES - 1)), 0);
+	CHECK(twq_task_delay(task(rig, PROBES - 2)) > 3000 * TWQ_SEC);
+	for (int i = 0; i < 20; i++) {
+		CHECK_EQ(await_task(rig, i), TWQ_TASK_DONE);
+		CHECK_EQ(rig->probe[i].turn, i + 1);
+	}
+	CHECK_EQ(stats(rig)->delayed, PROBES - 21);
+	CHECK_EQ(twq_shutdown_now(rig->pool, NULL, NULL), PROBES - 21);
+}
+
 static void a_due_task_waits_for_room_and_gets_it_first(struct rig *rig)
 {
 	make_pool(rig, "core=1 max=1 queue=1 policy=block");
@@ -300,6 +320,7 @@ static void a_pool_grows_for_the_timer_that_its_worker_waits_for(struct rig *rig
 	CASE(waiting_timers_wake_nobody) \
 	CASE(timers_fire_in_due_order_whatever_was_cancelled) \
 	CASE(a_due_task_waits_for_room_and_gets_it_first) \
+	CASE(distant_timers_among_many_keep_their_order) \
 	CASE(a_due_task_is_not_evicted) \
 	CASE(a_timer_can_be_moved) \
 	CASE(a_fixed_rate_keeps_its_phase) \

@@ -13,6 +13,8 @@
 
 #include "shell.h"
 
+/* So that a handful of timers reaches the shelf. */
+#define TWQ_LARGE_HEAP 1
 #define TWQ_MAX_WORKERS 4096U
 #define TWQ_MAX_QUEUE (1U << 20)
 #define TWQ_MAX_STACK_KIB (sim.traits.kernel ? 0U : 1U << 20)

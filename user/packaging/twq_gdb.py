@@ -82,8 +82,11 @@ def waiting(pool: gdb.Value) -> Iterator[str]:
             yield f"{place} {describe_entry(ticket['entry'])}"
             for i in range(int(ticket["served"]), int(ticket["sharers"])):
                 yield f"{place} {describe_entry(ticket['sharer'][i])}"
-    for node in sorted(heap_nodes(pool["time"]["timers"]["root"]), key=lambda n: int(n["time"])):
-        yield f"timer {describe_task(container(node, 'twq_task', 'timer'))}"
+    agenda = pool["time"]["timers"]
+    timers = [container(node, "twq_task", "timer") for node in heap_nodes(agenda["heap"]["root"])]
+    timers += members(agenda["shelf"], "twq_task", "at", "link")
+    for task in sorted(timers, key=lambda timer: int(timer["timer"]["time"])):
+        yield f"timer {describe_task(task)}"
 
 
 def workers(pool: gdb.Value) -> Iterator[str]:

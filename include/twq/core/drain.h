@@ -16,10 +16,23 @@ static bool twq_take_first(struct twq_pool *pool, struct twq_list *list, struct 
 	return list->first && twq_take_task(pool, twq_task_of_link(list->first), entry);
 }
 
+/* So that twq_take_timer() goes in due order. */
+static void twq_sort_shelf(struct twq_pool *pool)
+{
+	for (unsigned int count = 1; pool->time.timers.shelf.length; count++) {
+		twq_unshelve_one(&pool->time.timers);
+		if (count % TWQ_TIMERS_PER_LOCK == 0)
+			twq_breathe(pool);
+	}
+}
+
 static bool twq_take_timer(struct twq_pool *pool, struct twq_entry *entry)
 {
-	return pool->time.timers.root &&
-	       twq_take_task(pool, twq_task_of_node(pool->time.timers.root), entry);
+	struct twq_agenda *timers = &pool->time.timers;
+
+	if (timers->heap.root)
+		return twq_take_task(pool, twq_task_of_node(timers->heap.root), entry);
+	return twq_take_first(pool, &timers->shelf, entry);
 }
 
 /* The line must hold no sleeping submitter. */
@@ -96,6 +109,7 @@ static size_t twq_cancel_backlog(struct twq_pool *pool, const struct twq_heir *h
 	struct twq_entry entry;
 	size_t count = 0;
 
+	twq_sort_shelf(pool);
 	while (twq_ring_pop(&pool->ring, &entry) ||
 	       twq_take_from_line(pool, &pool->line[TWQ_WORKERS], &entry) ||
 	       twq_take_external(pool, &entry) || twq_take_timer(pool, &entry))

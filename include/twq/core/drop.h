@@ -152,6 +152,7 @@ static bool twq_unqueue(struct twq_pool *pool, struct twq_task *task)
 		twq_list_remove(&pool->line[task->resource].urgent, &task->at.link);
 		break;
 	case TWQ_IN_TIMER:
+	case TWQ_ON_SHELF:
 		twq_timer_clear(pool, task);
 		break;
 	case TWQ_IN_OUTBOX:

@@ -29,19 +29,6 @@ static struct twq_heap_node *twq_heap_at(const struct twq_heap *heap, unsigned i
 	return node;
 }
 
-/* In a large heap each of them is a cache miss, and so these overlap. */
-static inline void twq_heap_prefetch_around(const struct twq_heap_node *node)
-{
-	const struct twq_heap_node *near[] = { node->parent, node->child[0], node->child[1] };
-
-	for (size_t i = 0; i < ARRAY_SIZE(near); i++) {
-		if (near[i]) {
-			twq_prefetch_write(&near[i]->parent);
-			twq_prefetch_write(&near[i]->time);
-		}
-	}
-}
-
 /* Gives @node the parent and children that @old has. */
 static void twq_heap_replace(struct twq_heap *heap, struct twq_heap_node *old,
 			     struct twq_heap_node *node)
@@ -63,8 +50,6 @@ static void twq_heap_raise(struct twq_heap *heap, struct twq_heap_node *node)
 	struct twq_heap_node *parent = node->parent, *below[2] = { node->child[0], node->child[1] };
 	int place = parent->child[1] == node;
 
-	twq_heap_prefetch_around(parent);
-	twq_heap_prefetch_around(node);
 	parent->child[place] = NULL;
 	twq_heap_replace(heap, parent, node);
 	node->child[place] = parent;
@@ -107,10 +92,8 @@ static void twq_heap_insert(struct twq_heap *heap, struct twq_heap_node *node, i
 
 static void twq_heap_remove(struct twq_heap *heap, struct twq_heap_node *node)
 {
-	struct twq_heap_node *last;
+	struct twq_heap_node *last = twq_heap_at(heap, heap->count);
 
-	twq_heap_prefetch_around(node);
-	last = twq_heap_at(heap, heap->count);
 	*(last->parent ? &last->parent->child[heap->count & 1] : &heap->root) = NULL;
 	heap->count--;
 	if (last != node) {

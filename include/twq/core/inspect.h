@@ -19,7 +19,7 @@ void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats)
 	stats->sleeping = pool->in.sleepers.length;
 	stats->largest = pool->largest;
 	stats->queued = twq_queued(pool);
-	stats->delayed = pool->time.timers.count;
+	stats->delayed = twq_agenda_count(&pool->time.timers);
 	for (int resource = 0; resource < TWQ_RESOURCES; resource++) {
 		stats->spilled += twq_line_backlog(&pool->line[resource]);
 		stats->blocked += pool->line[resource].blocked;
@@ -80,9 +80,16 @@ static void twq_list_line(struct twq_listing *listing, const struct twq_line *li
 	}
 }
 
+/* The listing must have room. */
+static void twq_list_timer(struct twq_listing *listing, struct twq_task *task, int64_t now)
+{
+	twq_list_entry(listing, twq_entry_of(task))->time_ns = max(task->due_ns, now) - now;
+}
+
 size_t twq_pool_waiting(struct twq_pool *pool, struct twq_task_info *tasks, size_t capacity)
 {
 	struct twq_listing listing = { tasks, capacity };
+	struct twq_agenda *timers = &pool->time.timers;
 	struct twq_ring *ring = &pool->ring;
 	int64_t now = twq_now();
 
@@ -93,12 +100,10 @@ size_t twq_pool_waiting(struct twq_pool *pool, struct twq_task_info *tasks, size
 	}
 	for (int resource = 0; resource < TWQ_RESOURCES; resource++)
 		twq_list_line(&listing, &pool->line[resource]);
-	for (unsigned int i = 1; i <= pool->time.timers.count && listing.room; i++) {
-		struct twq_task *task = twq_task_of_node(twq_heap_at(&pool->time.timers, i));
-
-		twq_list_entry(&listing, twq_entry_of(task))->time_ns =
-			max(task->due_ns, now) - now;
-	}
+	for (unsigned int i = 1; i <= timers->heap.count && listing.room; i++)
+		twq_list_timer(&listing, twq_task_of_node(twq_heap_at(&timers->heap, i)), now);
+	for (struct twq_link *link = timers->shelf.first; link && listing.room; link = link->next)
+		twq_list_timer(&listing, twq_task_of_link(link), now);
 	twq_unlock_unchanged(pool);
 	return capacity - listing.room;
 }

@@ -24,6 +24,7 @@ int twq_pool_destroy(struct twq_pool *pool)
 	twq_store(&pool->destroying, true);
 	twq_close(pool, TWQ_SHUTDOWN, NULL);
 	twq_review_channels(pool);
+	twq_sort_shelf(pool);
 	while (twq_pool_state(pool) < TWQ_STOP && twq_take_timer(pool, &timer)) {
 		if (twq_has_passed(twq_entry_task(timer)->due_ns))
 			twq_make_due(pool, twq_entry_task(timer));

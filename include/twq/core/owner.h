@@ -16,7 +16,7 @@ static struct twq_pool *twq_lock_owner(struct twq_task *task)
 {
 	twq_might_sleep();
 	twq_prefetch_task(task);
-	twq_prefetch_write(&task->timer.order);
+	twq_prefetch_write(&task->due_ns);
 	while (twq_task_is_pending(task)) {
 		struct twq_pool *pool = twq_load(&task->pool);
 		struct twq_bucket *bucket = twq_bucket_of(pool);

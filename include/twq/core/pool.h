@@ -3,9 +3,8 @@
 #ifndef TWQ_CORE_POOL_H
 #define TWQ_CORE_POOL_H
 
+#include <twq/core/agenda.h>
 #include <twq/core/clock.h>
-#include <twq/core/heap.h>
-#include <twq/core/list.h>
 #include <twq/core/ring.h>
 
 #define TWQ_STATE_SHIFT 28
@@ -203,7 +202,7 @@ struct twq_pool {
 	} external;
 
 	struct {
-		struct twq_heap timers; /* B: by due time */
+		struct twq_agenda timers; /* B */
 		struct twq_heap deadlines; /* O */
 		struct twq_list periodic; /* B: those of the timers that are */
 		bool has_keeper; /* B and M */
@@ -377,13 +376,14 @@ static unsigned int twq_external_backlog(const struct twq_pool *pool)
 /* Tasks that were taken, and that may need a worker unless they end first. */
 static unsigned int twq_backlog(const struct twq_pool *pool)
 {
-	return twq_runnable(pool) + twq_external_backlog(pool) + pool->time.timers.count;
+	return twq_runnable(pool) + twq_external_backlog(pool) +
+	       twq_agenda_count(&pool->time.timers);
 }
 
 static bool twq_is_idle(const struct twq_pool *pool)
 {
-	return twq_backlog(pool) == pool->time.timers.count && !pool->out.busy &&
-	       !pool->elsewhere && !twq_has_passed(twq_heap_first_time(&pool->time.timers));
+	return twq_backlog(pool) == twq_agenda_count(&pool->time.timers) && !pool->out.busy &&
+	       !pool->elsewhere && !twq_has_passed(twq_agenda_first_time(&pool->time.timers));
 }
 
 /* No idle worker will get a task again. */

@@ -61,7 +61,7 @@ int twq_task_reschedule(struct twq_task *task, int64_t delay_ns)
 
 	if (!pool)
 		return -EALREADY;
-	waits = task->place == TWQ_IN_TIMER && !pool->forked;
+	waits = twq_is_timer(task) && !pool->forked;
 	if (waits) {
 		twq_timer_clear(pool, task);
 		twq_timer_set(pool, task, due);
@@ -77,7 +77,7 @@ int64_t twq_task_delay(struct twq_task *task)
 
 	if (!pool)
 		return 0;
-	if (task->place == TWQ_IN_TIMER)
+	if (twq_is_timer(task))
 		delay = task->due_ns - twq_now();
 	twq_unlock_owner(pool);
 	return delay > 0 ? delay : 0;

@@ -25,6 +25,7 @@ enum twq_place {
 	TWQ_IN_WORKER_LINE, /* link */
 	TWQ_IN_ENGINE_LINE, /* link */
 	TWQ_IN_TIMER, /* link, if it is periodic */
+	TWQ_ON_SHELF, /* link: a timer too; see agenda.h */
 	TWQ_IN_OUTBOX, /* link */
 	TWQ_IN_ENGINE, /* link */
 	TWQ_IN_RECALL, /* link: the engine has yet to hear that it is to stop */
@@ -96,19 +97,9 @@ long twq_task_result(const struct twq_task *task)
 	return twq_task_is_pending(task) ? -EINPROGRESS : task->result;
 }
 
-static inline struct twq_task *twq_task_of_link(struct twq_link *link)
-{
-	return container_of(link, struct twq_task, at.link);
-}
-
 static inline struct twq_task *twq_task_of_member(struct twq_link *link)
 {
 	return container_of(link, struct twq_task, member);
-}
-
-static inline struct twq_task *twq_task_of_node(struct twq_heap_node *node)
-{
-	return container_of(node, struct twq_task, timer);
 }
 
 /* False if, going by @word, the task is pending, barred, or waits to be collected. */

@@ -8,14 +8,14 @@
 
 #include <twq/core/shutdown.h>
 
-#define TWQ_TIMERS_PER_LOCK 64
-
-/* Deals with the timer or deadline that is first, which has passed. */
-static void twq_handle_alarm(struct twq_pool *pool)
+/* Deals with the timer or deadline that is first. If that has not passed, the alarm is the shelf's. */
+static void twq_handle_alarm(struct twq_pool *pool, int64_t now)
 {
+	struct twq_agenda *timers = &pool->time.timers;
+	int64_t limit = min(now, twq_agenda_first_time(timers));
 	struct twq_task *task;
 
-	if (twq_heap_first_time(&pool->time.deadlines) == twq_next_alarm(pool)) {
+	if (twq_heap_first_time(&pool->time.deadlines) <= limit) {
 		task = twq_task_of_node(pool->time.deadlines.root);
 		/* If it is in transit, it expires wherever it arrives. */
 		twq_disarm_deadline(pool, task);
@@ -23,7 +23,11 @@ static void twq_handle_alarm(struct twq_pool *pool)
 			twq_withdraw(pool, task, TWQ_TASK_EXPIRED);
 		return;
 	}
-	task = twq_task_of_node(pool->time.timers.root);
+	if (twq_heap_first_time(&timers->heap) > limit) {
+		twq_unshelve_one(timers);
+		return;
+	}
+	task = twq_task_of_node(timers->heap.root);
 	if (task->timer.time < task->due_ns) {
 		twq_withdraw(pool, task, TWQ_TASK_EXPIRED);
 	} else {
@@ -44,7 +48,7 @@ static void twq_keep_time(struct twq_pool *pool)
 		if (requested != TWQ_RUNNING)
 			twq_close(pool, requested, NULL);
 		for (int i = 0; i < TWQ_TIMERS_PER_LOCK && twq_next_alarm(pool) <= now; i++)
-			twq_handle_alarm(pool);
+			twq_handle_alarm(pool, now);
 		if (twq_is_spent(pool))
 			break;
 		alarm = twq_next_alarm(pool);

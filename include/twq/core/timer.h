@@ -5,27 +5,51 @@
 
 #include <twq/core/line.h>
 
+#define TWQ_TIMERS_PER_LOCK 64
+
 static int64_t twq_next_alarm(const struct twq_pool *pool)
 {
-	return min(twq_heap_first_time(&pool->time.timers),
+	return min(twq_agenda_alarm(&pool->time.timers),
 		   twq_heap_first_time(&pool->time.deadlines));
 }
 
 /* A task has one heap node, so a deadline that comes first stands in for the due time. */
 static void twq_timer_set(struct twq_pool *pool, struct twq_task *task, int64_t due)
 {
-	task->place = TWQ_IN_TIMER;
+	int64_t time = min(due, task->deadline_ns ?: due);
+	bool periodic = task->traits & TWQ_PERIODIC;
+
 	task->due_ns = due;
-	twq_heap_insert(&pool->time.timers, &task->timer, min(due, task->deadline_ns ?: due));
-	if (task->traits & TWQ_PERIODIC)
+	task->place = TWQ_ON_SHELF;
+	if (!periodic && twq_agenda_shelve(&pool->time.timers, task, time))
+		return;
+	task->place = TWQ_IN_TIMER;
+	twq_heap_insert(&pool->time.timers.heap, &task->timer, time);
+	if (periodic)
 		twq_list_append(&pool->time.periodic, &task->at.link);
 }
 
 static void twq_timer_clear(struct twq_pool *pool, struct twq_task *task)
 {
-	twq_heap_remove(&pool->time.timers, &task->timer);
+	if (task->place == TWQ_ON_SHELF)
+		twq_list_remove(&pool->time.timers.shelf, &task->at.link);
+	else
+		twq_heap_remove(&pool->time.timers.heap, &task->timer);
 	if (task->traits & TWQ_PERIODIC)
 		twq_list_remove(&pool->time.periodic, &task->at.link);
+}
+
+static bool twq_is_timer(const struct twq_task *task)
+{
+	return task->place == TWQ_IN_TIMER || task->place == TWQ_ON_SHELF;
+}
+
+static void twq_unshelve_one(struct twq_agenda *agenda)
+{
+	struct twq_task *task = twq_task_of_link(twq_list_pop(&agenda->shelf));
+
+	task->place = TWQ_IN_TIMER;
+	twq_heap_insert(&agenda->heap, &task->timer, task->timer.time);
 }
 
 static void twq_make_due(struct twq_pool *pool, struct twq_task *task)
