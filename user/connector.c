@@ -46,7 +46,7 @@ struct twq_pool *twq_connector_pool(const struct twq_connector *connector)
 	return connector->handlers;
 }
 
-void twq_connector_stats(struct twq_connector *connector, struct twq_connector_stats *stats)
+void twq_connector_stats(struct twq_connector *connector, struct twq_connector_counters *stats)
 {
 	pthread_mutex_lock(&connector->stats_lock);
 	*stats = connector->stats;

@@ -38,7 +38,7 @@ struct twq_connector {
 	struct twq_list connections; /* L */
 
 	pthread_mutex_t stats_lock; /* no callback runs under this one */
-	struct twq_connector_stats stats;
+	struct twq_connector_counters stats;
 	struct twq_acceptor acceptors[];
 };
 

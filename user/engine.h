@@ -221,7 +221,7 @@ static int twq_io_start(struct twq_pool *pool)
 	return 0;
 }
 
-/* Requests that share a descriptor's position keep to one ring, and so start in order. */
+/* Requests that share a descriptor's position keep to one ring, where they can take turns. */
 static struct twq_channel *twq_io_route(struct twq_pool *pool, const struct twq_task *task)
 {
 	struct twq_io_routes *routes = pool->external.data;

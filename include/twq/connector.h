@@ -75,14 +75,14 @@ struct twq_connector_config {
 };
 
 /**
- * struct twq_connector_stats - a connector at one instant
+ * struct twq_connector_counters - a connector at one instant
  * @connections: that are open
  * @accepted: connections, since the start
  * @overloaded: requests that the pool had no room for
  * @timed_out: connections that a timeout closed
  * @accept_errors: accepts that failed, as for want of descriptors
  */
-struct twq_connector_stats {
+struct twq_connector_counters {
 	uint64_t connections;
 	uint64_t accepted;
 	uint64_t overloaded;
@@ -145,7 +145,7 @@ struct twq_pool *twq_connector_pool(const struct twq_connector *connector);
  * @connector: the connector
  * @stats: receives it
  */
-void twq_connector_stats(struct twq_connector *connector, struct twq_connector_stats *stats);
+void twq_connector_stats(struct twq_connector *connector, struct twq_connector_counters *stats);
 
 /**
  * twq_connection_fd() - a connection's socket, for its callbacks to use

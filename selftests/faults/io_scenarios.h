@@ -142,7 +142,7 @@ static bool is_answered(struct rig *rig, int client)
 
 static bool has_reply_or_cannot_accept(int client, struct twq_connector *connector)
 {
-	struct twq_connector_stats now;
+	struct twq_connector_counters now;
 	char byte;
 
 	twq_connector_stats(connector, &now);

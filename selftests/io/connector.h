@@ -93,9 +93,9 @@ static void start_connector(struct rig *rig)
 	server_address = loopback(twq_connector_port(connector));
 }
 
-static const struct twq_connector_stats *front_stats(void)
+static const struct twq_connector_counters *front_stats(void)
 {
-	static struct twq_connector_stats now;
+	static struct twq_connector_counters now;
 
 	twq_connector_stats(connector, &now);
 	return &now;

@@ -104,7 +104,7 @@ static void refuse(struct exchange *exchange, enum http_status status)
 
 static void serve_metrics(struct exchange *exchange)
 {
-	struct twq_connector_stats front;
+	struct twq_connector_counters front;
 	struct twq_stats pool;
 	char text[METRICS_SIZE];
 
