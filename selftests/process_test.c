@@ -377,7 +377,15 @@ static void a_child_refuses_work_makes_pools_and_exits(struct rig *rig)
 	hold_worker(rig, 0);
 	twq_io_status(rig->pool);
 	CHECK_EQ(twq_schedule(rig->pool, task(rig, 2), 3600 * TWQ_SEC), 0);
+	/* A thread that is starting may hold a sanitizer's lock, which the child would inherit. */
+	hold_worker(rig, 4);
+	hold_worker(rig, 5);
+	finish(rig, 4);
+	finish(rig, 5);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 6), 0), 0);
+	await_task(rig, 6);
 	start_helper(rig, 0, keep_submitting);
+	WAIT_FOR(atomic_read(&rig->count[0]));
 	for (int round = 0; round < 30; round++) {
 		int status;
 

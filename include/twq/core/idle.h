@@ -69,7 +69,8 @@ static bool twq_search(struct twq_pool *pool, struct twq_worker *worker, int64_t
 
 static bool twq_search_before_sleep(struct twq_pool *pool, struct twq_worker *worker)
 {
-	twq_keep_pace(pool, worker);
+	if (!twq_keep_pace(pool, worker))
+		return false;
 	if (twq_search(pool, worker,
 		       worker->is_in_demand && twq_has_other_cpus() ? TWQ_SPIN_NS : 0))
 		return true;

@@ -128,14 +128,21 @@ static void twq_stand_aside(struct twq_pool *pool, struct twq_pace *pace)
 	pace->time = 0;
 }
 
-/* Needs no lock. For a searcher, before it looks at the ring. */
-static void twq_keep_pace(struct twq_pool *pool, struct twq_worker *worker)
+/* Needs no lock. For a searcher, before it looks at the ring. False if it is not to linger at all. */
+static bool twq_keep_pace(struct twq_pool *pool, struct twq_worker *worker)
 {
-	if (worker->pace.stands_aside)
-		twq_stand_aside(pool, &worker->pace);
-	else if (worker->streak >= TWQ_FLOOD_STREAK && twq_has_other_cpus())
-		twq_pause(pool, TWQ_FLOOD_PAUSE_NS);
+	bool in_flood = worker->streak >= TWQ_FLOOD_STREAK && twq_has_other_cpus();
+
 	worker->streak = 0;
+	if (worker->pace.stands_aside) {
+		twq_stand_aside(pool, &worker->pace);
+	} else if (in_flood) {
+		/* One searcher can take the next batch, and a second may be on the submitter's CPU. */
+		if (twq_load(&pool->searchers) > 1)
+			return false;
+		twq_pause(pool, TWQ_FLOOD_PAUSE_NS);
+	}
+	return true;
 }
 
 #endif
