@@ -54,7 +54,7 @@ module: $(AFTER_DEPS) ## build twq.ko against the kernel in KDIR
 	@cp $(MODULE_DIR)/twq.ko $(BUILD)/
 
 deps: ## install the Debian packages that the other targets need; "deps bench" adds the peers
-	@selftests/deps.sh install $(if $(filter bench,$(MAKECMDGOALS)),'.+')
+	@selftests/deps.sh install $(if $(filter bench coverage,$(MAKECMDGOALS)),'.+')
 
 clean: ## remove all that was built; cached kernels stay
 	rm -rf $(BUILD)

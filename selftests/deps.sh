@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 #
-# deps.sh install [GROUP]  installs GROUP's Debian packages, or those of all but the benchmarks
+# deps.sh install [GROUP]  installs GROUP's Debian packages, or all that lint and check need
 # deps.sh check GROUP      installs nothing; fails with a list of those that GROUP lacks
 set -euo pipefail
 
@@ -101,7 +101,7 @@ install)
 	[ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
 	# Also when nothing is missing: the guests' kernels are found through these lists.
 	"${apt[@]}" update
-	packages=$(missing "${2:-$(awk 'NF && $1 != "bench" { print $1 }' <<<"$needs" | paste -sd '|')}")
+	packages=$(missing "${2:-$(awk 'NF && $1 != "bench" && $1 != "coverage" { print $1 }' <<<"$needs" | paste -sd '|')}")
 	# shellcheck disable=SC2086 # one package a word
 	[ -z "$packages" ] || "${apt[@]}" install -y --no-install-recommends $packages
 	;;
