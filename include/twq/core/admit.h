@@ -93,10 +93,9 @@ static inline bool twq_has_credit(struct twq_pool *pool)
 		return true;
 	if (!pool->in.open)
 		return false;
+	twq_store(&pool->in.shedding, 0);
 	/* Orders workers' reads of slots before their reuse; pairs with twq_worker_finish(). */
 	finished = twq_load_acquire(&pool->out.finished);
-	if (finished != pool->in.seen_finished)
-		twq_store(&pool->in.shedding, 0);
 	pool->in.credit += (int)(finished - pool->in.seen_finished);
 	pool->in.seen_finished = finished;
 	return pool->in.credit > 0;
