@@ -122,7 +122,8 @@ static u64 run_tasks(struct contestant *self, union item *items, int count)
 	u64 start;
 	int cpu;
 
-	for_each_possible_cpu(cpu) per_cpu(tasks_run, cpu) = 0;
+	for_each_possible_cpu(cpu)
+		per_cpu(tasks_run, cpu) = 0;
 	for (int i = 0; i < count; i++)
 		self->prepare(&items[i]);
 	start = ktime_get_ns();
@@ -135,7 +136,8 @@ static u64 run_tasks(struct contestant *self, union item *items, int count)
 	if (stamping)
 		usleep_range(2000, 2100);
 	self->drain(self);
-	for_each_possible_cpu(cpu) ran += per_cpu(tasks_run, cpu);
+	for_each_possible_cpu(cpu)
+		ran += per_cpu(tasks_run, cpu);
 	return ran == count ? start : 0;
 }
 

@@ -81,7 +81,8 @@ static int twq_create_pool(struct twq_client *client, const char *text, bool per
 	int ret = twq_lock_unbound(client);
 
 	if (ret)
-		return twq_refuse(error, -ret, "this file has a pool already");
+		return ret == -EINTR ? ret :
+				       twq_refuse(error, -ret, "this file has a pool already");
 	mutex_lock(&twq_binding_mutex);
 	station = twq_station_create(text, persistent, error);
 	mutex_unlock(&twq_binding_mutex);

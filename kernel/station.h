@@ -61,12 +61,12 @@ struct twq_client {
 struct twq_station {
 	struct twq_pool *pool; /* pinned */
 	struct kref references; /* its clients', and one until it is destroyed */
-	struct list_head link;
+	struct list_head link; /* under the mutex in station.c */
 	spinlock_t lock; /* L */
 	DECLARE_HASHTABLE(by_id, 12); /* L */
 	DECLARE_HASHTABLE(by_address, 10); /* L */
 	struct twq_client nobody; /* has the detached jobs */
-	bool dying;
+	bool dying; /* set once; read without a lock */
 	wait_queue_head_t holders;
 	struct work_struct destroy_work;
 	struct completion destroyed;

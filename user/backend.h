@@ -19,6 +19,12 @@ struct twq_backend {
 	struct twq_list ended; /* each with its result; the caller empties it */
 };
 
+static inline void twq_backend_end(struct twq_backend *backend, struct twq_io *io, long result)
+{
+	io->result = result;
+	twq_list_append(&backend->ended, &io->link);
+}
+
 /* @doorbell is an eventfd, which is never read. */
 int twq_uring_open(struct twq_backend **backend, int doorbell, unsigned int depth);
 int twq_epoll_open(struct twq_backend **backend, int doorbell);

@@ -13,9 +13,7 @@
 #include "connector.h"
 #include "internal.h"
 
-#define MAX_CONNECTIONS (1U << 20)
 #define MAX_ACCEPTORS 1024U
-#define MAX_POLLERS 1024U
 /* Between accepts that fail, as they do at once while there is no descriptor to be had. */
 #define FIRST_BACKOFF_NS (5 * TWQ_MSEC)
 #define LAST_BACKOFF_NS (500 * TWQ_MSEC)
@@ -133,9 +131,9 @@ static int check_config(const struct twq_connector_config *config, struct twq_er
 		return twq_fail(error, -EINVAL, "timeouts must be positive; TWQ_FOREVER is none");
 	if (config->pool && config->pool_config)
 		return twq_fail(error, -EINVAL, "pool_config: it cannot apply to a shared pool");
-	if (check_count("max_connections", config->max_connections, MAX_CONNECTIONS, error) ||
+	if (check_count("max_connections", config->max_connections, TWQ_MAX_IO_DEPTH, error) ||
 	    check_count("acceptors", config->acceptors, MAX_ACCEPTORS, error) ||
-	    check_count("pollers", config->pollers, MAX_POLLERS, error))
+	    check_count("pollers", config->pollers, TWQ_MAX_IO_RINGS, error))
 		return -EINVAL;
 	return 0;
 }

@@ -18,11 +18,11 @@
 struct twq_acceptor {
 	struct twq_io accept;
 	struct twq_connector *connector;
-	struct twq_link link; /* in connector->paused */
-	int64_t backoff_ns;
+	struct twq_link link; /* L: in connector->paused */
+	int64_t backoff_ns; /* L */
 };
 
-/* L is @lock. The rest is constant, or atomic. */
+/* L is @lock, and S is @stats_lock. The rest is constant, or atomic. */
 struct twq_connector {
 	struct twq_connector_config config;
 	struct twq_pool *pollers, *handlers;
@@ -38,7 +38,7 @@ struct twq_connector {
 	struct twq_list connections; /* L */
 
 	pthread_mutex_t stats_lock; /* no callback runs under this one */
-	struct twq_connector_counters stats;
+	struct twq_connector_counters stats; /* S */
 	struct twq_acceptor acceptors[];
 };
 

@@ -40,7 +40,8 @@ struct twq_io_thread {
 
 /* Where requests go. Other threads finish what they have, in case the settings ask for them again. */
 struct twq_io_routes {
-	unsigned int count, next;
+	unsigned int count;
+	unsigned int next; /* under the pool's lock */
 	struct twq_io_thread *thread[];
 };
 

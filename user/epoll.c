@@ -41,12 +41,6 @@ static struct poller *poller_of(struct twq_backend *backend)
 	return container_of(backend, struct poller, backend);
 }
 
-static void end(struct poller *poller, struct twq_io *io, long result)
-{
-	io->result = result;
-	twq_list_append(&poller->backend.ended, &io->link);
-}
-
 static void return_from_helper(struct twq_io *io, long result)
 {
 	struct poller *poller = io->backend;
@@ -88,7 +82,7 @@ static void give_to_helper(struct poller *poller, struct twq_io *io)
 	io->backend = poller;
 	ret = twq_execute(poller->helpers, help, io);
 	if (ret)
-		end(poller, io, ret);
+		twq_backend_end(&poller->backend, io, ret);
 }
 
 static int make_room_for(struct poller *poller, size_t fd)
@@ -137,7 +131,7 @@ static void watch(struct poller *poller, struct twq_io *io)
 	if (ret == -EPERM)
 		give_to_helper(poller, io); /* epoll does not take this kind of file */
 	else if (ret)
-		end(poller, io, ret);
+		twq_backend_end(&poller->backend, io, ret);
 	else
 		twq_list_append(&poller->watched[io->fd], &io->link);
 }
@@ -152,7 +146,7 @@ static bool try_step(struct poller *poller, struct twq_io *io)
 		return true;
 	}
 	if (twq_io_advance(io, result)) {
-		end(poller, io, io->result);
+		twq_backend_end(&poller->backend, io, io->result);
 	} else if (!io->waits) {
 		io->stage = READY;
 		twq_list_append(&poller->ready, &io->link);
@@ -178,7 +172,7 @@ static void poller_cancel(struct twq_backend *backend, struct twq_io *io)
 	if (io->stage == WITH_HELPER)
 		return;
 	twq_list_remove(io->stage == READY ? &poller->ready : &poller->watched[io->fd], &io->link);
-	end(poller, io, -ECANCELED);
+	twq_backend_end(&poller->backend, io, -ECANCELED);
 }
 
 /* Once a transfer finds nothing to do, those behind it in the same direction would not either. */
@@ -201,7 +195,7 @@ static void serve(struct poller *poller, int fd, unsigned int events)
 	}
 	ret = list->length ? arm(poller, fd, events_wanted(list)) : 0;
 	while (ret && list->first)
-		end(poller, twq_io_of_link(twq_list_pop(list)), ret);
+		twq_backend_end(&poller->backend, twq_io_of_link(twq_list_pop(list)), ret);
 }
 
 static void collect_from_helpers(struct poller *poller)

@@ -2,7 +2,6 @@
 /* Preparing I/O requests, and keeping track of their progress. */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <sys/stat.h>
 

@@ -55,8 +55,9 @@ void twq_io_rewind(struct twq_io *io);
 
 struct twq_remainder twq_io_remainder(const struct twq_io *io);
 
-/* Whether a step's result means that it is to be taken again after TWQ_IO_RETRY_MS. */
 #define TWQ_IO_RETRY_MS 5
+
+/* Whether a step's result means that it is to be taken again after that long. */
 bool twq_io_must_retry_later(const struct twq_io *io, long result);
 
 /*

@@ -48,8 +48,7 @@ static inline void twq_turns_cancel(struct twq_turns *turns, struct twq_backend 
 		return;
 	}
 	twq_list_remove(&turns->waiting[queue], &io->link);
-	io->result = -ECANCELED;
-	twq_list_append(&backend->ended, &io->link);
+	twq_backend_end(backend, io, -ECANCELED);
 }
 
 /* Starts the successors of the requests that have ended. */

@@ -55,8 +55,7 @@ static void move_to(struct uring *uring, struct twq_io *io, enum stage stage)
 static void end(struct uring *uring, struct twq_io *io, long result)
 {
 	move_to(uring, io, IN_KERNEL);
-	io->result = result;
-	twq_list_append(&uring->backend.ended, &io->link);
+	twq_backend_end(&uring->backend, io, result);
 }
 
 static void fill_transfer(const struct twq_io *io, struct io_uring_sqe *sqe)

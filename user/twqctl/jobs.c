@@ -99,10 +99,9 @@ int command_submit(const struct arguments *arguments)
 	uint64_t count = arguments->count ?: 1, submitted = 0, unread = 0;
 	struct twq_stats stats = {};
 	int status = EXIT_SUCCESS;
-	int ret = device_attach(&device, arguments->words[0]) ?:
-			  device_stats(&device, &stats)	      ?:
-			  device_job_type(&device, arguments->words[1]);
+	int ret = device_attach(&device, arguments->words[0]) ?: device_stats(&device, &stats);
 
+	ret = ret ?: device_job_type(&device, arguments->words[1]);
 	if (ret < 0)
 		return device_failure(&device, ret);
 	job.type = ret;

@@ -31,6 +31,8 @@ extern "C" {
 #define TWQ_POLICY_CHAIN 4
 #define TWQ_SETTINGS_MAX 65536
 #define TWQ_MAX_CPUS 1024
+#define TWQ_MAX_IO_DEPTH (1U << 20)
+#define TWQ_MAX_IO_RINGS 1024U
 #define TWQ_HISTOGRAM_BUCKETS 24
 
 #define TWQ_UNBOUNDED (~0U)

@@ -5,8 +5,6 @@
 
 #include <twq/core/text.h>
 
-#define TWQ_MAX_IO_DEPTH (1U << 20)
-#define TWQ_MAX_IO_RINGS 1024U
 #define TWQ_MIN_STACK_KIB 64U
 
 static struct twq_config twq_preset(unsigned int core, unsigned int most, unsigned int queue,
@@ -121,6 +119,14 @@ static bool twq_names_cpus(const struct twq_config *config)
 	return false;
 }
 
+static int twq_check_count(const char *key, unsigned int count, unsigned int limit,
+			   struct twq_error *error)
+{
+	if (count >= 1 && count <= limit)
+		return 0;
+	return twq_invalid(error, "%s: %u is not between 1 and the limit of %u", key, count, limit);
+}
+
 static int twq_check_policies(const struct twq_config *config, struct twq_error *error)
 {
 	unsigned int length = twq_chain_length(config->policy);
@@ -162,12 +168,9 @@ static int twq_check_threads(const struct twq_config *config, struct twq_error *
 
 static int twq_check_io(const struct twq_config *config, struct twq_error *error)
 {
-	if (config->io_depth < 1 || config->io_depth > TWQ_MAX_IO_DEPTH)
-		return twq_invalid(error, "io-depth: %u is not between 1 and the limit of %u",
-				   config->io_depth, TWQ_MAX_IO_DEPTH);
-	if (config->io_rings < 1 || config->io_rings > TWQ_MAX_IO_RINGS)
-		return twq_invalid(error, "io-rings: %u is not between 1 and the limit of %u",
-				   config->io_rings, TWQ_MAX_IO_RINGS);
+	if (twq_check_count("io-depth", config->io_depth, TWQ_MAX_IO_DEPTH, error) ||
+	    twq_check_count("io-rings", config->io_rings, TWQ_MAX_IO_RINGS, error))
+		return -EINVAL;
 	if ((unsigned int)config->io > TWQ_IO_THREADS)
 		return twq_invalid(error, "io: unknown mode %d", config->io);
 	return 0;
@@ -180,9 +183,8 @@ static int twq_check_config(const struct twq_config *config, struct twq_error *e
 			error, "settings must start from a preset, such as twq_config_default()");
 	if (twq_check_name(config->name, strnlen(config->name, TWQ_NAME_SIZE), error))
 		return -EINVAL;
-	if (config->max < 1 || config->max > TWQ_MAX_WORKERS)
-		return twq_invalid(error, "max: %u is not between 1 and the limit of %u",
-				   config->max, TWQ_MAX_WORKERS);
+	if (twq_check_count("max", config->max, TWQ_MAX_WORKERS, error))
+		return -EINVAL;
 	if (config->core > config->max)
 		return twq_invalid(error, "core: %u is more than max, which is %u", config->core,
 				   config->max);
@@ -202,9 +204,9 @@ static int twq_check_config(const struct twq_config *config, struct twq_error *e
 	if (config->ordered && config->max > 1)
 		return twq_invalid(error, "max: %u workers would break an ordered pool",
 				   config->max);
-	return twq_check_policies(config, error)	?:
-		       twq_check_threads(config, error) ?:
-							  twq_check_io(config, error);
+	if (twq_check_policies(config, error) || twq_check_threads(config, error))
+		return -EINVAL;
+	return twq_check_io(config, error);
 }
 
 #endif

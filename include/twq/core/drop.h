@@ -175,13 +175,4 @@ static bool twq_withdraw(struct twq_pool *pool, struct twq_task *task, enum twq_
 	return true;
 }
 
-/* Lets others have the locks and the CPU, in the middle of a long job. */
-static void twq_breathe(struct twq_pool *pool)
-{
-	pool->holds++;
-	twq_settle(pool, TWQ_START_LATER);
-	twq_between_tasks();
-	twq_step_back_in(pool);
-}
-
 #endif

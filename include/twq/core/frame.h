@@ -151,6 +151,7 @@ static int twq_patience_check(const struct twq_patience *patience)
 static int twq_park_while(const unsigned int *flag, struct twq_parker *parker,
 			  const struct twq_patience *patience)
 {
+	/* Pairs with the release that clears it, and so shows what the waker did before. */
 	while (twq_load_acquire(flag)) {
 		int ret = twq_patience_check(patience);
 

@@ -17,6 +17,7 @@ static bool twq_task_flag_waiter(void *key)
 	unsigned int word;
 
 	do {
+		/* Pairs with twq_task_release(). */
 		word = twq_load_acquire(&task->word);
 		if (!twq_word_is_pending(word))
 			return false;

@@ -175,9 +175,8 @@ int twq_group_wait(struct twq_group *group, int64_t timeout_ns)
 /* Needs the out-lock. */
 static struct twq_task *twq_group_collect(struct twq_group *group)
 {
-	struct twq_task *task = twq_task_of_member(group->ended.first);
+	struct twq_task *task = twq_task_of_member(twq_list_pop(&group->ended));
 
-	twq_list_remove(&group->ended, &task->member);
 	twq_store(&task->group, NULL);
 	if (!group->ended.length && group->fd >= 0 && !group->pool->forked)
 		twq_fd_set_readable(group->fd, false);
@@ -221,9 +220,8 @@ static void twq_group_doom(struct twq_group *group)
 	/* The list changes whenever the pool is unlocked, so each member is moved to its end. */
 	for (unsigned int left = group->members.length;
 	     left && group->members.first && !group->pool->forked; left--) {
-		struct twq_task *task = twq_task_of_member(group->members.first);
+		struct twq_task *task = twq_task_of_member(twq_list_pop(&group->members));
 
-		twq_list_remove(&group->members, &task->member);
 		twq_list_append(&group->members, &task->member);
 		twq_doom(group->pool, task);
 		if (++count % TWQ_TASKS_PER_LOCK == 0)

@@ -67,9 +67,8 @@ int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
 
 	if (!config || !result)
 		return twq_invalid(error, "the settings or the place for the pool is NULL");
-	ret = twq_check_config(config, error)	       ?:
-		      twq_try_placement(config, error) ?:
-							 twq_try_io(config, error);
+	ret = twq_check_config(config, error) ?: twq_try_placement(config, error);
+	ret = ret ?: twq_try_io(config, error);
 	if (ret)
 		return ret;
 	pool = twq_alloc(sizeof(*pool));

@@ -6,7 +6,10 @@
 #include <twq/core/admit.h>
 #include <twq/core/channel.h>
 
-/* A place in line: on the stack of a sleeping submitter, or on the heap for a spilled task. */
+/*
+ * A place in line: on the stack of a sleeping submitter, or on the heap for a spilled task.
+ * The in-lock covers it, but its submitter reads @waiting without.
+ */
 struct twq_ticket {
 	struct twq_link link;
 	struct twq_line *line;
@@ -111,6 +114,7 @@ static void twq_answer_ticket(struct twq_pool *pool, struct twq_ticket *ticket, 
 	if (!answer)
 		twq_count_taken(pool, ticket->entry);
 	ticket->answer = answer;
+	/* Pairs with twq_park_while(). */
 	twq_store_release(&ticket->waiting, 0);
 	if (!ticket->naps)
 		twq_wakeups_add(&pool->wakeups, ticket->parker);

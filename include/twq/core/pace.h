@@ -27,11 +27,6 @@
 #define TWQ_FIRST_ASIDE_NS (3 * TWQ_USEC)
 #define TWQ_NEXT_ASIDE_NS (12 * TWQ_USEC)
 
-static bool twq_ring_looks_empty(const struct twq_ring *ring)
-{
-	return twq_load(&ring->tail) == twq_load(&ring->head);
-}
-
 /* Needs no lock. Whether a worker is idle, and no more than the queue has ended since @finished. */
 static bool twq_has_stalled(struct twq_pool *pool, unsigned int finished)
 {

@@ -168,7 +168,7 @@ struct twq_pool {
 	unsigned int stack_kib; /* B: config.stack_kib, to be read without */
 	unsigned int room; /* B: likewise, the tasks that fill its queue and workers */
 	unsigned int mutex; /* M */
-	unsigned int placement; /* B: counts changes of nice and cpus */
+	unsigned int placement; /* B: counts changes of what placement.h applies */
 	unsigned int logged_placement; /* A: 1 + the last placement whose failure was logged */
 	bool had_nice, had_cpus, had_freezing; /* B: earlier settings had them */
 	unsigned int placed; /* B: workers that have applied them at all */
@@ -184,8 +184,8 @@ struct twq_pool {
 	unsigned int unstarted; /* B: counted workers that the unlocker is to start */
 	bool failing; /* B: a thread is failing tasks that have no worker left */
 	bool deferring; /* B: @deferral is under way, and has a hold */
-	struct twq_deferral deferral;
-	bool destroying; /* B */
+	struct twq_deferral deferral; /* the port's */
+	bool destroying; /* B; read without */
 	bool forked; /* C: a copy in a child process, without its threads */
 	struct twq_wakeups wakeups; /* B */
 	struct twq_news news; /* B */
@@ -195,7 +195,7 @@ struct twq_pool {
 		const struct twq_engine *engine; /* C */
 		void *data; /* B and M: the engine's own */
 		bool started; /* B and M: the engine has, on the current settings */
-		bool continues_in_engine; /* C: done callbacks are brief, and need no worker */
+		bool continues_in_engine; /* B: done callbacks are brief, and need no worker */
 		struct twq_list channels; /* B and M */
 		struct twq_channel *to_wake; /* B: once the locks are dropped */
 		unsigned int in_flight[TWQ_RESOURCES]; /* B: in the channels */
@@ -205,11 +205,11 @@ struct twq_pool {
 		struct twq_agenda timers; /* B */
 		struct twq_heap deadlines; /* O */
 		struct twq_list periodic; /* B: those of the timers that are */
-		bool has_keeper; /* B and M */
+		bool has_keeper; /* B and M; read without */
 		bool wants_keeper; /* B: a caller that could not start it has set a deadline */
 		bool keeper_asleep; /* B */
 		int64_t alarm; /* B: when it will wake by itself */
-		struct twq_parker parker;
+		struct twq_parker parker; /* A: the timekeeper's */
 		unsigned int requested_state; /* A: by a signal handler */
 	} time;
 
@@ -274,6 +274,7 @@ static void twq_set_control(struct twq_pool *pool, enum twq_state state, unsigne
 {
 	twq_assert_held(&pool->in.lock);
 	twq_assert_held(&pool->out.lock);
+	/* Pairs with twq_pool_state(). */
 	twq_store_release(&pool->control, (unsigned int)state << TWQ_STATE_SHIFT | workers);
 }
 

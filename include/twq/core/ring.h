@@ -88,6 +88,12 @@ static inline unsigned int twq_ring_count(const struct twq_ring *ring)
 	return ring->tail - ring->head - ring->blanks;
 }
 
+/* Needs no lock, and so is only a hint. */
+static bool twq_ring_looks_empty(const struct twq_ring *ring)
+{
+	return twq_load(&ring->tail) == twq_load(&ring->head);
+}
+
 static inline void twq_entry_set_slot(struct twq_entry entry, unsigned int slot)
 {
 	struct twq_task *task = twq_entry_task(entry);

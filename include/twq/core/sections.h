@@ -143,10 +143,10 @@ static int twq_prepare_sections(struct twq_pools *pools, struct twq_error *error
 	twq_for_each(link, &pools->additions) {
 		struct twq_section *section = twq_section_of_link(link);
 
-		ret = ret   ?:
-			      twq_at_line(twq_pool_create(&section->change.config, &section->pool,
-							  error),
-					  section->line, error);
+		if (ret)
+			break;
+		ret = twq_pool_create(&section->change.config, &section->pool, error);
+		twq_at_line(ret, section->line, error);
 	}
 	twq_for_each(link, &pools->sections) {
 		struct twq_section *section = twq_section_of_link(link);
@@ -164,9 +164,8 @@ static int twq_prepare_sections(struct twq_pools *pools, struct twq_error *error
 static void twq_destroy_sections(struct twq_list *sections)
 {
 	while (sections->first) {
-		struct twq_section *section = twq_section_of_link(sections->first);
+		struct twq_section *section = twq_section_of_link(twq_list_pop(sections));
 
-		twq_list_remove(sections, &section->link);
 		twq_pool_destroy(section->pool);
 		twq_free(section);
 	}
@@ -175,12 +174,8 @@ static void twq_destroy_sections(struct twq_list *sections)
 static void twq_conclude_load(struct twq_pools *pools, bool succeeded)
 {
 	twq_lock(&pools->lock);
-	while (succeeded && pools->additions.first) {
-		struct twq_link *link = pools->additions.first;
-
-		twq_list_remove(&pools->additions, link);
-		twq_list_append(&pools->sections, link);
-	}
+	while (succeeded && pools->additions.first)
+		twq_list_append(&pools->sections, twq_list_pop(&pools->additions));
 	twq_unlock(&pools->lock);
 	twq_for_each(link, &pools->sections) {
 		struct twq_section *section = twq_section_of_link(link);
@@ -221,9 +216,8 @@ int twq_pools_destroy(struct twq_pools *pools)
 		twq_pool_destroy(twq_section_of_link(link)->pool);
 	}
 	while (pools->sections.first) {
-		struct twq_section *section = twq_section_of_link(pools->sections.first);
+		struct twq_section *section = twq_section_of_link(twq_list_pop(&pools->sections));
 
-		twq_list_remove(&pools->sections, &section->link);
 		twq_pool_put(section->pool);
 		twq_free(section);
 	}

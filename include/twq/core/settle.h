@@ -108,7 +108,7 @@ static unsigned int twq_settle(struct twq_pool *pool, enum twq_starting when)
 	return unstarted;
 }
 
-/* Needs the pool locked, and may unlock it meanwhile. See drop.h. */
+/* Needs the pool locked, and may unlock it meanwhile. See drain.h. */
 static void twq_fail_orphans(struct twq_pool *pool);
 
 static noinline int twq_settle_and_start(struct twq_pool *pool)
@@ -171,6 +171,15 @@ static void twq_step_back_in(struct twq_pool *pool)
 {
 	twq_lock_pool(pool);
 	pool->holds--;
+}
+
+/* Lets others have the locks and the CPU, in the middle of a long job. */
+static void twq_breathe(struct twq_pool *pool)
+{
+	pool->holds++;
+	twq_settle(pool, TWQ_START_LATER);
+	twq_between_tasks();
+	twq_step_back_in(pool);
 }
 
 #endif

@@ -59,6 +59,7 @@ static int twq_shed(struct twq_pool *pool, struct twq_entry entry, bool discards
 	} else {
 		twq_count_refused(pool, entry, -EAGAIN);
 	}
+	/* Pairs with twq_shed_without_lock(). */
 	twq_store_release(&pool->in.shedding, pool->in.seen_finished << TWQ_SHEDDING_SHIFT |
 						      (discards ? TWQ_SHEDS_QUIETLY : TWQ_SHEDS));
 	twq_unlock(&pool->in.lock);

@@ -33,6 +33,7 @@ static inline void twq_recall(struct twq_pool *pool, struct twq_worker *worker)
 	twq_assert_held(&pool->in.lock);
 	twq_list_remove(&pool->in.sleepers, &worker->sleep_link);
 	twq_atomic_add(&pool->searchers, 1);
+	/* Pairs with twq_park_while(). */
 	twq_store_release(&worker->asleep, 0);
 }
 

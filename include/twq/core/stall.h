@@ -9,6 +9,7 @@
 
 #include <twq/core/line.h>
 
+/* The pool's locks cover it, but its waiter reads @deadlocked without. */
 struct twq_stall {
 	struct twq_link link;
 	struct twq_parker *parker; /* NULL if the waiter is outside the pool, or will time out */

@@ -3,7 +3,7 @@
 #ifndef TWQ_CORE_SUBMIT_H
 #define TWQ_CORE_SUBMIT_H
 
-#include <twq/core/atomic.h>
+#include <twq/core/defer.h>
 #include <twq/core/shed.h>
 
 /* How many tasks of a batch go in before others get a turn at the locks. */

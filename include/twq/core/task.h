@@ -111,6 +111,7 @@ static inline bool twq_task_is_free(const struct twq_task *task, unsigned int wo
 /* Needs the in-lock. False if the task is not free. */
 static inline bool twq_task_claim(struct twq_task *task, struct twq_pool *pool)
 {
+	/* Pairs with twq_task_release(): the last pool has let go of its fields. */
 	unsigned int word = twq_load_acquire(&task->word);
 
 	if (!twq_task_is_free(task, word) ||
@@ -221,6 +222,7 @@ static inline void twq_group_put(struct twq_group *group, struct twq_news *news)
 		return;
 	if (group->in_use == 1)
 		news->group = group;
+	/* Pairs with twq_group_is_in_use(). */
 	twq_store_release(&group->in_use, group->in_use - 1);
 }
 

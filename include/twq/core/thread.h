@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* How a pool's threads begin and end. Each function needs the pool locked, and may unlock it meanwhile. */
+/*
+ * How a pool's threads begin and end. What twq_thread_run() calls needs the pool
+ * locked, and may unlock it meanwhile.
+ */
 #ifndef TWQ_CORE_THREAD_H
 #define TWQ_CORE_THREAD_H
 

@@ -92,6 +92,7 @@ static void twq_wake_waiters(const void *key)
 		if (waiter->key != key)
 			continue;
 		twq_list_remove(&bucket->waiters, link);
+		/* Pairs with twq_park_while(). */
 		twq_store_release(&waiter->waiting, 0);
 		twq_wakeups_add(&wakeups, waiter->parker);
 	}

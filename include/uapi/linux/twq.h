@@ -109,7 +109,7 @@ struct twq_ioc_job {
  * struct twq_ioc_submit - argument of TWQ_IOC_SUBMIT
  * @jobs: an array of struct twq_ioc_job
  * @error: as in struct twq_ioc_settings
- * @count: its length, up to TWQ_IOC_MAX_BATCH
+ * @count: the length of @jobs, up to TWQ_IOC_MAX_BATCH
  * @flags: none yet
  * @taken: out: how many the pool took, from the first on
  * @reserved: zero

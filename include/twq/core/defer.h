@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Unlocking a pool where the caller cannot sleep: what would have to is left to another thread. */
-#ifndef TWQ_CORE_ATOMIC_H
-#define TWQ_CORE_ATOMIC_H
+#ifndef TWQ_CORE_DEFER_H
+#define TWQ_CORE_DEFER_H
 
 #include <twq/core/timekeeper.h>
 
