@@ -129,26 +129,33 @@ static int twq_task_wait_with_care(struct twq_task *task, struct twq_patience *p
 	return ret;
 }
 
+static int twq_task_wait_plainly(struct twq_task *task, const struct twq_patience *patience)
+{
+	twq_spin_while(twq_task_is_awaited, task, patience);
+	return twq_task_is_pending(task) ? twq_wait_on(task, twq_task_flag_waiter, patience) : 0;
+}
+
 static int twq_task_wait_as(struct twq_task *task, int64_t timeout, enum twq_signals signals)
 {
+	enum twq_task_status state;
+	struct twq_patience patience = {};
+
 	twq_might_sleep();
 	if (task->done)
 		return -EINVAL;
-	if (twq_task_is_pending(task)) {
-		struct twq_patience patience = twq_patience(timeout, signals);
-		int ret = 0;
+	state = twq_task_state(task);
+	if (twq_word_is_pending(state))
+		patience = twq_patience(timeout, signals);
+	/* A custom policy makes a task new for a moment, which wakes its waiters. */
+	for (; twq_word_is_pending(state); state = twq_task_state(task)) {
+		int ret = patience.frame || twq_has_forked ?
+				  twq_task_wait_with_care(task, &patience) :
+				  twq_task_wait_plainly(task, &patience);
 
-		if (patience.frame || twq_has_forked) {
-			ret = twq_task_wait_with_care(task, &patience);
-		} else {
-			twq_spin_while(twq_task_is_awaited, task, &patience);
-			if (twq_task_is_pending(task))
-				ret = twq_wait_on(task, twq_task_flag_waiter, &patience);
-		}
 		if (ret)
 			return ret;
 	}
-	return twq_task_state(task) == TWQ_TASK_NEW ? -EINVAL : 0;
+	return state == TWQ_TASK_NEW ? -EINVAL : 0;
 }
 
 int twq_task_wait(struct twq_task *task, int64_t timeout_ns)
