@@ -72,17 +72,17 @@ static void await(struct twq_connection *connection, enum twq_next next)
 {
 	struct twq_connector *connector = connection->connector;
 	struct twq_io *poll = &connection->poll;
+	int64_t last_deadline = poll->task.deadline_ns;
 	int ret;
 
 	twq_io_prep_poll(poll, connection->fd, next == TWQ_NEXT_ROOM ? POLLOUT : POLLIN);
 	poll->task.done = poll_ended;
 	if (keeps_deadline(connection->next, next))
-		poll->task.deadline_ns = connection->deadline_ns;
+		poll->task.deadline_ns = last_deadline;
 	else
 		twq_io_set_timeout(poll, timeout_for(&connector->config, next));
 	if (next == TWQ_NEXT_CLOSE && connection->next != TWQ_NEXT_CLOSE)
 		shutdown(connection->fd, SHUT_WR);
-	connection->deadline_ns = poll->task.deadline_ns;
 	connection->next = next;
 
 	if (connector->cutting)

@@ -49,7 +49,6 @@ struct twq_connection {
 	struct twq_connector *connector;
 	struct twq_link link; /* L: in connector->connections */
 	void *data;
-	int64_t deadline_ns; /* of the wait for @next */
 	int fd;
 	enum twq_next next;
 };

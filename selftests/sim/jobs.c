@@ -13,15 +13,6 @@ uint64_t model_tick(void)
 	return ++ticks;
 }
 
-const char *state_name(enum twq_task_status state)
-{
-	static const char *const names[STATES] = {
-		"new", "queued", "running", "done", "failed", "cancelled", "discarded", "expired",
-	};
-
-	return state < STATES ? names[state] : "in no state";
-}
-
 const char *answer_name(long answer)
 {
 	static char number[24];
@@ -139,8 +130,8 @@ void model_task_touched(unsigned int index)
 
 	expect(is_pending(job->state) || (activity && (activity->named & BIT(index))) ||
 		       job->task->group || job->waiters,
-	       "job %u is touched though it is %s, in or after %s()", index, state_name(job->state),
-	       sim.where);
+	       "job %u is touched though it is %s, in or after %s()", index,
+	       twq_task_state_name(job->state), sim.where);
 }
 
 static void life_begins(struct job *job)
@@ -203,9 +194,9 @@ void job_dropped(struct job *job, enum twq_task_status why)
 			 (why == TWQ_TASK_DISCARDED && may_be_discarded(job)) ||
 			 (why == TWQ_TASK_EXPIRED && job->deadline && sim.now >= job->deadline);
 
-	expect(has_cause, "job %u ends as %s for no reason", job->id, state_name(why));
+	expect(has_cause, "job %u ends as %s for no reason", job->id, twq_task_state_name(why));
 	expect(!job->life.runs || job->life.way == PERIODIC || job->kicks,
-	       "job %u ran, and yet ends as %s", job->id, state_name(why));
+	       "job %u ran, and yet ends as %s", job->id, twq_task_state_name(why));
 	/* What an invocation never submitted is cancelled without being counted. */
 	job->pool->ended[why] += job->life.way != INVOKE || job->life.counted;
 	if (!job->task) {
@@ -231,10 +222,10 @@ static void life_ends(struct job *job)
 	} else if (job->state == TWQ_TASK_DONE ||
 		   (job->state == TWQ_TASK_FAILED && result != -ENOMEM)) {
 		expect(job->life.runs, "job %u is %s without a run", job->id,
-		       state_name(job->state));
+		       twq_task_state_name(job->state));
 		expect(result == job->returned && (result < 0) == (job->state == TWQ_TASK_FAILED),
 		       "job %u returned %ld, but is %s with %ld", job->id, job->returned,
-		       state_name(job->state), result);
+		       twq_task_state_name(job->state), result);
 		expect(job->life.way != PERIODIC ||
 			       (result < 0 && !(job->life.flags & TWQ_KEEP_GOING)),
 		       "periodic job %u ends by itself", job->id);
@@ -258,7 +249,7 @@ void model_task_stored(unsigned int index)
 	job->state = observe(twq_task_state(job->task));
 	if (job->state == old)
 		return;
-	sim_note("job %u is %s", index, state_name(job->state));
+	sim_note("job %u is %s", index, twq_task_state_name(job->state));
 	expect(is_pending(old) || is_pending(job->state), "job %u ends twice", index);
 	if (!is_pending(old))
 		life_begins(job);

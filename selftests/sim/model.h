@@ -153,7 +153,6 @@ uint64_t model_tick(void);
 void enter(struct activity *activity);
 void leave(struct activity *activity);
 struct activity *innermost_frame(void);
-const char *state_name(enum twq_task_status state);
 void jobs_reset(void);
 struct job *job_new(struct pool *pool, bool is_task, long (*body)(struct job *job));
 void job_set_done(struct job *job, void (*on_done)(struct job *job));

@@ -295,7 +295,7 @@ static void check_accounts(struct pool *pool)
 
 		expect(counted[state] - ended[state] <= (may_hide ? pool->unseen : 0),
 		       "%lu tasks are counted as %s, but %lu were", counted[state],
-		       state_name(state), ended[state]);
+		       twq_task_state_name(state), ended[state]);
 		pool->unseen -= counted[state] - ended[state];
 	}
 	expect(!pool->unseen, "%lu tasks were taken and are not accounted for", pool->unseen);
