@@ -134,13 +134,13 @@ static void handler_ended(struct twq_task *task)
 		turn_away(connection);
 }
 
-/* This is a callback, so the submit passes over the policies, and a poller never waits. */
+/* A poller must not wait, so the submit has no time and passes over the policies. */
 static void dispatch(struct twq_connection *connection)
 {
 	struct twq_pool *pool = connection->connector->handlers;
 
 	if (connection->next == TWQ_NEXT_REQUEST) {
-		if (twq_submit(pool, &connection->handler))
+		if (twq_submit_timed(pool, &connection->handler, 0))
 			turn_away(connection);
 	} else if (twq_kick(pool, &connection->handler)) {
 		/* A request under way is never refused for want of room: the pool is shut down. */

@@ -311,7 +311,13 @@ int twq_io_status(struct twq_pool *pool)
 
 void twq_io_set_timeout(struct twq_io *io, int64_t timeout_ns)
 {
-	io->task.deadline_ns = timeout_ns == TWQ_FOREVER ? 0 : twq_deadline(timeout_ns);
+	io->task.flags &= ~TWQ_HAS_TIMEOUT;
+	io->task.deadline_ns = 0;
+	if (timeout_ns == TWQ_FOREVER)
+		return;
+	io->task.flags |= TWQ_HAS_TIMEOUT;
+	io->task.timeout_ns = timeout_ns;
+	twq_start_timeout(&io->task, 0);
 }
 
 static bool twq_io_must_stop(const struct twq_io *io)

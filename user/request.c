@@ -40,6 +40,8 @@ static void prepare_transfer(struct twq_io *io, enum twq_operation operation, in
 {
 	prepare(io, operation, fd, 0, offset == TWQ_IO_CURRENT && has_peer(fd));
 	io->offset = offset;
+	if (offset == TWQ_IO_CURRENT && !io->stream)
+		io->task.flags |= TWQ_IN_ORDER;
 }
 
 void twq_io_prep_read(struct twq_io *io, int fd, void *buffer, size_t length, int64_t offset)

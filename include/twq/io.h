@@ -235,9 +235,9 @@ void twq_io_prep_custom(struct twq_io *io, twq_io_fill_fn fill, twq_fn fn, void 
 			unsigned int flags);
 
 /**
- * twq_io_set_timeout() - set a prepared request's deadline, which covers it in flight too
- * @io: if it has not got through by then, it ends as expired, with -ETIMEDOUT
- * @timeout_ns: from now, or %TWQ_FOREVER
+ * twq_io_set_timeout() - limit the time that a prepared request may take, in flight too
+ * @io: if it has not got through in that time, it ends as expired, with -ETIMEDOUT
+ * @timeout_ns: from each submit, or from the end of twq_schedule()'s delay; or %TWQ_FOREVER
  */
 void twq_io_set_timeout(struct twq_io *io, int64_t timeout_ns);
 

@@ -64,7 +64,8 @@ struct twq_task {
 	int64_t due_ns, period_ns;
 	uint64_t missed;
 	struct twq_channel *channel;
-	uint64_t reserved[2];
+	int64_t timeout_ns;
+	uint64_t reserved[1];
 };
 
 /**

@@ -14,6 +14,11 @@ enum twq_resource {
 	TWQ_RESOURCES,
 };
 
+/* In task->flags, above those of twq_schedule_periodic(). */
+#define TWQ_IN_ORDER (1U << 29) /* no policy may run it ahead of those before it */
+#define TWQ_HAS_TIMEOUT (1U << 30) /* each submit sets its deadline from task->timeout_ns */
+#define TWQ_WAS_SCHEDULED (1U << 31) /* task->missed is set */
+
 /* With @fn, a twq_execute() call. Without, @arg is a task, or NULL in a blank. */
 struct twq_entry {
 	twq_fn fn;

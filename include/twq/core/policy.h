@@ -175,6 +175,13 @@ static int twq_policy_report(struct twq_pool *pool, struct twq_request *request)
 	return twq_offer(pool, request);
 }
 
+static bool twq_must_keep_order(const struct twq_request *request)
+{
+	const struct twq_task *task = twq_entry_task(request->entry);
+
+	return task && (task->flags & TWQ_IN_ORDER);
+}
+
 static int twq_policy_custom(struct twq_pool *pool, struct twq_request *request)
 {
 	const struct twq_hooks *hooks = &pool->config.hooks;
@@ -195,6 +202,8 @@ static int twq_policy_custom(struct twq_pool *pool, struct twq_request *request)
 	ret = twq_offer(pool, request);
 	if (ret == -EAGAIN && verdict == TWQ_DISCARDED)
 		return twq_policy_discard(pool, request);
+	if (ret == -EAGAIN && verdict == TWQ_RAN_IN_CALLER && twq_must_keep_order(request))
+		return twq_policy_block(pool, request, TWQ_FOREVER);
 	if (ret == -EAGAIN && verdict == TWQ_RAN_IN_CALLER && !pool->config.ordered)
 		return twq_policy_caller_runs(pool, request);
 	return ret;
@@ -206,6 +215,9 @@ static int twq_apply_policy(struct twq_pool *pool, struct twq_request *request,
 	if (request->atomic && policy->kind != TWQ_POLICY_DISCARD &&
 	    policy->kind != TWQ_POLICY_DISCARD_OLDEST)
 		return -EAGAIN;
+	if (twq_must_keep_order(request) &&
+	    (policy->kind == TWQ_POLICY_CALLER_RUNS || policy->kind == TWQ_POLICY_NEW_THREAD))
+		return twq_policy_block(pool, request, TWQ_FOREVER);
 	switch (policy->kind) {
 	case TWQ_POLICY_CALLER_RUNS:
 		return twq_policy_caller_runs(pool, request);

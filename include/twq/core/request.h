@@ -76,6 +76,7 @@ static int twq_claim(struct twq_pool *pool, struct twq_request *request)
 		return -EBUSY;
 	request->claimed = true;
 	request->resource = task->resource;
+	twq_start_timeout(task, 0);
 	twq_arm_deadline(pool, task);
 	twq_join_group(request->group, task);
 	return 0;

@@ -6,9 +6,6 @@
 #include <twq/core/owner.h>
 #include <twq/core/submit.h>
 
-/* In task->flags: task->missed is set. That spares twq_task_init() a cache line. */
-#define TWQ_WAS_SCHEDULED (1U << 31)
-
 /* A @period of 0 means once. */
 static int twq_start_timer(struct twq_pool *pool, struct twq_task *task, int64_t delay,
 			   int64_t period, unsigned int flags)
@@ -32,8 +29,10 @@ static int twq_start_timer(struct twq_pool *pool, struct twq_task *task, int64_t
 		twq_count_taken(pool, twq_entry_of(task));
 		task->traits = period ? TWQ_PERIODIC : 0;
 		task->period_ns = period;
-		task->flags = flags | TWQ_WAS_SCHEDULED;
+		task->flags = (task->flags & (TWQ_IN_ORDER | TWQ_HAS_TIMEOUT)) | flags |
+			      TWQ_WAS_SCHEDULED;
 		task->missed = 0;
+		twq_start_timeout(task, max(delay, (int64_t)0));
 		twq_timer_set(pool, task, due);
 	}
 	twq_unlock_pool(pool);

@@ -126,7 +126,8 @@ static noinline int twq_submit_external(struct twq_pool *pool, struct twq_task *
 	struct twq_request request = { .entry = twq_entry_of(task), .result = -EAGAIN };
 
 	if (twq_pool_state(pool) == TWQ_RUNNING &&
-	    twq_task_is_free(task, twq_load_acquire(&task->word)) && !twq_is_overdue(task))
+	    twq_task_is_free(task, twq_load_acquire(&task->word)) &&
+	    ((task->flags & TWQ_HAS_TIMEOUT) || !twq_is_overdue(task)))
 		request.result = pool->external.engine->try_now(task);
 	request.is_done = request.result != -EAGAIN;
 	twq_lock(&pool->in.lock);

@@ -75,6 +75,13 @@ static inline bool twq_is_overdue(const struct twq_task *task)
 	return task->deadline_ns && twq_has_passed(task->deadline_ns);
 }
 
+/* For a task that has just been claimed, and is to start after @delay. */
+static inline void twq_start_timeout(struct twq_task *task, int64_t delay)
+{
+	if (task->flags & TWQ_HAS_TIMEOUT)
+		task->deadline_ns = twq_time_add(twq_deadline(task->timeout_ns), delay);
+}
+
 static inline bool twq_word_is_pending(unsigned int word)
 {
 	word &= TWQ_STATE_MASK;
