@@ -46,12 +46,66 @@ static void spelling_makes_no_difference(struct rig *rig)
 		"\xef\xbb\xbf# web\r\nMAX = 8\r\n\r\nKeepAlive\t=\t1.5m # idle\r\n"
 		"Policy=Block:1.5s,CALLER_RUNS\r\ncore_timeout= true\r\n",
 		"core-timeout=yes\rpolicy =block:1500000us,caller-runs#x\rkeepalive=0.025h\rmax=008",
+		"; web\n;max = 3\nmax = '8' ; 0 = none\nkeepalive = 1 min 30 s; idle\n"
+		"policy = \"block: 1s 500ms, caller-runs\" core-timeout = 1;",
+		"policy = block : 1.5 seconds , caller-runs keepalive = 1m30s max = 8 core-timeout=1",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
 		CHECK_CONTAINS(parsed(rig, spellings[i]),
 			       "core=1\nmax=8\nqueue=4096\nkeepalive=90s\n"
 			       "policy=block:1500ms,caller-runs\ngrowth=auto\ncore-timeout=on\n");
+}
+
+static void values_are_read_as_people_type_them(struct rig *rig)
+{
+	static const char *const values[][2] = {
+		{ "policy = report, block:1s", "\npolicy=report,block:1s\n" },
+		{ "policy = spill: 10 , new-thread :2", "\npolicy=spill:10,new-thread:2\n" },
+		{ "cpus = 0, 1", "\ncpus=0-1\n" },
+		{ "cpus = 0 - 3 , 8 nice = '-5'", "\nnice=-5\ncpus=0-3,8\n" },
+		{ "keepalive = 30 s", "\nkeepalive=30s\n" },
+		{ "keepalive = \" 30 Seconds \"", "\nkeepalive=30s\n" },
+		{ "keepalive = 1 hr 2mins 3 sec", "\nkeepalive=3723s\n" },
+		{ "keepalive = 1s2ms3us4ns", "\nkeepalive=1002003004ns\n" },
+		{ "keepalive = 5 ms", "\nkeepalive=5ms\n" },
+		{ "keepalive = 2 days", "\nkeepalive=48h\n" },
+		{ "keepalive = 1h0m0s", "\nkeepalive=1h\n" },
+		{ "keepalive = 106751d 24h 1ns", "\nkeepalive=forever\n" },
+		{ "stack = 256 KiB", "\nstack=256k\n" },
+		{ "stack = 8 MB", "\nstack=8192k\n" },
+		{ "stack = 1g", "\nstack=1048576k\n" },
+		{ "stack = 0.5 GiB", "\nstack=524288k\n" },
+		{ "prestart = 1 histograms = 0", "\nprestart=on\nhistograms=off\n" },
+		{ "name = \"web\"", "name=web\n" },
+		{ "name = max core = 0", "name=max\ncore=0\n" },
+		{ "queue = 8 # was; queue = 9", "\nqueue=8\n" },
+		{ "queue = 8 ; max is enough", "\nmax=1\nqueue=8\n" },
+	};
+	unsigned int cpus = rig->config.core;
+
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
+		CHECK_CONTAINS(parsed(rig, values[i][0]), values[i][1]);
+	parsed(rig, "max = 2 x");
+	CHECK_EQ(rig->config.max, 2 * cpus);
+}
+
+static void a_value_or_a_comment_never_swallows_a_section(struct rig *rig)
+{
+	struct twq_pools *pools;
+	int first, second;
+
+	CHECK_EQ(twq_pools_create(&rig->config, &pools), 0);
+	first = twq_pools_load(pools, "[a] ; one\ngrace = 1 s [b] grace = 2 s", NULL);
+	if (!first)
+		twq_pool_config(twq_pools_find(pools, "b"), &rig->config);
+	second = twq_pools_load(pools, "[a]\n[b] ; [c]", &rig->error);
+	twq_pools_destroy(pools);
+	CHECK_EQ(first, 0);
+	CHECK_EQ(rig->config.grace_ns, 2 * TWQ_SEC);
+	CHECK_EQ(second, -EINVAL);
+	CHECK_CONTAINS(rig->error.message, "a comment of '[c]'");
+	CHECK_EQ(rig->error.line, 2);
 }
 
 static void numbers_scale_and_saturate(struct rig *rig)
@@ -97,7 +151,24 @@ static void bad_text_names_its_fault_and_changes_nothing(struct rig *rig)
 		{ "max=18446744073709551617", IN_KERNEL ? "limit of 4096" : "limit of 32768" },
 		{ "core=40000", "core: 40000 is over the limit" },
 		{ "keepalive=30", "keepalive: '30' needs a unit" },
-		{ "keepalive=30 s", "keepalive: '30' needs a unit" },
+		{ "keepalive=1m 30", "keepalive: '1m 30' needs a unit" },
+		{ "keepalive=1 500ms", "keepalive: '1 500ms' needs a unit" },
+		{ "keepalive=1,5s", "keepalive: '1,5s' needs a unit" },
+		{ "keepalive=3 months", "keepalive: '3 months' needs a unit" },
+		{ "keepalive=1s 500m", "from longer units to shorter" },
+		{ "core=2; max=8", "';' would make a comment of 'max'" },
+		{ "core=2 ;; max = 8", "';' would make a comment of 'max'" },
+		{ "core=2 max 8", "max: '='" },
+		{ "core=2 colour = red", "unknown key 'colour'" },
+		{ "max=1 000", "max: '1 000' is not a whole number" },
+		{ "cpus=0 1", "cpus: '0 1' is not a whole number" },
+		{ "policy=report block", "'report block' is not one of" },
+		{ "name=my pool", "may hold only" },
+		{ "name=\"web'", "name: \"web' does not end with its closing quote" },
+		{ "name='", "closing quote" },
+		{ "name=''", "name: the value is missing" },
+		{ "prestart=2", "prestart: '2' is not one of" },
+		{ "stack=4096g", "stack: '4096g' is not a size" },
 		{ "keepalive=soon", "keepalive: 'soon' is not a duration" },
 		{ "policy=drop", "'drop' is not one of abort, caller-runs" },
 		{ "policy=abort,", "policy: '' is not one of" },
@@ -166,6 +237,8 @@ static void settings_made_by_hand_are_checked(struct rig *rig)
 #define SETTINGS_CASES(CASE) \
 	CASE(the_presets_are_as_documented) \
 	CASE(spelling_makes_no_difference) \
+	CASE(values_are_read_as_people_type_them) \
+	CASE(a_value_or_a_comment_never_swallows_a_section) \
 	CASE(numbers_scale_and_saturate) \
 	CASE(text_parses_back_to_the_same_settings) \
 	CASE(bad_text_names_its_fault_and_changes_nothing) \

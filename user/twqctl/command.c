@@ -14,7 +14,7 @@ int64_t duration_from(const char *what, const char *text)
 	char setting[80];
 
 	/* The library's parser, so that durations are spelled as they are in settings. */
-	if (strpbrk(text, " \t\r\n#") ||
+	if (strpbrk(text, "\r\n#;=") ||
 	    snprintf(setting, sizeof(setting), "grace=%s", text) >= (int)sizeof(setting) ||
 	    twq_config_parse(&config, setting, NULL)) {
 		complain("%s: '%s' is not a duration such as 250ms or 2s", what, text);

@@ -23,8 +23,10 @@ static const char *settings_from(const char *name, char *const *words)
 		abort();
 	if (name)
 		fprintf(stream, "name=%s\n", name);
-	while (*words)
-		fprintf(stream, "%s ", *words++);
+	/* A value may span arguments, but a ';' comment ends with the argument that it is in. */
+	for (; *words; words++)
+		fprintf(stream, "%s%c", *words,
+			(*words)[strcspn(*words, "#;")] == ';' ? '\n' : ' ');
 	fclose(stream);
 	return text;
 }
@@ -33,7 +35,7 @@ int command_create(const struct arguments *arguments)
 {
 	const char *name = arguments->words[0];
 
-	if (strpbrk(name, " \t\r\n\f\v#=")) {
+	if (strpbrk(name, " \t\r\n\f\v#;=\"'")) {
 		complain("'%s' is not a name; the pool's name comes first", name);
 		return EXIT_USAGE;
 	}

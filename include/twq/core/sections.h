@@ -79,7 +79,7 @@ static int twq_scan_header(struct twq_scanner *scanner, char name[TWQ_NAME_SIZE]
 		return -EINVAL;
 	memset(name, 0, TWQ_NAME_SIZE);
 	memcpy(name, word.start, word.length);
-	return 0;
+	return twq_check_semicolon(*scanner, error);
 }
 
 /* Reads a header, and finds or adds its section. */

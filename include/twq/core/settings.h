@@ -49,7 +49,9 @@ static const struct twq_key {
 };
 
 /* Odd positions mean on. */
-static const char *const twq_switch_words[] = { "off", "on", "false", "true", "no", "yes" };
+static const char *const twq_switch_words[] = {
+	"off", "on", "false", "true", "no", "yes", "0", "1"
+};
 
 static const char *const twq_growth_words[] = {
 	[TWQ_GROWTH_AUTO] = "auto",
@@ -181,8 +183,7 @@ static int twq_parse_value(struct twq_config *config, const struct twq_key *key,
 	return min(ret, 0);
 }
 
-#define TWQ_BLANKS " \t\f\v"
-#define TWQ_VALUE_END TWQ_BLANKS "\r\n#"
+#define TWQ_VALUE_END TWQ_BLANKS "\r\n#;"
 
 struct twq_scanner {
 	const char *next;
@@ -197,7 +198,7 @@ static bool twq_scan_to_word(struct twq_scanner *scanner)
 	for (;;) {
 		const char *c = scanner->next + strspn(scanner->next, TWQ_BLANKS);
 
-		if (*c == '#')
+		if (*c == '#' || *c == ';')
 			c += strcspn(c, "\r\n");
 		scanner->next = c;
 		if (*c != '\r' && *c != '\n')
@@ -216,6 +217,65 @@ static struct twq_span twq_scan_word(struct twq_scanner *scanner, const char *en
 	return word;
 }
 
+static const struct twq_key *twq_find_key(struct twq_span word)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(twq_keys); i++) {
+		if (twq_span_is(word, twq_keys[i].name))
+			return &twq_keys[i];
+	}
+	return NULL;
+}
+
+/*
+ * A value may hold blanks, and settings may share a line. So a value runs on
+ * until a comment, a section, a key, or any word that has '=' after it.
+ */
+static struct twq_span twq_scan_value(struct twq_scanner *scanner)
+{
+	struct twq_span value = twq_scan_word(scanner, TWQ_VALUE_END);
+
+	for (;;) {
+		struct twq_scanner ahead = *scanner;
+		struct twq_span word = twq_scan_word(&ahead, "=[" TWQ_VALUE_END);
+
+		if (!word.length || *ahead.next == '=' || twq_find_key(word))
+			return value;
+		value.length = word.start + word.length - value.start;
+		*scanner = ahead;
+	}
+}
+
+/* Returns false if @value opens a quote and does not end by closing it. */
+static bool twq_unquote(struct twq_span *value)
+{
+	char quote = *value->start;
+
+	if (quote != '"' && quote != '\'')
+		return true;
+	if (value->length < 2 || value->start[value->length - 1] != quote)
+		return false;
+	*value = (struct twq_span){ value->start + 1, value->length - 2 };
+	twq_span_trim(value);
+	return true;
+}
+
+/* Whoever writes "core=2; max=8" may mean both, so the second is not dropped as a comment. */
+static int twq_check_semicolon(struct twq_scanner ahead, struct twq_error *error)
+{
+	struct twq_span word;
+
+	ahead.next += strspn(ahead.next, TWQ_BLANKS);
+	if (*ahead.next != ';')
+		return 0;
+	ahead.next += strspn(ahead.next, ";" TWQ_BLANKS);
+	word = twq_scan_word(&ahead, "=" TWQ_VALUE_END);
+	if (*word.start != '[' && !(*ahead.next == '=' && twq_find_key(word)))
+		return 0;
+	return twq_invalid(
+		error, "';' would make a comment of '%.*s'; remove it, or write '#' for a comment",
+		twq_quoted(word), word.start);
+}
+
 /* A no-break space or a typographic dash would look right in any other message. */
 static void twq_blame_non_ascii(struct twq_span text, struct twq_error *error)
 {
@@ -230,24 +290,25 @@ static int twq_scan_setting(struct twq_scanner *scanner, struct twq_config *conf
 			    struct twq_error *error)
 {
 	struct twq_span word = twq_scan_word(scanner, "=" TWQ_VALUE_END), value;
-	size_t i = 0;
+	const struct twq_key *key = twq_find_key(word);
 
-	while (i < ARRAY_SIZE(twq_keys) && !twq_span_is(word, twq_keys[i].name))
-		i++;
-	if (i == ARRAY_SIZE(twq_keys))
+	if (!key)
 		return twq_invalid(error, "unknown key '%.*s'", twq_quoted(word), word.start);
-	if (scanner->has_sections && twq_keys[i].type == TWQ_KEY_NAME)
+	if (scanner->has_sections && key->type == TWQ_KEY_NAME)
 		return twq_invalid(error, "name: it is the section that names a pool");
-	if (scanner->seen & (1UL << i))
-		return twq_invalid(error, "%s: given twice", twq_keys[i].name);
-	scanner->seen |= 1UL << i;
+	if (scanner->seen & (1UL << (key - twq_keys)))
+		return twq_invalid(error, "%s: given twice", key->name);
+	scanner->seen |= 1UL << (key - twq_keys);
 	if (*scanner->next != '=')
-		return twq_invalid(error, "%s: '=' and a value must follow", twq_keys[i].name);
+		return twq_invalid(error, "%s: '=' and a value must follow", key->name);
 	scanner->next += 1 + strspn(scanner->next + 1, TWQ_BLANKS);
-	value = twq_scan_word(scanner, TWQ_VALUE_END);
+	value = twq_scan_value(scanner);
+	if (!twq_unquote(&value))
+		return twq_invalid(error, "%s: %.*s does not end with its closing quote", key->name,
+				   twq_quoted(value), value.start);
 	if (!value.length)
-		return twq_invalid(error, "%s: the value is missing", twq_keys[i].name);
-	return twq_parse_value(config, &twq_keys[i], value, error);
+		return twq_invalid(error, "%s: the value is missing", key->name);
+	return twq_parse_value(config, key, value, error) ?: twq_check_semicolon(*scanner, error);
 }
 
 static int twq_scan_begin(struct twq_scanner *scanner, const char *text, struct twq_error *error)

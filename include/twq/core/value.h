@@ -5,6 +5,8 @@
 
 #include <twq/core/config.h>
 
+#define TWQ_BLANKS " \t\f\v"
+
 /* A piece of the caller's text; it is not terminated. */
 struct twq_span {
 	const char *start;
@@ -23,7 +25,15 @@ static void twq_span_skip(struct twq_span *span, size_t count)
 	span->length -= count;
 }
 
-/* Moves what precedes @separator from @rest to @head; false if that was all of it. */
+static void twq_span_trim(struct twq_span *span)
+{
+	while (span->length && strchr(TWQ_BLANKS, *span->start))
+		twq_span_skip(span, 1);
+	while (span->length && strchr(TWQ_BLANKS, span->start[span->length - 1]))
+		span->length--;
+}
+
+/* Moves what precedes @separator from @rest to @head, and trims both; false if there is none. */
 static bool twq_span_cut(struct twq_span *rest, char separator, struct twq_span *head)
 {
 	const char *found = memchr(rest->start, separator, rest->length);
@@ -31,6 +41,8 @@ static bool twq_span_cut(struct twq_span *rest, char separator, struct twq_span 
 	head->start = rest->start;
 	head->length = found ? (size_t)(found - rest->start) : rest->length;
 	twq_span_skip(rest, head->length + !!found);
+	twq_span_trim(head);
+	twq_span_trim(rest);
 	return found;
 }
 
@@ -89,6 +101,7 @@ static bool twq_read_decimal(struct twq_span *span, struct twq_decimal *number)
 			number->whole = number->whole * 10 + (c - '0');
 		}
 	}
+	twq_span_trim(span);
 	return digits;
 }
 
@@ -127,44 +140,77 @@ static int twq_parse_count(const char *key, struct twq_span text, bool per_cpu, 
 	return 0;
 }
 
-static const struct {
-	const char *name;
+/* From the longest down. The first name is the symbol; the others may also be plural. */
+static const struct twq_unit {
 	int64_t ns;
+	const char *names[3];
 } twq_units[] = {
-	{ "h", 3600 * TWQ_SEC },
-	{ "m", 60 * TWQ_SEC },
-	{ "min", 60 * TWQ_SEC },
-	{ "s", TWQ_SEC },
-	{ "ms", TWQ_MSEC },
-	{ "us", TWQ_USEC },
-	{ "ns", 1 },
+	{ 86400 * TWQ_SEC, { "d", "day" } },
+	{ 3600 * TWQ_SEC, { "h", "hr", "hour" } },
+	{ 60 * TWQ_SEC, { "m", "min", "minute" } },
+	{ TWQ_SEC, { "s", "sec", "second" } },
+	{ TWQ_MSEC, { "ms", "msec", "millisecond" } },
+	{ TWQ_USEC, { "us", "usec", "microsecond" } },
+	{ 1, { "ns", "nsec", "nanosecond" } },
 };
 
+/* Consumes the unit at the start of @span. Returns its nanoseconds, or 0 if it is not one. */
+static int64_t twq_read_unit(struct twq_span *span)
+{
+	struct twq_span word = { span->start, 0 }, singular;
+
+	while (word.length < span->length && twq_is_letter(word.start[word.length]))
+		word.length++;
+	twq_span_skip(span, word.length);
+	twq_span_trim(span);
+	singular = word;
+	if (word.length && (word.start[word.length - 1] | 0x20) == 's')
+		singular.length--;
+	for (size_t i = 0; i < ARRAY_SIZE(twq_units); i++) {
+		const struct twq_unit *unit = &twq_units[i];
+
+		if (twq_span_is(word, unit->names[0]) ||
+		    twq_span_choice(singular, unit->names + 1, ARRAY_SIZE(unit->names) - 1) >= 0)
+			return unit->ns;
+	}
+	return 0;
+}
+
+/* "forever", 0, or a sum of parts such as "1m 30s". */
 static int twq_parse_duration(const char *key, struct twq_span text, int64_t *duration,
 			      struct twq_error *error)
 {
-	struct twq_span unit = text;
-	struct twq_decimal number;
+	int64_t last_unit = TWQ_FOREVER;
+	struct twq_span rest = text;
 
-	if (twq_span_is(text, "forever")) {
-		*duration = TWQ_FOREVER;
+	*duration = twq_span_is(text, "forever") ? TWQ_FOREVER : 0;
+	if (*duration)
 		return 0;
-	}
-	if (!twq_read_decimal(&unit, &number))
-		return twq_invalid(error, "%s: '%.*s' is not a duration such as 30s or forever",
-				   key, twq_quoted(text), text.start);
-	if (!unit.length && !number.whole && !number.billionths) {
-		*duration = 0;
-		return 0;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(twq_units); i++) {
-		if (twq_span_is(unit, twq_units[i].name)) {
-			*duration = twq_decimal_times(number, twq_units[i].ns);
+	do {
+		struct twq_decimal number;
+		int64_t unit, part;
+
+		if (!twq_read_decimal(&rest, &number))
+			return twq_invalid(error,
+					   "%s: '%.*s' is not a duration such as 30s or forever",
+					   key, twq_quoted(text), text.start);
+		if (!rest.length && !*duration && !number.whole && !number.billionths)
 			return 0;
-		}
-	}
-	return twq_invalid(error, "%s: '%.*s' needs a unit: ns, us, ms, s, m or h", key,
-			   twq_quoted(text), text.start);
+		unit = twq_read_unit(&rest);
+		if (!unit)
+			return twq_invalid(
+				error,
+				"%s: '%.*s' needs a unit after each number: ns, us, ms, s, m, h or d",
+				key, twq_quoted(text), text.start);
+		/* "1s 500m" is more likely a slip for "1s 500ms" than a sum. */
+		if (unit >= last_unit)
+			return twq_invalid(error, "%s: '%.*s' must go from longer units to shorter",
+					   key, twq_quoted(text), text.start);
+		last_unit = unit;
+		part = twq_decimal_times(number, unit);
+		*duration = part > TWQ_FOREVER - *duration ? TWQ_FOREVER : *duration + part;
+	} while (rest.length);
+	return 0;
 }
 
 static void twq_print_duration(struct twq_text *text, int64_t duration)
@@ -173,11 +219,12 @@ static void twq_print_duration(struct twq_text *text, int64_t duration)
 		twq_print(text, "%s", duration ? "forever" : "0");
 		return;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(twq_units); i++) {
+	/* Days are written as hours, which every release can read. */
+	for (size_t i = 1; i < ARRAY_SIZE(twq_units); i++) {
 		unsigned long long count = twq_divide(duration, twq_units[i].ns);
 
 		if (count * twq_units[i].ns == (uint64_t)duration) {
-			twq_print(text, "%llu%s", count, twq_units[i].name);
+			twq_print(text, "%llu%s", count, twq_units[i].names[0]);
 			return;
 		}
 	}
@@ -200,12 +247,12 @@ static int twq_parse_nice(struct twq_span text, int *nice, struct twq_error *err
 static int twq_parse_kib(const char *key, struct twq_span text, unsigned int *kib,
 			 struct twq_error *error)
 {
-	static const char *const units[] = { "k", "kb", "kib", "m", "mb", "mib" };
+	static const char *const units[] = { "k", "kb", "kib", "m", "mb", "mib", "g", "gb", "gib" };
 	struct twq_span unit = text;
 	struct twq_decimal number;
 	bool valid = twq_read_decimal(&unit, &number);
 	int choice = twq_span_choice(unit, units, ARRAY_SIZE(units));
-	int64_t value = twq_decimal_times(number, choice >= 3 ? 1024 : 1);
+	int64_t value = twq_decimal_times(number, choice < 0 ? 1 : 1 << (choice / 3 * 10));
 
 	if (!valid || (choice < 0 && (unit.length || value)) || value > ~0U)
 		return twq_invalid(error, "%s: '%.*s' is not a size such as 256k or 8m", key,
