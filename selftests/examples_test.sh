@@ -99,6 +99,20 @@ test_httpd_answers_pipelined_and_split_requests_in_order() {
 		'HTTP/1.1 200 z HTTP/1.1 404 HTTP/1.1 200 hello' ]
 }
 
+# A client that closes before its reply comes answers the first part with a reset.
+test_httpd_survives_clients_that_leave() {
+	serve
+	truncate -s 50M www/large
+	kill -STOP "$server"
+	for _ in {1..20}; do
+		printf 'GET /large HTTP/1.1\r\n\r\n' >"/dev/tcp/127.0.0.1/$port"
+	done
+	kill -CONT "$server"
+	answers 200 /hello.txt
+	kill "$server"
+	wait "$server"
+}
+
 refuses_connections() {
 	! fetch -o body "$url/hello.txt"
 }

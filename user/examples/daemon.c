@@ -142,6 +142,10 @@ static int watch(int fd, const char *what)
 	return fd;
 }
 
+/*
+ * Call this before creating a pool. Workers get the mask of the pool's creator, and a
+ * signal that reached one of them would kill the process instead of being read here.
+ */
 static int watch_signals(void)
 {
 	sigset_t set;

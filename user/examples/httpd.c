@@ -387,6 +387,12 @@ int main(int argc, char **argv)
 	getrlimit(RLIMIT_NOFILE, &files);
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
+	/* Unlike send(), sendfile() has no flag against the signal for a client that has left. */
+	signal(SIGPIPE, SIG_IGN);
+	/*
+	 * Block these before the connector creates its pool. Workers get the mask of the
+	 * pool's creator, and a signal that reached one of them would kill the process.
+	 */
 	sigemptyset(&stops);
 	sigaddset(&stops, SIGINT);
 	sigaddset(&stops, SIGTERM);
