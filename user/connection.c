@@ -1,16 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* One connection's round: from the poller to a worker, and back. */
+/*
+ * One connection's round: from the poller to a worker, and back.
+ *
+ * What a handler has sent may stay in the socket for minutes, and input that
+ * reaches a closed socket makes the system reset the connection and drop it all.
+ * So a close first shuts down the sending side, and discards input until the
+ * peer has taken the output or has closed too.
+ *
+ * No event tells that a peer is taking output: a socket polls as writable only
+ * once a third of its buffer is free. A wait for room or for a close therefore
+ * checks the send queue now and then, and its timeout starts afresh whenever
+ * the queue has shrunk.
+ */
 #include <errno.h>
+#include <linux/sockios.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "connector.h"
 
-/* Closing over unread input resets the connection, and the peer may then lose the reply. */
+/* Some systems let a reset destroy even what has arrived, so the peer gets time to read it. */
 #define LINGER_NS TWQ_SEC
+/* The time between checks of the send queue doubles, so that long waits cost little. */
+#define FIRST_CHECK_NS (20 * TWQ_MSEC)
+#define LAST_CHECK_NS TWQ_SEC
 
 static void poll_ended(struct twq_task *task);
+static void await(struct twq_connection *connection, enum twq_next next);
 
 int twq_connection_fd(const struct twq_connection *connection)
 {
@@ -45,55 +63,112 @@ static void close_connection(struct twq_connection *connection)
 	pthread_mutex_unlock(&connector->lock);
 }
 
-static int64_t timeout_for(const struct twq_connector_config *config, enum twq_next next)
+/* For TCP, this includes what is on its way and has not been acknowledged. */
+static int unsent_bytes(const struct twq_connection *connection)
 {
-	switch (next) {
-	case TWQ_NEXT_REQUEST:
-		return config->idle_timeout_ns;
-	case TWQ_NEXT_REST:
-	case TWQ_NEXT_MORE:
-		return config->read_timeout_ns;
-	case TWQ_NEXT_ROOM:
-		return config->write_timeout_ns;
-	default:
-		return LINGER_NS;
-	}
+	int count;
+
+	return ioctl(connection->fd, SIOCOUTQ, &count) ? 0 : count;
 }
 
-static bool keeps_deadline(enum twq_next last, enum twq_next next)
+static int64_t timeout_of(const struct twq_connection *connection)
 {
-	if (next == TWQ_NEXT_REST)
-		return last == TWQ_NEXT_REST || last == TWQ_NEXT_MORE;
-	return next == TWQ_NEXT_CLOSE && last == TWQ_NEXT_CLOSE;
+	const struct twq_connector_config *config = &connection->connector->config;
+
+	if (connection->next == TWQ_NEXT_REQUEST)
+		return config->idle_timeout_ns;
+	if (connection->next == TWQ_NEXT_REST || connection->next == TWQ_NEXT_MORE)
+		return config->read_timeout_ns;
+	if (connection->next == TWQ_NEXT_ROOM || connection->unsent)
+		return config->write_timeout_ns;
+	return connection->lingers ? LINGER_NS : 0;
+}
+
+static void start_timeout(struct twq_connection *connection)
+{
+	int64_t now = twq_clock();
+
+	connection->deadline_ns = now + min(timeout_of(connection), TWQ_FOREVER - now);
 }
 
 /* Gives the connection to a poller, so the caller may not touch it again. */
-static void await(struct twq_connection *connection, enum twq_next next)
+static void submit_poll(struct twq_connection *connection)
 {
 	struct twq_connector *connector = connection->connector;
+	int64_t deadline = connection->deadline_ns;
 	struct twq_io *poll = &connection->poll;
-	int64_t last_deadline = poll->task.deadline_ns;
 	int ret;
 
-	twq_io_prep_poll(poll, connection->fd, next == TWQ_NEXT_ROOM ? POLLOUT : POLLIN);
+	if (connection->unsent)
+		deadline = min(deadline, twq_clock() + connection->check_ns);
+	twq_io_prep_poll(poll, connection->fd,
+			 connection->next == TWQ_NEXT_ROOM ? POLLOUT : POLLIN);
 	poll->task.done = poll_ended;
-	if (keeps_deadline(connection->next, next))
-		poll->task.deadline_ns = last_deadline;
-	else
-		twq_io_set_timeout(poll, timeout_for(&connector->config, next));
-	if (next == TWQ_NEXT_CLOSE && connection->next != TWQ_NEXT_CLOSE)
-		shutdown(connection->fd, SHUT_WR);
-	connection->next = next;
+	poll->task.deadline_ns = deadline == TWQ_FOREVER ? 0 : deadline;
 
 	if (connector->cutting)
 		ret = -ESHUTDOWN;
-	else if (next == TWQ_NEXT_REQUEST)
+	else if (connection->next == TWQ_NEXT_REQUEST)
 		ret = twq_group_submit(&connector->idle, &poll->task);
 	else
 		ret = twq_submit(connector->pollers, &poll->task);
 	if (ret == -ECANCELED)
 		await(connection, TWQ_NEXT_CLOSE);
 	else if (ret)
+		close_connection(connection);
+}
+
+/* Begins a wait. The caller may not touch the connection again. */
+static void await(struct twq_connection *connection, enum twq_next next)
+{
+	bool was_reading = connection->next == TWQ_NEXT_REST || connection->next == TWQ_NEXT_MORE;
+
+	if (next == TWQ_NEXT_CLOSE)
+		shutdown(connection->fd, SHUT_WR);
+	connection->next = next;
+	connection->unsent =
+		next == TWQ_NEXT_ROOM || next == TWQ_NEXT_CLOSE ? unsent_bytes(connection) : 0;
+	connection->check_ns = FIRST_CHECK_NS;
+	if (next != TWQ_NEXT_REST || !was_reading)
+		start_timeout(connection);
+	submit_poll(connection);
+}
+
+static void count_timeout(struct twq_connection *connection)
+{
+	struct twq_connector *connector = connection->connector;
+
+	if (!connection->timed_out)
+		twq_connector_count(connector, &connector->stats.timed_out, 1);
+	connection->timed_out = true;
+}
+
+/* Goes on with a wait for room or for a close, unless its time is up. */
+static void check_progress(struct twq_connection *connection)
+{
+	int unsent = unsent_bytes(connection);
+
+	if (unsent < connection->unsent) {
+		connection->unsent = unsent;
+		start_timeout(connection);
+	}
+	if (twq_clock() < connection->deadline_ns) {
+		connection->check_ns = min(2 * connection->check_ns, LAST_CHECK_NS);
+		submit_poll(connection);
+		return;
+	}
+	if (connection->next == TWQ_NEXT_ROOM || connection->unsent)
+		count_timeout(connection);
+	close_connection(connection);
+}
+
+/* Ends a wait for input that has not come. The peer may still be taking an earlier reply. */
+static void stop_reading(struct twq_connection *connection)
+{
+	connection->lingers = false;
+	if (unsent_bytes(connection))
+		await(connection, TWQ_NEXT_CLOSE);
+	else
 		close_connection(connection);
 }
 
@@ -104,7 +179,7 @@ static void turn_away(struct twq_connection *connection)
 
 	/* A peer that has merely left has made no request. */
 	if (connector->cutting || recv(connection->fd, &first, 1, MSG_PEEK) <= 0) {
-		close_connection(connection);
+		stop_reading(connection);
 		return;
 	}
 	twq_connector_count(connector, &connector->stats.overloaded, 1);
@@ -144,17 +219,18 @@ static void dispatch(struct twq_connection *connection)
 			turn_away(connection);
 	} else if (twq_kick(pool, &connection->handler)) {
 		/* A request under way is never refused for want of room: the pool is shut down. */
-		close_connection(connection);
+		await(connection, TWQ_NEXT_CLOSE);
 	}
 }
 
+/* Once the peer has closed, no input can cause a reset, and the system delivers the rest. */
 static void discard_input(struct twq_connection *connection)
 {
 	char unread[16384];
 	ssize_t count = recv(connection->fd, unread, sizeof(unread), 0);
 
 	if (count > 0 || (count < 0 && errno == EAGAIN))
-		await(connection, TWQ_NEXT_CLOSE);
+		check_progress(connection);
 	else
 		close_connection(connection);
 }
@@ -169,15 +245,20 @@ static void poll_ended(struct twq_task *task)
 	/* A request that arrived just before the stop is under way too. */
 	if (state == TWQ_TASK_CANCELLED && recv(connection->fd, &first, 1, MSG_PEEK) > 0)
 		state = TWQ_TASK_DONE;
-	if (state == TWQ_TASK_EXPIRED && connection->next != TWQ_NEXT_CLOSE)
-		twq_connector_count(connector, &connector->stats.timed_out, 1);
 
-	if (state != TWQ_TASK_DONE || connector->cutting)
+	if (connector->cutting || state == TWQ_TASK_FAILED) {
 		close_connection(connection);
-	else if (connection->next == TWQ_NEXT_CLOSE)
+	} else if (connection->next == TWQ_NEXT_CLOSE) {
 		discard_input(connection);
-	else
+	} else if (state == TWQ_TASK_DONE) {
 		dispatch(connection);
+	} else if (connection->next == TWQ_NEXT_ROOM) {
+		check_progress(connection);
+	} else {
+		if (state == TWQ_TASK_EXPIRED)
+			count_timeout(connection);
+		stop_reading(connection);
+	}
 }
 
 bool twq_connection_open(struct twq_connector *connector, int fd)
@@ -190,6 +271,7 @@ bool twq_connection_open(struct twq_connector *connector, int fd)
 		.connector = connector,
 		.fd = fd,
 		.next = TWQ_NEXT_REQUEST,
+		.lingers = true,
 	};
 	twq_task_init(&connection->handler, handle, connection);
 	connection->handler.done = handler_ended;

@@ -50,7 +50,12 @@ struct twq_connection {
 	struct twq_link link; /* L: in connector->connections */
 	void *data;
 	int fd;
-	enum twq_next next;
+	enum twq_next next; /* what it waits for; the rest describes that wait */
+	int unsent; /* bytes that the peer had not taken at the last check, if they are watched */
+	bool lingers; /* after a close has delivered everything, it waits for the peer's */
+	bool timed_out;
+	int64_t deadline_ns;
+	int64_t check_ns; /* until the next check of @unsent */
 };
 
 /* Takes over @fd and a place; false if there is no memory. */

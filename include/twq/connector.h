@@ -21,7 +21,7 @@ struct twq_connector;
  * @TWQ_NEXT_REQUEST: a new request, for the idle timeout
  * @TWQ_NEXT_REST: more of this request, until the read timeout that is running ends
  * @TWQ_NEXT_MORE: likewise, but the read timeout starts afresh, as for a long upload
- * @TWQ_NEXT_ROOM: room to send more of the reply, for the write timeout
+ * @TWQ_NEXT_ROOM: room to send more of the reply, for as long as the peer keeps reading
  */
 enum twq_next {
 	TWQ_NEXT_CLOSE,
@@ -43,7 +43,8 @@ enum twq_next {
  * @io: whether those are io_uring's
  * @idle_timeout_ns: the longest wait for a request to begin
  * @read_timeout_ns: the longest wait for the rest of it
- * @write_timeout_ns: the longest wait for room to send
+ * @write_timeout_ns: how long a peer may take none of what was sent, during a wait
+ *	for room or a close
  * @pool: runs the handler, and must outlive the connector; if NULL, the connector makes its own
  * @pool_config: for that one; NULL means twq_config_server()
  * @context: the first argument of each callback
@@ -116,8 +117,8 @@ int twq_connector_start(const struct twq_connector_config *config, struct twq_co
 /**
  * twq_connector_stop() - stop accepting, close idle connections, let requests finish, and free
  * @connector: the connector, or NULL
- * @grace_ns: how long they may take, or %TWQ_FOREVER. After that their sockets are
- *	shut down, and handlers are asked to stop and waited for.
+ * @grace_ns: how long requests and the delivery of replies may take, or %TWQ_FOREVER.
+ *	After that the sockets are shut down, and handlers are asked to stop and waited for.
  *
  * Return: 0, -ETIMEDOUT if connections had to be cut, or, having done nothing,
  * -EDEADLK from one of its callbacks or a task of its handler's pool.
@@ -150,6 +151,8 @@ void twq_connector_stats(struct twq_connector *connector, struct twq_connector_c
 /**
  * twq_connection_fd() - a connection's socket, for its callbacks to use
  * @connection: the connection
+ *
+ * Send with MSG_NOSIGNAL, or ignore SIGPIPE: the peer may leave at any time.
  *
  * Return: a descriptor that does not block, and that the connector closes.
  */

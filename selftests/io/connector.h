@@ -7,7 +7,7 @@
 static struct twq_connector_config front;
 static struct twq_connector *connector;
 static struct sockaddr_in server_address;
-static atomic_t handled, overlaps, closes;
+static atomic_t handled, overlaps, closes, filled;
 
 static enum twq_next send_bulk(struct twq_connection *connection, uintptr_t *left)
 {
@@ -24,7 +24,16 @@ static enum twq_next send_bulk(struct twq_connection *connection, uintptr_t *lef
 	return TWQ_NEXT_REQUEST;
 }
 
-/* It echoes a letter once it has acted on it. */
+/* Sends until the socket is full, and then says how much that was. */
+static void fill_socket(struct twq_connection *connection)
+{
+	uintptr_t left = 32 * BULK;
+
+	send_bulk(connection, &left);
+	atomic_set(&filled, 32 * BULK - left);
+}
+
+/* It echoes a letter once it has acted on it. For a capital, it fills the socket instead. */
 static enum twq_next obey(void *context, struct twq_connection *connection)
 {
 	uintptr_t *left = (uintptr_t *)twq_connection_data(connection);
@@ -39,6 +48,12 @@ static enum twq_next obey(void *context, struct twq_connection *connection)
 		*left = 32 * BULK;
 	if (*left)
 		return send_bulk(connection, left);
+	if (letter == 'Q' || letter == 'E' || letter == 'R') {
+		fill_socket(connection);
+		return letter == 'Q' ? TWQ_NEXT_CLOSE :
+		       letter == 'R' ? TWQ_NEXT_REST :
+				       TWQ_NEXT_REQUEST;
+	}
 	if (atomic_inc_return(&inside[fd]) > 1 ||
 	    twq_current_pool() != twq_connector_pool(connector))
 		atomic_inc(&overlaps);
@@ -308,6 +323,169 @@ static void past_its_grace_a_stop_cuts_connections(struct rig *rig)
 	CHECK_EQ(atomic_read(&closes), 3);
 }
 
+/* With a small buffer, the server sees each read, and holds nearly all of a reply itself. */
+static int dial_narrow(struct rig *rig)
+{
+	int fd = socket(AF_INET, SOCK_STREAM, 0), size = 4096;
+
+	CHECK_EQ(setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size)), 0);
+	return dial_with(fd);
+}
+
+/* Returns a client that has read nothing of its reply, of which there are `filled` bytes. */
+static int start_download(struct rig *rig, char letter)
+{
+	int client;
+
+	atomic_set(&filled, 0);
+	client = say(rig, dial_narrow(rig), letter);
+	WAIT_FOR(atomic_read(&filled));
+	return client;
+}
+
+/* Reads at some 50 KB/s. The time that passes is the point, not a wait for anything. */
+static long read_slowly(struct rig *rig, int fd, int64_t duration)
+{
+	long received = 0;
+
+	for (int64_t start = now_ns(); now_ns() - start < duration; pause_us(10000)) {
+		ssize_t count = read(fd, bytes, 512);
+
+		CHECK(count > 0);
+		received += count;
+	}
+	return received;
+}
+
+static long read_to_end(struct rig *rig, int fd)
+{
+	long received = 0;
+	ssize_t count;
+
+	while ((count = read(fd, rig->text, sizeof(rig->text))) > 0)
+		received += count;
+	CHECK_EQ(count ? errno : 0, 0);
+	return received;
+}
+
+/* The next request would reset the connection if the server had closed its socket. */
+static void finish_download(struct rig *rig, int client, long received)
+{
+	received += read_to_end(rig, say(rig, client, 'e'));
+	CHECK_EQ(received, atomic_read(&filled));
+	close(client);
+}
+
+static void a_steady_reader_outlasts_the_write_timeout(struct rig *rig)
+{
+	int client;
+
+	configure_connector(rig, "");
+	front.write_timeout_ns = TWQ_SEC;
+	start_connector(rig);
+	client = say(rig, dial_narrow(rig), 'b');
+	read_slowly(rig, client, 3 * TWQ_SEC / 2);
+	CHECK_EQ(front_stats()->timed_out, 0);
+	WAIT_FOR(atomic_read(&closes));
+	CHECK_EQ(front_stats()->timed_out, 1);
+	stop_connector(rig);
+}
+
+static void a_close_waits_for_a_steady_reader(struct rig *rig)
+{
+	int client;
+
+	configure_connector(rig, "");
+	front.write_timeout_ns = TWQ_SEC;
+	start_connector(rig);
+	client = start_download(rig, 'Q');
+	finish_download(rig, client, read_slowly(rig, client, 3 * TWQ_SEC / 2));
+	CHECK_EQ(front_stats()->timed_out, 0);
+	stop_connector(rig);
+}
+
+static void a_timeout_for_input_spares_a_download(struct rig *rig)
+{
+	int client;
+
+	configure_connector(rig, "");
+	front.idle_timeout_ns = 30 * TWQ_MSEC;
+	front.read_timeout_ns = 30 * TWQ_MSEC;
+	for (int i = 0; i < 2; i++) {
+		/* The request is there before the first idle timeout begins. */
+		front.listener = bind_anywhere(rig, &server_address);
+		CHECK_EQ(listen(front.listener, 1), 0);
+		client = say(rig, dial_narrow(rig), "ER"[i]);
+		start_connector(rig);
+		WAIT_FOR(front_stats()->timed_out);
+		finish_download(rig, client, 0);
+		stop_connector(rig);
+	}
+}
+
+static void a_stop_delivers_the_reply_on_an_idle_connection(struct rig *rig)
+{
+	int client, idle;
+	long received;
+
+	configure_connector(rig, "");
+	start_connector(rig);
+	client = start_download(rig, 'E');
+	CHECK(!twq_wait_idle(rig->pool, PATIENCE));
+	idle = dial();
+	WAIT_FOR(front_stats()->connections == 2);
+	start_helper(rig, 0, helper_stops_connector);
+	CHECK_EQ(hear(rig, idle), 0);
+	received = read_to_end(rig, say(rig, client, 'e'));
+	CHECK_EQ(received, atomic_read(&filled));
+	/* The client need not close. */
+	CHECK_EQ(join_helper(rig, 0), 0);
+}
+
+static void send_long_apology(void *context __always_unused, struct twq_connection *connection)
+{
+	fill_socket(connection);
+}
+
+static void the_last_word_of_an_overload_is_delivered(struct rig *rig)
+{
+	int client;
+
+	configure_connector(rig, "core=1 max=1 queue=0");
+	front.on_overload = send_long_apology;
+	start_connector(rig);
+	hold_worker(rig, 1);
+	client = start_download(rig, 'e');
+	finish_download(rig, client, read_slowly(rig, client, 5 * TWQ_SEC / 4));
+	finish(rig, 1);
+	stop_connector(rig);
+}
+
+static void sending_does_not_put_off_a_close(struct rig *rig)
+{
+	int stalled, finished;
+
+	configure_connector(rig, "");
+	front.write_timeout_ns = 200 * TWQ_MSEC;
+	start_connector(rig);
+	stalled = start_download(rig, 'Q');
+	WAIT_FOR(send(stalled, "e", 1, MSG_NOSIGNAL) < 0);
+	CHECK_EQ(front_stats()->timed_out, 1);
+	finished = say(rig, dial(), 'q');
+	WAIT_FOR(send(finished, "e", 1, MSG_NOSIGNAL) < 0);
+	stop_connector(rig);
+}
+
+static void the_grace_bounds_delivery(struct rig *rig)
+{
+	configure_connector(rig, "");
+	start_connector(rig);
+	start_download(rig, 'Q');
+	start_download(rig, 'E');
+	CHECK_EQ(twq_connector_stop(connector, 50 * TWQ_MSEC), -ETIMEDOUT);
+	CHECK_EQ(atomic_read(&closes), 2);
+}
+
 static void running_out_of_descriptors_only_delays_clients(struct rig *rig)
 {
 	int first = socket(AF_INET, SOCK_STREAM, 0), second = socket(AF_INET, SOCK_STREAM, 0);
@@ -369,6 +547,13 @@ static void bad_connector_settings_are_named(struct rig *rig)
 	CASE(overload_turns_away_only_new_requests) \
 	CASE(a_stop_finishes_requests_under_way) \
 	CASE(past_its_grace_a_stop_cuts_connections) \
+	CASE(a_steady_reader_outlasts_the_write_timeout) \
+	CASE(a_close_waits_for_a_steady_reader) \
+	CASE(a_timeout_for_input_spares_a_download) \
+	CASE(a_stop_delivers_the_reply_on_an_idle_connection) \
+	CASE(the_last_word_of_an_overload_is_delivered) \
+	CASE(sending_does_not_put_off_a_close) \
+	CASE(the_grace_bounds_delivery) \
 	CASE(running_out_of_descriptors_only_delays_clients) \
 	CASE(bad_connector_settings_are_named)
 /* clang-format on */
