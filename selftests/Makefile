@@ -5,7 +5,7 @@ TOP := $(realpath $(CURDIR)/..)
 LIBTWQ ?= $(TOP)/build/libtwq.a
 
 TEST_GEN_PROGS := $(basename $(wildcard *_test.c))
-LOCAL_HDRS := $(wildcard *.h cases/*.h io/*.h) $(LIBTWQ)
+LOCAL_HDRS := $(wildcard *.h abi/*.h cases/*.h io/*.h) $(LIBTWQ)
 
 CFLAGS += -O1 -g -Wall -pthread -DTWQ_KSELFTEST -isystem $(KSELFTEST)
 CFLAGS += -I$(TOP)/include -I$(TOP)/include/uapi -I$(TOP)/user

@@ -100,4 +100,46 @@ test_each_shell_exports_what_its_headers_declare() {
 		diff - <(documented_functions "$top"/include/twq/{api/*,kernel}.h)
 }
 
+recorded() {
+	grep -v '^#' "$top/selftests/abi/$1"
+}
+
+# Fails, and prints them, if the file `present` lacks any lines of the record $1.
+lacks_nothing_of() {
+	recorded "$1" >promised
+	! grep -vxFf present promised
+}
+
+test_the_library_keeps_the_symbols_of_its_first_release() {
+	local library
+
+	library=$(dirname "$(command -v twqctl)")/libtwq.so
+	objdump -p "$library" | grep -q 'SONAME  *libtwq\.so\.0$'
+	nm -D --defined-only "$library" | sed -n 's/@@/@/; s/.* T //p' >present
+	lacks_nothing_of library-symbols
+}
+
+test_the_module_keeps_the_interface_of_its_first_release() {
+	grep -rh --include='*.[ch]' '^EXPORT_SYMBOL_GPL(' "$top/kernel" | sed 's/.*(\(.*\));/\1/' >present
+	lacks_nothing_of module-symbols
+
+	# The header needs so little of the kernel that its types can be checked without one.
+	mkdir linux
+	echo 'typedef long long s64; typedef unsigned long long u64; struct list_head {};' >linux/list.h
+	"${CC:-cc}" -fsyntax-only -I. -I"$top/include" -include twq/kernel.h \
+		-D'HAS_TYPE(name, type)=_Static_assert(__builtin_types_compatible_p(typeof(name), type), #name)' \
+		"$top/selftests/abi/kernel.h"
+}
+
+# Options are read in order, so --help is reached only if those before it are accepted.
+test_twqctl_keeps_the_commands_of_its_first_release() {
+	local words
+
+	recorded twqctl-commands >commands
+	while read -ra words; do
+		exits 0 twqctl "${words[@]}" --help
+	done <commands
+	exits 0 twqctl --version
+}
+
 run_cases
