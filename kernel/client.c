@@ -277,15 +277,15 @@ static const char *twq_cause_of(int refusal)
 int twq_client_submit(struct twq_client *client, const struct twq_ioc_job *requests,
 		      unsigned int count, unsigned int *taken, struct twq_error *error)
 {
-	struct twq_task **tasks = kmalloc_array(count, sizeof(*tasks), GFP_KERNEL_ACCOUNT);
+	struct twq_task **tasks = kmalloc_array(count, sizeof(*tasks), TWQ_GFP);
 	unsigned int made;
 	int ret = 0;
 
 	*taken = 0;
 	/* A job starts with its task, so one array serves for both. */
 	static_assert(!offsetof(struct twq_job, task));
-	if (!tasks ||
-	    (count && !kmem_cache_alloc_bulk(twq_job_cache, GFP_KERNEL, count, (void **)tasks))) {
+	if (!tasks || !twq_memory_suffices(count * sizeof(struct twq_job)) ||
+	    (count && !kmem_cache_alloc_bulk(twq_job_cache, TWQ_GFP, count, (void **)tasks))) {
 		kfree(tasks);
 		return twq_refuse(error, ENOMEM, "out of memory");
 	}

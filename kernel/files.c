@@ -56,7 +56,7 @@ static void twq_file_finish(struct twq_job *job)
 /* Reads at an offset of its own, so that the file's position stays. @hash may be NULL. */
 static s64 twq_read_range(struct file *file, loff_t offset, s64 length, struct shash_desc *hash)
 {
-	u8 *chunk = kvmalloc(TWQ_CHUNK, GFP_KERNEL_ACCOUNT);
+	u8 *chunk = kvmalloc(TWQ_CHUNK, TWQ_GFP);
 	const struct cred *own_credentials;
 	s64 total = 0;
 	ssize_t ret;

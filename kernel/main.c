@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The kernel shell's one instance of the core, and the module around it. */
-#include <linux/cpuhotplug.h>
 #include <linux/device.h>
 #include <linux/module.h>
 
@@ -17,7 +16,6 @@ module_param(pools, charp, 0444);
 MODULE_PARM_DESC(pools, "Pools to create, such as \"name=a core=2; name=b queue=0\"");
 
 struct workqueue_struct *twq_starts, *twq_destroys;
-static enum cpuhp_state twq_hotplug_state;
 
 struct twq_pool *twq_pool_lookup(const char *name, bool after)
 {
@@ -93,28 +91,31 @@ int devm_twq_pool_create(struct device *dev, const struct twq_config *config,
 
 	if (ret)
 		return ret;
-	if (devm_add_action_or_reset(dev, twq_devm_destroy, made))
+	if (devm_add_action(dev, twq_devm_destroy, made)) {
+		twq_pool_discard(made);
 		return twq_out_of_memory(error);
+	}
 	*pool = made;
 	return 0;
 }
 
 #include "exports.h"
 
-/* When a worker's last CPU goes offline the scheduler lets it run anywhere, for good. */
-static int twq_cpu_online(unsigned int cpu)
+bool twq_freeze_pools(enum twq_freezing freezing)
 {
-	twq_lock(&twq_registry.lock);
-	twq_for_each(link, &twq_registry.pools) {
-		struct twq_pool *pool = twq_pool_of_link(link);
+	char name[TWQ_NAME_SIZE] = "";
+	struct twq_pool *pool;
+	bool is_still = true;
 
-		twq_lock_pool(pool);
-		if (twq_has_cpu(pool->config.cpus, cpu))
-			twq_renew_placement(pool);
-		twq_unlock_unchanged(pool);
-	}
+	twq_lock(&twq_registry.lock);
+	twq_registry.freezing = freezing;
 	twq_unlock(&twq_registry.lock);
-	return 0;
+	while ((pool = twq_registry_get(name, true))) {
+		is_still &= twq_pool_freeze(pool, freezing);
+		strscpy(name, twq_pool_name(pool), sizeof(name));
+		twq_pool_put(pool);
+	}
+	return is_still;
 }
 
 /* Only pools of /dev/twq can be left, since a client module pins this one. */
@@ -141,16 +142,13 @@ static int __init twq_init(void)
 	twq_destroys = alloc_workqueue("twq_destroys", WQ_UNBOUND, 2 * TWQ_IOC_MAX_POOLS);
 	ret = twq_destroys ? twq_clients_init() : -ENOMEM;
 	ret = ret ?: twq_stations_declare(pools ?: "");
+	ret = ret ?: twq_freezer_init();
 	if (ret)
 		goto wind_up;
-	ret = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "twq:online", twq_cpu_online, NULL);
-	if (ret < 0)
-		goto wind_up;
-	twq_hotplug_state = ret;
 	ret = twq_device_init();
 	if (!ret)
 		return 0;
-	cpuhp_remove_state_nocalls(twq_hotplug_state);
+	twq_freezer_exit();
 wind_up:
 	twq_wind_up();
 	return ret;
@@ -160,7 +158,7 @@ module_init(twq_init);
 static void __exit twq_exit(void)
 {
 	twq_device_exit();
-	cpuhp_remove_state_nocalls(twq_hotplug_state);
+	twq_freezer_exit();
 	twq_wind_up();
 }
 module_exit(twq_exit);

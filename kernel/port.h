@@ -29,6 +29,7 @@
 #define TWQ_MAX_INLINE_DEPTH 4
 #define TWQ_ALWAYS_TIME_TASKS true
 #define TWQ_HAS_ATOMIC_CONTEXT true
+#define TWQ_HAS_FREEZER true
 
 /* Only the assertion: a reschedule point would be a call on every submit. */
 #define twq_might_sleep() __might_sleep(__FILE__, __LINE__)
@@ -62,8 +63,14 @@ struct twq_wakeup {
 	struct task_struct *task;
 };
 
+struct twq_thread_defaults {
+};
+
 struct twq_thread {
+	void (*main)(struct twq_thread *thread);
 	struct task_struct *task;
+	bool has_nice, has_cpus; /* a setting has replaced the default */
+	struct cpumask cpus;
 	struct twq_context *innermost; /* if the port started it */
 };
 
@@ -147,9 +154,7 @@ static inline void twq_park(struct twq_parker *parker, int64_t deadline, enum tw
 	ktime_t expires = ns_to_ktime(deadline);
 
 	/* An idle sleep adds nothing to the load average and raises no hung-task report. */
-	set_current_state(signals == TWQ_INTERRUPTIBLE ? TASK_INTERRUPTIBLE :
-			  signals == TWQ_FREEZABLE     ? TASK_IDLE | TASK_FREEZABLE :
-							 TASK_IDLE);
+	set_current_state(signals == TWQ_INTERRUPTIBLE ? TASK_INTERRUPTIBLE : TASK_IDLE);
 	if (!READ_ONCE(parker->unparked))
 		schedule_hrtimeout_range(deadline == TWQ_FOREVER ? NULL : &expires,
 					 current->timer_slack_ns, HRTIMER_MODE_ABS);
@@ -231,7 +236,7 @@ static inline uint64_t twq_divide(uint64_t dividend, uint64_t divisor)
 static inline void *twq_alloc(size_t size)
 {
 	/* kmalloc() aligns a power of two to its size. */
-	return kzalloc(roundup_pow_of_two(size), GFP_KERNEL_ACCOUNT);
+	return kzalloc(roundup_pow_of_two(size), TWQ_GFP);
 }
 
 static inline void twq_free(void *memory)
@@ -242,7 +247,8 @@ static inline void twq_free(void *memory)
 /* kfifo_alloc() would need contiguous pages. */
 static inline void *twq_alloc_array(size_t count, size_t size)
 {
-	return kvmalloc_array(count, size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	return twq_memory_suffices(array_size(count, size)) ? kvmalloc_array(count, size, TWQ_GFP) :
+							      NULL;
 }
 
 static inline void twq_free_array(void *memory, size_t count, size_t size)

@@ -88,7 +88,7 @@ static int twq_station_make_pool(struct twq_station *station, const char *settin
 struct twq_station *twq_station_create(const char *settings, bool persistent,
 				       struct twq_error *error)
 {
-	struct twq_station *station = kvzalloc(sizeof(*station), GFP_KERNEL_ACCOUNT);
+	struct twq_station *station = kvzalloc(sizeof(*station), TWQ_GFP);
 	int ret;
 
 	if (!station)

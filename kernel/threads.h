@@ -3,13 +3,34 @@
 #ifndef TWQ_KERNEL_THREADS_H
 #define TWQ_KERNEL_THREADS_H
 
-#include <linux/freezer.h>
 #include <linux/hash.h>
 #include <linux/kthread.h>
+#include <linux/sched/isolation.h>
+#include <linux/sched/task_stack.h>
 
-static int twq_kthread_main(void *thread)
+/* The CPUs that the administrator has not isolated. */
+static int twq_use_housekeeping_cpus(void)
 {
-	twq_thread_run(thread);
+	cpumask_var_t cpus;
+	int ret;
+
+	if (!alloc_cpumask_var(&cpus, GFP_KERNEL))
+		return -ENOMEM;
+	if (!cpumask_and(cpus, housekeeping_cpumask(HK_TYPE_DOMAIN),
+			 housekeeping_cpumask(HK_TYPE_KTHREAD)))
+		cpumask_copy(cpus, housekeeping_cpumask(HK_TYPE_DOMAIN));
+	ret = set_cpus_allowed_ptr(current, cpus);
+	free_cpumask_var(cpus);
+	return ret;
+}
+
+static int twq_kthread_main(void *arg)
+{
+	struct twq_thread *thread = arg;
+
+	if (housekeeping_enabled(HK_TYPE_DOMAIN))
+		twq_use_housekeeping_cpus();
+	thread->main(thread);
 	return 0;
 }
 
@@ -48,15 +69,25 @@ static struct task_struct *twq_run_kthread(int (*main)(void *arg), void *arg, co
 	return task;
 }
 
-static inline int twq_thread_start(struct twq_thread *thread, const struct twq_config *config,
-				   unsigned int stack_kib, const char *suffix)
+/* Every kthread descends from kthreadd, whoever asked for it. */
+void twq_thread_defaults_init(struct twq_thread_defaults *defaults)
 {
+}
+
+void twq_thread_defaults_destroy(struct twq_thread_defaults *defaults)
+{
+}
+
+int twq_thread_start(struct twq_thread *thread, const struct twq_thread_request *request)
+{
+	const struct twq_hooks *hooks = request->hooks;
 	char name[2 * TWQ_NAME_SIZE];
 	struct task_struct *task;
 
-	snprintf(name, sizeof(name), "%s-%s", config->name, suffix);
-	if (config->hooks.start_thread)
-		return config->hooks.start_thread(config->hooks.context, name, thread);
+	snprintf(name, sizeof(name), "%s-%s", request->pool_name, request->suffix);
+	if (hooks && hooks->start_thread)
+		return hooks->start_thread(hooks->context, name, thread);
+	thread->main = request->main;
 	task = twq_run_kthread(twq_kthread_main, thread, name);
 	if (IS_ERR(task))
 		return PTR_ERR(task);
@@ -64,7 +95,7 @@ static inline int twq_thread_start(struct twq_thread *thread, const struct twq_c
 	return 0;
 }
 
-static inline void twq_thread_attach(struct twq_thread *thread)
+void twq_thread_attach(struct twq_thread *thread)
 {
 	thread->task = get_task_struct(current);
 }
@@ -74,43 +105,51 @@ static inline int twq_thread_id(void)
 	return task_pid_nr(current);
 }
 
-static inline int twq_set_nice(int nice)
+static int twq_set_cpus(struct twq_thread *thread, const uint64_t *mask)
 {
-	set_user_nice(current, nice);
+	if (!twq_names_cpus(mask)) {
+		thread->has_cpus = false;
+		return twq_use_housekeeping_cpus();
+	}
+	cpumask_clear(&thread->cpus);
+	bitmap_from_arr64(cpumask_bits(&thread->cpus), mask,
+			  min_t(unsigned int, nr_cpu_ids, TWQ_MAX_CPUS));
+	thread->has_cpus = true;
+	return set_cpus_allowed_ptr(current, &thread->cpus);
+}
+
+int twq_thread_place(struct twq_thread *thread, const struct twq_placement *placement,
+		     const char **failed_key)
+{
+	if (placement->nice || thread->has_nice)
+		set_user_nice(current, placement->nice);
+	thread->has_nice = placement->nice;
+	*failed_key = "cpus";
+	if (twq_names_cpus(placement->cpus) || thread->has_cpus)
+		return twq_set_cpus(thread, placement->cpus);
 	return 0;
 }
 
-static inline int twq_set_cpus(const uint64_t *mask)
+/*
+ * A kthread's CPUs are replaced for good when the last of them goes offline, and whenever a cpuset
+ * isolates any CPU. A module is told of neither.
+ */
+static inline void twq_thread_check_cpus(struct twq_thread *thread)
 {
-	cpumask_var_t cpus;
-	int ret;
-
-	if (!zalloc_cpumask_var(&cpus, GFP_KERNEL))
-		return -ENOMEM;
-	bitmap_from_arr64(cpumask_bits(cpus), mask, min_t(unsigned int, nr_cpu_ids, TWQ_MAX_CPUS));
-	ret = set_cpus_allowed_ptr(
-		current, memchr_inv(mask, 0, TWQ_MAX_CPUS / 8) ? cpus : cpu_possible_mask);
-	free_cpumask_var(cpus);
-	return ret;
+	if (unlikely(thread->has_cpus) && !cpumask_subset(current->cpus_ptr, &thread->cpus) &&
+	    cpumask_intersects(&thread->cpus, cpu_active_mask))
+		set_cpus_allowed_ptr(current, &thread->cpus);
 }
 
-static inline int twq_set_freezable(bool freezable)
+bool twq_stack_is_low(void)
 {
-	if (freezable)
-		set_freezable();
-	else
-		current->flags |= PF_NOFREEZE;
-	return 0;
+	return (unsigned long)__builtin_frame_address(0) - (unsigned long)task_stack_page(current) <
+	       THREAD_SIZE / 2;
 }
 
-static inline bool twq_is_freezing(void)
+long twq_call_guarded(twq_fn fn, void *arg)
 {
-	return freezing(current);
-}
-
-static inline void twq_freeze_if_wanted(void)
-{
-	try_to_freeze();
+	return fn(arg);
 }
 
 static void twq_deferred_work(struct work_struct *work)
@@ -124,38 +163,7 @@ static inline void twq_defer(struct twq_deferral *deferral)
 	queue_work(twq_starts, &deferral->work);
 }
 
-struct twq_errand {
-	int (*main)(void *arg);
-	void *arg;
-	struct completion begun;
-};
-
-static int twq_run_errand(void *arg)
-{
-	struct twq_errand *errand = arg;
-
-	complete(&errand->begun);
-	return errand->main(errand->arg);
-}
-
-static inline int twq_on_scratch_thread(int (*check)(void *arg), void *arg, unsigned int stack_kib)
-{
-	struct twq_errand errand = { .main = check, .arg = arg };
-	struct task_struct *task;
-	int ret;
-
-	init_completion(&errand.begun);
-	task = twq_run_kthread(twq_run_errand, &errand, "twq-check");
-	if (IS_ERR(task))
-		return PTR_ERR(task);
-	/* A kthread that is stopped early never calls its function. */
-	wait_for_completion(&errand.begun);
-	ret = kthread_stop(task);
-	put_task_struct(task);
-	return ret;
-}
-
-static inline void twq_thread_join(struct twq_thread *thread)
+void twq_thread_join(struct twq_thread *thread)
 {
 	kthread_stop(thread->task);
 	put_task_struct(thread->task);

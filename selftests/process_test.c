@@ -73,21 +73,18 @@ static void queueing_allocates_nothing(struct rig *rig)
 	CHECK_EQ(heap_in_use(), before);
 }
 
-static long check_own_thread(void *arg)
+static long read_own_name(void *arg)
 {
 	struct probe *probe = arg;
-	sigset_t blocked;
 
-	pthread_getname_np(pthread_self(), probe->rig->text, sizeof(probe->rig->text));
-	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-	return sigismember(&blocked, SIGINT) && !sigismember(&blocked, SIGSEGV);
+	return pthread_getname_np(pthread_self(), probe->rig->text, sizeof(probe->rig->text));
 }
 
-static void workers_have_names_and_block_signals(struct rig *rig)
+static void a_long_name_gives_way_to_the_workers_number(struct rig *rig)
 {
 	make_pool(rig, "name=a-name-that-is-too-long");
-	CHECK_EQ(submit_as(rig, 0, check_own_thread), 0);
-	CHECK_EQ(await_result(rig, 0), 1);
+	CHECK_EQ(submit_as(rig, 0, read_own_name), 0);
+	CHECK_EQ(await_result(rig, 0), 0);
 	CHECK_EQ(strcmp(rig->text, "a-name-that-i-1"), 0);
 }
 
@@ -441,12 +438,42 @@ static void pools_load_from_a_file(struct rig *rig)
 	fclose(file);
 }
 
+static long descend(void *depth)
+{
+	char used[1024] = "";
+	struct twq_task child, *children[] = { &child };
+
+	__asm__ volatile("" : : "r"(used) : "memory");
+	twq_task_init(&child, descend, (char *)depth + 1);
+	return twq_invoke_all(twq_current_pool(), children, 1, TWQ_FOREVER) ?:
+									      twq_task_result(&child);
+}
+
+static void waits_nest_no_deeper_than_the_stack_allows(struct rig *rig)
+{
+	/* Where threads need more than 64k, as on arm64, that is refused. */
+	snprintf(rig->text, sizeof(rig->text), "core=1 max=1 stack=%ldk",
+		 max(sysconf(_SC_THREAD_STACK_MIN) / 1024, 64L));
+	make_pool(rig, rig->text);
+	CHECK_EQ(submit_as(rig, 0, descend), 0);
+	CHECK_EQ(await_result(rig, 0), -EDEADLK);
+}
+
+static void a_timed_wait_sleeps(struct rig *rig)
+{
+	long before = context_switches(gettid());
+
+	/* A wait that spun instead would never give up the CPU of its own accord. */
+	CHECK_EQ(twq_sleep(20 * TWQ_MSEC), 0);
+	CHECK(context_switches(gettid()) > before);
+}
+
 /* clang-format off */
 #define CASES(CASE) \
 	CASE(destroy_leaves_no_thread) \
 	CASE(retired_threads_do_not_pile_up_behind_a_slow_one) \
 	CASE(queueing_allocates_nothing) \
-	CASE(workers_have_names_and_block_signals) \
+	CASE(a_long_name_gives_way_to_the_workers_number) \
 	CASE(a_signal_does_not_end_a_wait) \
 	CASE(failures_are_logged_sparingly) \
 	CASE(tasks_fail_when_their_only_worker_cannot_start) \
@@ -461,7 +488,9 @@ static void pools_load_from_a_file(struct rig *rig)
 	CASE(a_signal_handler_can_shut_down_and_then_stop) \
 	CASE(a_child_refuses_work_makes_pools_and_exits) \
 	CASE(a_group_can_be_polled) \
-	CASE(pools_load_from_a_file)
+	CASE(pools_load_from_a_file) \
+	CASE(waits_nest_no_deeper_than_the_stack_allows) \
+	CASE(a_timed_wait_sleeps)
 /* clang-format on */
 
 RUN_CASES(CASES)

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=dash disable=SC2317
 #
-# What needs a stock guest: its tracing, its freezer, and run.sh's faulty disk.
+# What needs a stock guest: its tracing, its suspend, its memory, and run.sh's faulty disk.
 # shellcheck source=selftests/tap.sh
 . "$(dirname "$0")/tap.sh"
 
@@ -23,32 +23,54 @@ test_every_tracepoint_fires() {
 	contains seen 'state=terminated'
 }
 
-test_only_a_freezable_pool_freezes() {
-	local group=$PWD/freezer/workers
+test_freezable_pools_go_through_a_suspend() {
+	insmod /twq/twq_suspend.ko || { dmesg | grep twq_suspend && false; }
+	rmmod twq_suspend
+}
 
-	mkdir freezer
-	mount -t cgroup -o freezer freezer freezer
-	mkdir "$group"
-	twqctl create cold core=1 max=1 prestart=on
-	twqctl submit cold nop --wait
-	grep -lx cold-1 /proc/[0-9]*/comm | cut -d/ -f3 >"$group/tasks"
-	echo FROZEN >"$group/freezer.state"
-	twqctl submit cold nop --wait
-	echo THAWED >"$group/freezer.state"
+# The CPUs of the first worker of pool $1, once it has run a job.
+cpus_of() {
+	twqctl submit "$1" nop --wait >/dev/null
+	sed -n 's/^Cpus_allowed_list:\t//p' "$(dirname "$(grep -lx "$1-1" /proc/[0-9]*/comm)")/status"
+}
 
-	twqctl set cold freezable=on
-	twqctl submit cold spin 1ms --every 1ms
-	twqctl submit cold nop --wait
-	echo FROZEN >"$group/freezer.state"
-	wait_for grep -q FROZEN "$group/freezer.state"
-	twqctl submit cold nop >id
-	exits 1 twqctl wait cold --timeout 100ms
-	twqctl cancel cold "$(cat id)" | grep cancelled
-	echo THAWED >"$group/freezer.state"
-	twqctl submit cold nop --wait
-	twqctl destroy cold
-	wait_for rmdir "$group"
-	umount freezer
+# These guests boot with CPU 1 isolated.
+test_workers_keep_off_an_isolated_cpu_unless_it_is_named() {
+	twqctl create free core=1 max=1
+	[ "$(cpus_of free)" = 0 ]
+	twqctl set free cpus=1
+	[ "$(cpus_of free)" = 1 ]
+	twqctl set free cpus=all
+	[ "$(cpus_of free)" = 0 ]
+	twqctl destroy free
+}
+
+test_a_worker_returns_to_its_cpus() {
+	twqctl create bound core=1 max=1 cpus=1
+	[ "$(cpus_of bound)" = 1 ]
+	# This is what a cpuset does to every kthread when it isolates some other CPU.
+	taskset -p 3 "$(grep -lx bound-1 /proc/[0-9]*/comm | cut -d/ -f3)"
+	[ "$(cpus_of bound)" = 1 ]
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	twqctl submit bound nop --wait
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	[ "$(cpus_of bound)" = 1 ]
+	twqctl destroy bound
+}
+
+test_a_queue_that_does_not_fit_is_refused() {
+	local made=0
+
+	while twqctl create "large$made" max=1 core=1 queue=1048576 histograms=on 2>err; do
+		made=$((made + 1))
+	done
+	contains err 'out of memory'
+	while [ $made != 0 ]; do
+		made=$((made - 1))
+		twqctl destroy "large$made"
+	done
+	dmesg >log
+	exits 1 grep oom-killer log
 }
 
 test_scrub_finds_the_bad_sectors() {

@@ -51,7 +51,7 @@ check: all $(USER_PROGRAMS) needs-test ## run every test
 lint: needs-lint needs-user needs-vm needs-debug ## check style and types
 	@selftests/lint.sh
 
-module-%: KBUILD_OPTIONS := TWQ_BENCH=m
+module-%: KBUILD_OPTIONS := TWQ_BENCH=m TWQ_SUSPEND=m
 module-debug: KBUILD_OPTIONS := TWQ_KUNIT=m
 module-debug: needs-debug
 module-%: needs-user needs-vm

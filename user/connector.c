@@ -232,6 +232,9 @@ int twq_connector_start(const struct twq_connector_config *config, struct twq_co
 	pthread_cond_init(&connector->emptied, NULL);
 	ret = start_pools(connector, error) ?: open_listener(connector, error);
 	if (ret) {
+		if (!config->pool)
+			twq_pool_abandon(connector->handlers);
+		connector->handlers = NULL;
 		free_connector(connector);
 		return ret;
 	}

@@ -27,7 +27,7 @@ struct twq_io_thread {
 	struct twq_pool *pool;
 	struct twq_backend *backend;
 	struct twq_turns turns;
-	pthread_t id;
+	struct twq_thread thread;
 	sem_t opened;
 	int doorbell; /* an eventfd */
 	int uring_error; /* why the back end is not io_uring */
@@ -117,14 +117,13 @@ static bool twq_io_turn(struct twq_io_thread *thread)
 }
 
 /* The thread that starts this one holds the pool's mutex until @opened, so the settings stand. */
-static void *twq_io_main(void *arg)
+static void twq_io_main(struct twq_thread *self)
 {
-	struct twq_io_thread *thread = arg;
+	struct twq_io_thread *thread = container_of(self, struct twq_io_thread, thread);
 	const struct twq_config *config = &thread->pool->config;
-	char name[TWQ_THREAD_NAME_SIZE];
+	struct twq_frame frame = { .must_not_wait = true, .in_callback = true };
 
-	twq_name_thread(name, config->name, "io");
-	pthread_setname_np(pthread_self(), name);
+	twq_thread_attach(self);
 	thread->is_threads_by_choice = config->io == TWQ_IO_THREADS;
 	thread->uring_error =
 		thread->is_threads_by_choice ?
@@ -136,11 +135,12 @@ static void *twq_io_main(void *arg)
 		thread->error = twq_epoll_open(&thread->backend, thread->doorbell);
 	sem_post(&thread->opened);
 	if (thread->error)
-		return NULL;
+		return;
+	twq_frame_push(&frame, thread->pool);
 	while (twq_io_turn(thread))
 		;
+	twq_context_pop(&frame.context);
 	thread->backend->close(thread->backend);
-	return NULL;
 }
 
 static void twq_io_thread_free(struct twq_io_thread *thread)
@@ -154,6 +154,13 @@ static void twq_io_thread_free(struct twq_io_thread *thread)
 static int twq_io_thread_start(struct twq_pool *pool, struct twq_io_thread **result)
 {
 	struct twq_io_thread *thread = twq_alloc(sizeof(*thread));
+	struct twq_thread_request request = {
+		.main = twq_io_main,
+		.defaults = &pool->thread_defaults,
+		.pool_name = pool->config.name,
+		.suffix = "io",
+		.is_helper = true,
+	};
 	int ret;
 
 	if (!thread)
@@ -163,14 +170,14 @@ static int twq_io_thread_start(struct twq_pool *pool, struct twq_io_thread **res
 	thread->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (thread->doorbell < 0) {
 		ret = -errno;
-	} else if (twq_spawn(&thread->id, twq_io_main, thread, 0)) {
+	} else if (twq_thread_start(&thread->thread, &request)) {
 		ret = -ENOMEM;
 	} else {
 		while (sem_wait(&thread->opened))
 			;
 		ret = thread->error;
 		if (ret)
-			pthread_join(thread->id, NULL);
+			twq_thread_join(&thread->thread);
 	}
 	if (ret) {
 		twq_io_thread_free(thread);
@@ -251,15 +258,16 @@ static void twq_io_destroy(struct twq_pool *pool)
 		twq_list_remove(&pool->external.channels, &thread->channel.link);
 		twq_unlock_unchanged(pool);
 		twq_io_wake(&thread->channel);
-		pthread_join(thread->id, NULL);
+		twq_thread_join(&thread->thread);
 		while (twq_load_acquire(&thread->channel.ringers))
 			twq_sleep_briefly();
 		twq_io_thread_free(thread);
 	}
 	twq_free(pool->external.data);
+	pool->external.data = NULL;
 }
 
-static int twq_io_try_uring(void *arg __always_unused)
+static int twq_io_try_uring(struct twq_thread *thread __always_unused, void *arg __always_unused)
 {
 	int doorbell = eventfd(0, EFD_CLOEXEC), ret;
 	struct twq_backend *backend;
@@ -274,9 +282,9 @@ static int twq_io_try_uring(void *arg __always_unused)
 }
 
 /* A thread that has used a ring can have later system calls interrupted, so it is not the caller. */
-static int twq_io_probe(void)
+static int twq_io_probe(struct twq_pool *pool)
 {
-	int ret = twq_spawn_and_join(twq_io_try_uring, NULL, 0);
+	int ret = twq_run_trial(pool, twq_io_try_uring, NULL, 0);
 
 	return ret == -EAGAIN ? -ENOMEM : ret;
 }

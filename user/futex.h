@@ -4,8 +4,8 @@
 #define TWQ_USER_FUTEX_H
 
 #include <linux/futex.h>
+#include <linux/time_types.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -25,7 +25,9 @@ enum {
 
 static inline void twq_futex_wait(unsigned int *word, unsigned int value, int64_t deadline)
 {
-	struct timespec time = { min(deadline / TWQ_SEC, (int64_t)INT_MAX), deadline % TWQ_SEC };
+	/* On 32 bits the call takes this, whatever the size of the C library's time_t. */
+	struct __kernel_old_timespec time = { min(deadline / TWQ_SEC, (int64_t)INT_MAX),
+					      deadline % TWQ_SEC };
 
 	syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, value,
 		deadline == TWQ_FOREVER ? NULL : &time, NULL, FUTEX_BITSET_MATCH_ANY);
@@ -66,10 +68,12 @@ static inline void twq_lock(struct twq_lock *lock)
 {
 	if (unlikely(!twq_try_lock(lock)))
 		twq_lock_contended(lock);
+	twq_note_acquire(lock);
 }
 
 static inline void twq_unlock(struct twq_lock *lock)
 {
+	twq_note_release(lock);
 	if (unlikely(__atomic_exchange_n(&lock->word, TWQ_LOCK_FREE, __ATOMIC_RELEASE) ==
 		     TWQ_LOCK_WANTED))
 		twq_futex_wake(&lock->word);

@@ -13,6 +13,9 @@
  */
 int twq_pool_start_as_poller(struct twq_pool *pool);
 
+/* Destroys a pool, or NULL, that the program never got, and so without telling its hooks. */
+void twq_pool_abandon(struct twq_pool *pool);
+
 /* Writes a message into @error, which may be NULL, and returns @ret. */
 __printf(3, 4) int twq_fail(struct twq_error *error, int ret, const char *format, ...);
 

@@ -20,7 +20,9 @@
 #include <twq/core/entry.h>
 
 #include "compiler.h"
+#include "sanitizer.h"
 #include "system.h"
+#include "thread.h"
 
 #define TWQ_MAX_WORKERS 32768U
 #define TWQ_MAX_QUEUE (1U << 24)
@@ -29,6 +31,7 @@
 #define TWQ_MAX_INLINE_DEPTH 64
 #define TWQ_ALWAYS_TIME_TASKS false
 #define TWQ_HAS_ATOMIC_CONTEXT false
+#define TWQ_HAS_FREEZER false
 #define TWQ_SHELL_ENGINE (&twq_io_engine)
 
 #define twq_might_sleep() ((void)0)
@@ -51,8 +54,15 @@
 #define twq_assert_held(lock) ((void)(lock))
 #define twq_load(p) __atomic_load_n(p, __ATOMIC_RELAXED)
 #define twq_store(p, v) __atomic_store_n(p, v, __ATOMIC_RELAXED)
-#define twq_load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
-#define twq_store_release(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
+#define twq_load_acquire(p)                                                             \
+	({                                                                              \
+		__auto_type acquire_from = (p);                                         \
+		__auto_type acquired = __atomic_load_n(acquire_from, __ATOMIC_ACQUIRE); \
+		twq_note_acquire(acquire_from);                                         \
+		acquired;                                                               \
+	})
+#define twq_store_release(p, v) \
+	__atomic_store_n((typeof(p))twq_note_release(p), v, __ATOMIC_RELEASE)
 
 /* In engine.h. */
 extern const struct twq_engine twq_io_engine;
@@ -67,11 +77,6 @@ struct twq_parker {
 
 struct twq_wakeup {
 	unsigned int *word;
-};
-
-struct twq_thread {
-	pthread_t id;
-	char name[TWQ_THREAD_NAME_SIZE];
 };
 
 struct twq_context {
@@ -92,55 +97,33 @@ struct twq_fifo {
 
 static inline unsigned int twq_atomic_add(unsigned int *word, int delta)
 {
-	return __atomic_fetch_add(word, delta, __ATOMIC_SEQ_CST);
+	unsigned int old;
+
+	twq_note_release(word);
+	old = __atomic_fetch_add(word, delta, __ATOMIC_SEQ_CST);
+	twq_note_acquire(word);
+	return old;
 }
 
 static inline unsigned int twq_atomic_swap(unsigned int *word, unsigned int value)
 {
-	return __atomic_exchange_n(word, value, __ATOMIC_SEQ_CST);
+	twq_note_release(word);
+	value = __atomic_exchange_n(word, value, __ATOMIC_SEQ_CST);
+	twq_note_acquire(word);
+	return value;
 }
 
 static inline unsigned int twq_atomic_cas(unsigned int *word, unsigned int old, unsigned int value)
 {
+	twq_note_release(word);
 	__atomic_compare_exchange_n(word, &old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+	twq_note_acquire(word);
 	return old;
 }
 
 static inline bool twq_signal_pending(void)
 {
 	return false;
-}
-
-static void *twq_pthread_main(void *thread)
-{
-	twq_thread_run(thread);
-	return NULL;
-}
-
-static inline int twq_thread_start(struct twq_thread *thread, const struct twq_config *config,
-				   unsigned int stack_kib, const char *suffix)
-{
-	const struct twq_hooks *hooks = &config->hooks;
-	char name[TWQ_THREAD_NAME_SIZE];
-	sigset_t old;
-	pthread_t id;
-	int ret;
-
-	twq_name_thread(name, config->name, suffix);
-	memcpy(thread->name, name, sizeof(name));
-	if (!hooks->start_thread)
-		return twq_spawn(&id, twq_pthread_main, thread, stack_kib);
-	twq_block_signals(&old);
-	ret = hooks->start_thread(hooks->context, name, thread);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	return ret;
-}
-
-static inline void twq_thread_attach(struct twq_thread *thread)
-{
-	/* Not left to pthread_create(), which may store it after the thread has retired. */
-	thread->id = pthread_self();
-	pthread_setname_np(thread->id, thread->name);
 }
 
 static inline int twq_thread_id(void)
@@ -153,43 +136,13 @@ static inline void twq_be_punctual(void)
 	prctl(PR_SET_TIMERSLACK, 1UL);
 }
 
-static inline int twq_set_nice(int nice)
-{
-	return setpriority(PRIO_PROCESS, gettid(), nice) ? -errno : 0;
-}
-
-static inline int twq_set_cpus(const uint64_t *mask)
-{
-	return twq_bind_to_cpus(mask);
-}
-
-static inline int twq_set_freezable(bool freezable)
-{
-	return freezable ? -EOPNOTSUPP : 0;
-}
-
-static inline bool twq_is_freezing(void)
-{
-	return false;
-}
-
-static inline void twq_freeze_if_wanted(void)
+static inline void twq_thread_check_cpus(struct twq_thread *thread __always_unused)
 {
 }
 
 /* Every caller here can sleep, so nothing is ever deferred. */
 static inline void twq_defer(struct twq_deferral *deferral __always_unused)
 {
-}
-
-static inline int twq_on_scratch_thread(int (*check)(void *arg), void *arg, unsigned int stack_kib)
-{
-	return twq_spawn_and_join(check, arg, stack_kib);
-}
-
-static inline void twq_thread_join(struct twq_thread *thread)
-{
-	pthread_join(thread->id, NULL);
 }
 
 /* The model spares each use a call, and one pointer fits the room that dlopen() keeps. */

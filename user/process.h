@@ -7,6 +7,7 @@
 #include <twq/user.h>
 
 #include "internal.h"
+#include "starter.h"
 
 int twq_fail(struct twq_error *error, int ret, const char *format, ...)
 {
@@ -18,6 +19,11 @@ int twq_fail(struct twq_error *error, int ret, const char *format, ...)
 	va_end(args);
 	twq_explain(error, "%s", message);
 	return ret;
+}
+
+void twq_pool_abandon(struct twq_pool *pool)
+{
+	twq_pool_discard(pool);
 }
 
 int twq_signal_prepare(struct twq_pool *pool)
@@ -92,6 +98,7 @@ static void twq_after_fork_in_parent(void)
 static void twq_after_fork_in_child(void)
 {
 	twq_innermost_context = NULL;
+	twq_starters_forked();
 	twq_core_forked();
 }
 

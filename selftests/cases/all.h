@@ -3,6 +3,7 @@
 #include "admission.h"
 #include "policies.h"
 #include "futures.h"
+#include "callbacks.h"
 #include "lifecycle.h"
 #include "configure.h"
 #include "settings.h"
@@ -17,6 +18,7 @@
 	SUITE(admission, ADMISSION_CASES) \
 	SUITE(policies, POLICIES_CASES) \
 	SUITE(futures, FUTURES_CASES) \
+	SUITE(callbacks, CALLBACKS_CASES) \
 	SUITE(lifecycle, LIFECYCLE_CASES) \
 	SUITE(configure, CONFIGURE_CASES) \
 	SUITE(settings, SETTINGS_CASES) \

@@ -184,6 +184,32 @@ static void raising_core_starts_workers_for_spilled_tasks(struct rig *rig)
 	WAIT_FOR(runs(rig, 1) && runs(rig, 2) && runs(rig, 3));
 }
 
+static void an_eager_pool_grows_for_the_tasks_that_wait(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=2 growth=eager");
+	for (int i = 0; i < 8; i++)
+		CHECK_EQ(submit_gated(rig, i), 0);
+	CHECK_EQ(set(rig, "max=4"), 0);
+	CHECK_EQ(stats(rig)->workers, 4);
+	CHECK_EQ(set(rig, "max=16 growth=queue-first"), 0);
+	CHECK_EQ(stats(rig)->workers, 4);
+	CHECK_EQ(set(rig, "growth=eager"), 0);
+	WAIT_FOR(stats(rig)->active == 8);
+	CHECK_EQ(stats(rig)->workers, 8);
+}
+
+static void reserved_fields_must_be_zero(struct rig *rig)
+{
+	make_pool(rig, "");
+	rig->config.reserved[ARRAY_SIZE(rig->config.reserved) - 1] = 1;
+	CHECK_EQ(twq_pool_create(&rig->config, &rig->other_pool, &rig->error), -EINVAL);
+	CHECK_CONTAINS(rig->error.message, "reserved");
+	CHECK_EQ(twq_pool_configure(rig->pool, &rig->config, NULL), -EINVAL);
+	rig->config = twq_config_default();
+	rig->config.hooks.reserved[0] = rig;
+	CHECK_EQ(twq_pool_create(&rig->config, &rig->other_pool, NULL), -EINVAL);
+}
+
 /* clang-format off */
 #define CONFIGURE_CASES(CASE) \
 	CASE(an_invalid_change_changes_nothing) \
@@ -194,5 +220,7 @@ static void raising_core_starts_workers_for_spilled_tasks(struct rig *rig)
 	CASE(only_userspace_has_unbounded_queues) \
 	CASE(sections_declare_pools_and_reload) \
 	CASE(an_invalid_file_changes_nothing) \
-	CASE(raising_core_starts_workers_for_spilled_tasks)
+	CASE(raising_core_starts_workers_for_spilled_tasks) \
+	CASE(an_eager_pool_grows_for_the_tasks_that_wait) \
+	CASE(reserved_fields_must_be_zero)
 /* clang-format on */

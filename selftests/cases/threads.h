@@ -151,11 +151,102 @@ static void failures_go_to_the_log_hook(struct rig *rig)
 	CHECK_CONTAINS(rig->text, "failed with error -5");
 }
 
+/* Starts timer threads always, and workers once rig->count[1] is set. */
+static int start_no_worker_yet(void *context, const char *name, struct twq_thread *thread)
+{
+	struct rig *rig = context;
+
+	if (strstr(name, "timer") || atomic_read(&rig->count[1]))
+		return start_own_thread(name, thread);
+	/* A counter that showed this start would go down afterwards. */
+	if (rig->pool && !atomic_read(&rig->quit))
+		twq_pool_stats(rig->pool, rig->scratch);
+	atomic_inc(&rig->count[2]);
+	return -EAGAIN;
+}
+
+static void a_timer_outlasts_a_lack_of_threads(struct rig *rig)
+{
+	scratch(rig, sizeof(struct twq_stats));
+	rig->config.hooks =
+		(struct twq_hooks){ rig, .start_thread = start_no_worker_yet, .log = keep_log };
+	make_pool(rig, "name=lack core=0 max=1");
+	CHECK_EQ(twq_schedule_periodic(rig->pool, task(rig, 0), 0, TWQ_MSEC, 0), 0);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 1), 0), 0);
+	WAIT_FOR(atomic_read(&rig->count[2]) > 3);
+	CHECK_CONTAINS(rig->text, "could not be started");
+	atomic_set(&rig->count[1], 1);
+	CHECK_EQ(await_task(rig, 1), TWQ_TASK_DONE);
+	WAIT_FOR(runs(rig, 0) > 2);
+	CHECK_EQ(stats(rig)->failed, 0);
+}
+
+static void a_thread_that_fails_to_start_is_never_counted(struct rig *rig)
+{
+	const struct twq_stats *meanwhile = scratch(rig, sizeof(*meanwhile));
+
+	rig->config.hooks = (struct twq_hooks){ rig, .start_thread = start_no_worker_yet };
+	make_pool(rig, "name=lack policy=new-thread");
+	CHECK_EQ(submit(rig, 0), -ENOMEM);
+	CHECK_EQ(meanwhile->submitted + meanwhile->threads_started + meanwhile->pending, 0);
+	CHECK_EQ(twq_pool_prestart(rig->pool), -ENOMEM);
+	CHECK_EQ(meanwhile->threads_started, 0);
+}
+
+static void a_failed_create_calls_no_hook(struct rig *rig)
+{
+	rig->config.hooks =
+		(struct twq_hooks){ rig, .start_thread = start_no_worker_yet,
+				    .on_shutdown = note_shutdown, .terminated = note_termination };
+	CHECK_EQ(twq_pools_create(&rig->config, &rig->pools), 0);
+	CHECK_EQ(twq_pools_load(rig->pools, "[a] [b] prestart=on", NULL), -ENOMEM);
+	CHECK_EQ(strlen(rig->text), 0);
+}
+
+/* Runs on pool "b", and hands on to "a" only once both are shut down. */
+static long hand_on_late(void *arg)
+{
+	struct rig *rig = ((struct probe *)arg)->rig;
+	struct twq_pool *target = twq_pools_find(rig->pools, "a");
+
+	while (twq_pool_state(target) == TWQ_RUNNING)
+		pause_us(50);
+	return twq_submit(target, task(rig, 1)) ?: twq_kick(target, task(rig, 2));
+}
+
+static long bounce(void *arg)
+{
+	struct rig *rig = arg;
+	const char *other = *twq_pool_name(twq_current_pool()) == 'a' ? "b" : "a";
+
+	twq_execute(twq_pools_find(rig->pools, other), bounce, rig);
+	return 0;
+}
+
+static void a_set_takes_what_its_own_tasks_hand_on_and_still_ends(struct rig *rig)
+{
+	for (int i = 0; i < 2; i++) {
+		CHECK_EQ(twq_pools_create(&rig->config, &rig->pools), 0);
+		CHECK_EQ(twq_pools_load(rig->pools, i ? "[b] [a]" : "[a] [b]", NULL), 0);
+		twq_task_init(task(rig, 0), hand_on_late, &rig->probe[0]);
+		CHECK_EQ(twq_submit(twq_pools_find(rig->pools, "b"), task(rig, 0)), 0);
+		CHECK_EQ(twq_execute(twq_pools_find(rig->pools, "a"), bounce, rig), 0);
+		CHECK_EQ(twq_pools_destroy(rig->pools), 0);
+		rig->pools = NULL;
+		CHECK_EQ(twq_task_result(task(rig, 0)), 0);
+		CHECK_EQ(runs(rig, 1) + runs(rig, 2), 2 * (i + 1));
+	}
+}
+
 /* clang-format off */
 #define THREADS_CASES(CASE) \
 	CASE(workers_follow_their_settings) \
 	CASE(prestart_is_a_setting_too) \
 	CASE(a_hook_can_start_the_threads) \
 	CASE(hooks_fire_once_and_in_order) \
-	CASE(failures_go_to_the_log_hook)
+	CASE(failures_go_to_the_log_hook) \
+	CASE(a_timer_outlasts_a_lack_of_threads) \
+	CASE(a_thread_that_fails_to_start_is_never_counted) \
+	CASE(a_failed_create_calls_no_hook) \
+	CASE(a_set_takes_what_its_own_tasks_hand_on_and_still_ends)
 /* clang-format on */

@@ -314,6 +314,79 @@ static void a_pool_grows_for_the_timer_that_its_worker_waits_for(struct rig *rig
 	CHECK_EQ(runs(rig, 1), 1);
 }
 
+/* It is always late, since it takes longer than its period. */
+static long overrun(void *probe)
+{
+	pause_us(50);
+	return probe_run(probe);
+}
+
+static void late_periodic_tasks_starve_no_submitter(struct rig *rig)
+{
+	for (int queue = 0; queue < 2; queue++) {
+		make_pool(rig, queue ? "queue=1" : "core=1 max=1 queue=0");
+		for (int i = 0; i < 4; i++) {
+			twq_task_init(task(rig, i), overrun, &rig->probe[i]);
+			CHECK_EQ(twq_schedule_periodic(rig->pool, task(rig, i), 0, 1, 0), 0);
+		}
+		WAIT_FOR(stats(rig)->spilled);
+		CHECK_EQ(twq_submit_timed(rig->pool, task(rig, 4), PATIENCE), 0);
+		CHECK_EQ(await_task(rig, 4), TWQ_TASK_DONE);
+		destroy_pool(rig);
+	}
+}
+
+static void a_shutdown_cancels_periodic_tasks_that_are_due(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=1");
+	hold_worker(rig, 10);
+	for (int i = 0; i < 2; i++)
+		CHECK_EQ(twq_schedule_periodic(rig->pool, task(rig, i), 0, TWQ_SEC, 0), 0);
+	WAIT_FOR(stats(rig)->spilled == 1);
+	twq_shutdown(rig->pool);
+	for (int i = 0; i < 2; i++)
+		CHECK_EQ(twq_task_state(task(rig, i)), TWQ_TASK_CANCELLED);
+}
+
+static void an_ordered_pool_runs_kicks_in_their_order(struct rig *rig)
+{
+	for (int queue = 0; queue < 2; queue++) {
+		int a = 10 * queue;
+
+		make_pool(rig, queue ? "queue=9" : "core=1 max=1 queue=0 ordered=on policy=spill");
+		atomic_set(&rig->turns, 0);
+		hold_worker(rig, a);
+		CHECK_EQ(submit(rig, a + 1), 0);
+		CHECK_EQ(twq_kick(rig->pool, task(rig, a)), 0);
+		CHECK_EQ(twq_kick(rig->pool, task(rig, a + 2)), 0);
+		CHECK_EQ(submit(rig, a + 3), 0);
+		CHECK_EQ(twq_kick(rig->pool, task(rig, a)), 0);
+		CHECK_EQ(stats(rig)->submitted, 4);
+		open_gate(rig, a);
+		await_task(rig, a + 3);
+		CHECK_EQ(runs(rig, a), 2);
+		CHECK_EQ(rig->probe[a + 1].turn, 2);
+		CHECK_EQ(rig->probe[a].turn, 3);
+		CHECK_EQ(rig->probe[a + 2].turn, 4);
+	}
+}
+
+static void every_refusal_makes_a_task_new(struct rig *rig)
+{
+	make_pool(rig, "");
+	submit_range(rig, 0, 3);
+	twq_shutdown(rig->pool);
+	await_termination(rig);
+	CHECK_EQ(submit(rig, 0), -ESHUTDOWN);
+	CHECK_EQ(twq_kick(rig->pool, task(rig, 1)), -ESHUTDOWN);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 2), 0), -ESHUTDOWN);
+	CHECK_EQ(twq_schedule_periodic(rig->pool, task(rig, 3), 0, 1, 0), -ESHUTDOWN);
+	for (int i = 0; i < 4; i++) {
+		CHECK_EQ(twq_task_state(task(rig, i)), TWQ_TASK_NEW);
+		CHECK_EQ(twq_task_result(task(rig, i)), -ECANCELED);
+	}
+}
+
 /* clang-format off */
 #define TIMERS_CASES(CASE) \
 	CASE(a_pool_without_workers_runs_a_timer_on_time) \
@@ -331,5 +404,9 @@ static void a_pool_grows_for_the_timer_that_its_worker_waits_for(struct rig *rig
 	CASE(cancelled_timers_leave_nothing) \
 	CASE(a_timer_cancelled_as_it_fires_can_be_freed) \
 	CASE(a_pool_with_a_due_timer_is_not_idle) \
-	CASE(a_pool_grows_for_the_timer_that_its_worker_waits_for)
+	CASE(a_pool_grows_for_the_timer_that_its_worker_waits_for) \
+	CASE(late_periodic_tasks_starve_no_submitter) \
+	CASE(a_shutdown_cancels_periodic_tasks_that_are_due) \
+	CASE(an_ordered_pool_runs_kicks_in_their_order) \
+	CASE(every_refusal_makes_a_task_new)
 /* clang-format on */

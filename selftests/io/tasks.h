@@ -373,6 +373,68 @@ static void several_rings_share_the_load(struct rig *rig)
 	}
 }
 
+static void an_invocation_does_not_wait_behind_silent_peers(struct rig *rig)
+{
+	int ready[2];
+
+	make_io_pool(rig, "io-depth=2");
+	CHECK_EQ(pipe(ready), 0);
+	CHECK_EQ(write(ready[1], "x", 1), 1);
+	for (int i = 0; i < 9; i++)
+		prepare_pipe_read(i);
+	twq_io_prep_read(&io[9], ready[0], bytes, 1, TWQ_IO_CURRENT);
+	CHECK_EQ(twq_invoke_any(rig->pool, io_tasks, 10, PATIENCE), 9);
+}
+
+/* It takes no notice of how the last read ended. */
+static void read_for_ever(struct twq_task *task)
+{
+	atomic_inc(&the_rig->count[0]);
+	the_rig->probe[0].seen = twq_submit(twq_current_pool(), task);
+}
+
+static long keep_talking(struct rig *rig, int index __always_unused)
+{
+	fcntl(channel[1], F_SETFL, O_NONBLOCK);
+	while (!atomic_read(&rig->quit))
+		if (write(channel[1], rig->text, sizeof(rig->text)) < 0)
+			pause_us(50);
+	return 0;
+}
+
+static void a_peer_that_keeps_talking_does_not_hold_up_a_destroy(struct rig *rig)
+{
+	make_io_pool(rig, "");
+	start_helper(rig, 0, keep_talking);
+	prepare_pipe_read(0);
+	io[0].task.done = read_for_ever;
+	CHECK_EQ(start(rig, 0), 0);
+	WAIT_FOR(atomic_read(&rig->count[0]) > 10);
+	destroy_pool(rig);
+	CHECK_EQ(rig->probe[0].seen, -ESHUTDOWN);
+}
+
+static void ask_siblings_for_io(void *context)
+{
+	struct rig *rig = context;
+
+	if (*twq_pool_name(twq_current_pool()) == 'b')
+		rig->probe[0].seen = twq_io_status(twq_pools_find(rig->pools, "a"));
+}
+
+static void a_sibling_that_has_ended_has_no_rings(struct rig *rig)
+{
+	int status = choose_backend(rig);
+
+	rig->config.hooks = (struct twq_hooks){ rig, .terminated = ask_siblings_for_io };
+	CHECK_EQ(twq_pools_create(&rig->config, &rig->pools), 0);
+	CHECK_EQ(twq_pools_load(rig->pools, "[a] [b]", NULL), 0);
+	CHECK_EQ(twq_io_status(twq_pools_find(rig->pools, "a")), status);
+	CHECK_EQ(twq_pools_destroy(rig->pools), 0);
+	rig->pools = NULL;
+	CHECK_EQ(rig->probe[0].seen, -ESHUTDOWN);
+}
+
 /* clang-format off */
 #define TASKS_CASES(CASE) \
 	CASE(a_read_outlives_the_thread_that_started_it) \
@@ -391,5 +453,8 @@ static void several_rings_share_the_load(struct rig *rig)
 	CASE(the_only_worker_can_wait_for_a_continuation) \
 	CASE(stop_lets_go_of_every_buffer) \
 	CASE(destroy_cancels_only_what_waits_to_hear_from_a_peer) \
-	CASE(several_rings_share_the_load)
+	CASE(several_rings_share_the_load) \
+	CASE(an_invocation_does_not_wait_behind_silent_peers) \
+	CASE(a_peer_that_keeps_talking_does_not_hold_up_a_destroy) \
+	CASE(a_sibling_that_has_ended_has_no_rings)
 /* clang-format on */

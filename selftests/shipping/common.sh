@@ -61,7 +61,7 @@ build_program() {
 	# Not -r: pkg-config escapes the spaces in a path.
 	# shellcheck disable=SC2162
 	read -a flags < <(pkg-config --cflags --libs twq)
-	cc -Wall -Wextra -Werror -o "$@" "${flags[@]}"
+	"${CC:-cc}" -Wall -Wextra -Werror -o "$@" "${flags[@]}"
 }
 
 # A user's first two steps, with the library in use and the twqctl in folder $1.

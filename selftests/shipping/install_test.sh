@@ -112,6 +112,28 @@ test_every_declared_function_is_exported_with_a_version_and_links_from_cxx() {
 	[ "$(pkg-config --modversion twq)" = "$version" ]
 }
 
+test_thread_sanitizer_sees_through_the_installed_library() {
+	local compiler
+
+	install_here
+	for compiler in gcc clang; do
+		CC=$compiler build_program sanitized "$top/selftests/shipping/sanitized.c" -fsanitize=thread
+		setarch -R ./sanitized
+		exits 66 setarch -R ./sanitized race
+		[ "$(grep -c 'WARNING: ThreadSanitizer' err)" = 1 ]
+	done
+}
+
+test_an_exception_that_leaves_a_task_ends_the_program_wherever_it_runs() {
+	local where
+
+	install_here
+	CC=g++ build_program throwing "$top/selftests/shipping/throwing.cpp"
+	for where in worker inline caller-runs new-thread; do
+		./throwing $where
+	done
+}
+
 test_pkg_config_links_statically() {
 	install_here
 	extract_examples

@@ -265,6 +265,21 @@ static void act_signal(struct actor *actor)
 		sim_signal(client);
 }
 
+static void act_suspend(struct actor *actor)
+{
+	struct pool *pool = actor->pool;
+
+	if (!sim.traits.kernel || actor->home || pool->suspended)
+		return;
+	pool->suspended = true;
+	for (int stage = 1; stage <= 2; stage++) {
+		shell_freeze(pool->twq, stage);
+		sleep_for(any_duration());
+	}
+	shell_freeze(pool->twq, 0);
+	pool->suspended = false;
+}
+
 /* The first of the table; every repertoire has one. */
 #define SUBMITTING_ACTS 4
 
@@ -287,6 +302,7 @@ static const struct {
 	{ act_own_group, 3, .waits = true, .needs_pool = true },
 	{ act_invoke, 3, .waits = true, .needs_pool = true },
 	{ act_wait_idle, 2, .waits = true, .needs_pool = true },
+	{ act_suspend, 3, .waits = true, .needs_pool = true },
 	{ act_use_group, 3, .waits = true },
 	{ act_wait, 5, .waits = true },
 	{ act_sleep, 2, .waits = true },

@@ -94,11 +94,15 @@ static bool device_turn(struct device *device)
 
 static void device_main(void *device)
 {
+	struct twq_frame frame = { .must_not_wait = true, .in_callback = true };
+
+	twq_frame_push(&frame, ((struct device *)device)->pool);
 	while (device_turn(device))
 		;
+	twq_context_pop(&frame.context);
 }
 
-static int engine_probe(void)
+static int engine_probe(struct twq_pool *pool)
 {
 	return sim_fault("opening a ring") ? -EPERM : 0;
 }

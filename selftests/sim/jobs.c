@@ -333,7 +333,8 @@ void jobs_check_at_rest(void)
 {
 	for_each_job(job) {
 		expect(job->state != TWQ_TASK_QUEUED || !job->deadline || job->deadline > sim.now ||
-			       job->life.is_done_at_once || sim.faults,
+			       job->life.is_done_at_once || sim.faults ||
+			       (job->io == TWQ_PEER && job->pool->destroying),
 		       "job %u still waits after its deadline", job->id);
 		expect(!job->callbacks_to_start, "job %u has ended, and nobody calls its callback",
 		       job->id);

@@ -42,7 +42,7 @@ struct sim_thread {
 	int64_t deadline;
 	struct twq_lock *locks[4];
 	unsigned int lock_count;
-	bool atomic, signalled, freezing;
+	bool atomic, signalled;
 	struct twq_context *context;
 	struct activity *activity; /* this and @runs are the model's */
 	unsigned int runs;

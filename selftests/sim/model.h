@@ -31,7 +31,7 @@ struct pool {
 	int (*on_reject)(void);
 
 	/* Each is set before the call that may make it so. */
-	bool reconfigured, closing, stopping, destroying;
+	bool reconfigured, closing, stopping, destroying, suspended;
 	unsigned int most_workers;
 
 	enum twq_state state;

@@ -68,7 +68,8 @@ static void check_counters(struct pool *pool)
 	expect(now.completed >= last->completed && now.failed >= last->failed &&
 		       now.cancelled >= last->cancelled && now.discarded >= last->discarded &&
 		       now.expired >= last->expired && now.rejected >= last->rejected &&
-		       now.largest >= last->largest,
+		       now.largest >= last->largest && now.submitted >= last->submitted &&
+		       now.threads_started >= last->threads_started,
 	       "a counter goes down");
 	expect(now.workers <= now.largest && now.largest <= pool->most_workers,
 	       "%u workers, and %u at most, where max is %u", now.workers, now.largest,
@@ -123,8 +124,11 @@ static void check_nothing_waits_in_vain(struct pool *pool)
 	look_at(pool, &view);
 	stats = &view.stats;
 	config = &view.config;
-	expect(!view.in_ring || !stats->sleeping, "a task waits while a worker sleeps");
-	expect(!view.in_ring || stats->workers, "a task waits in a pool without workers");
+	expect(!view.in_ring || !stats->sleeping || (pool->suspended && config->freezable),
+	       "a task waits while a worker sleeps");
+	/* After a failed start it waits for the next try; if there is none, that is a deadlock. */
+	expect(!view.in_ring || stats->workers || sim.faults,
+	       "a task waits in a pool without workers");
 	expect(!stats->idle || stats->workers <= config->max, "an idle worker stays above max");
 	expect(stats->state < TWQ_STOP || !(view.count + stats->blocked),
 	       "tasks wait in a stopped pool");
@@ -132,6 +136,10 @@ static void check_nothing_waits_in_vain(struct pool *pool)
 	       "a submitter sleeps through a shutdown");
 	for (unsigned int i = view.count - stats->delayed; i < view.count; i++)
 		expect(view.waiting[i].time_ns > 0, "a timer is overdue, and nobody acts on it");
+	for_each_job(job)
+		expect(job->pool != pool || job->life.way != PERIODIC ||
+			       job->state != TWQ_TASK_QUEUED || stats->state == TWQ_RUNNING,
+		       "periodic job %u stays queued after a shutdown", job->id);
 	io_check_at_rest(pool, stats);
 	if (sim.faults)
 		return;
@@ -141,8 +149,7 @@ static void check_nothing_waits_in_vain(struct pool *pool)
 	expect(!stats->queued || stats->workers >= config->core || stats->state != TWQ_RUNNING,
 	       "a task waits below core");
 	expect(!stats->queued || config->growth != TWQ_GROWTH_EAGER ||
-		       stats->workers == config->max || pool->reconfigured ||
-		       stats->state != TWQ_RUNNING,
+		       stats->workers >= config->max || stats->state != TWQ_RUNNING,
 	       "a task waits below max in an eager pool");
 }
 

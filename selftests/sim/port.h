@@ -22,6 +22,7 @@
 #define TWQ_MAX_INLINE_DEPTH (sim.traits.inline_depth)
 #define TWQ_ALWAYS_TIME_TASKS (sim.traits.kernel)
 #define TWQ_HAS_ATOMIC_CONTEXT (sim.traits.kernel)
+#define TWQ_HAS_FREEZER (sim.traits.kernel)
 
 #define TWQ_SHELL_ENGINE (sim.traits.kernel ? NULL : &sim_engine)
 
@@ -54,7 +55,11 @@ struct twq_wakeup {
 	const struct twq_parker *parker;
 };
 
+struct twq_thread_defaults {
+};
+
 struct twq_thread {
+	void (*main)(struct twq_thread *thread);
 	struct sim_thread *attached;
 };
 
@@ -143,20 +148,30 @@ static inline bool twq_signal_pending(void)
 	return sim.self->signalled;
 }
 
-static inline int twq_thread_start(struct twq_thread *thread, const struct twq_config *config,
-				   unsigned int stack_kib, const char *suffix)
+void twq_thread_defaults_init(struct twq_thread_defaults *defaults)
 {
-	if (config->hooks.start_thread)
-		return config->hooks.start_thread(config->hooks.context, suffix, thread);
-	return shell_start_thread(NULL, suffix, thread);
 }
 
-static inline void twq_thread_attach(struct twq_thread *thread)
+void twq_thread_defaults_destroy(struct twq_thread_defaults *defaults)
+{
+}
+
+int twq_thread_start(struct twq_thread *thread, const struct twq_thread_request *request)
+{
+	const struct twq_hooks *hooks = request->hooks;
+
+	thread->main = request->main;
+	if (hooks && hooks->start_thread)
+		return hooks->start_thread(hooks->context, request->suffix, thread);
+	return shell_start_thread(NULL, request->suffix, thread);
+}
+
+void twq_thread_attach(struct twq_thread *thread)
 {
 	thread->attached = sim.self;
 }
 
-static inline void twq_thread_join(struct twq_thread *thread)
+void twq_thread_join(struct twq_thread *thread)
 {
 	sim_join(thread->attached);
 }
@@ -166,30 +181,25 @@ static inline int twq_thread_id(void)
 	return sim.self->id;
 }
 
-static inline int twq_set_nice(int nice)
+int twq_thread_place(struct twq_thread *thread, const struct twq_placement *placement,
+		     const char **failed_key)
 {
-	return sim_fault("setting the nice level") ? -EACCES : 0;
+	*failed_key = "nice";
+	return sim_fault("placing a thread") ? -EACCES : 0;
 }
 
-static inline int twq_set_cpus(const uint64_t *mask)
+static inline void twq_thread_check_cpus(struct twq_thread *thread)
 {
-	return sim_fault("binding to CPUs") ? -EINVAL : 0;
 }
 
-static inline int twq_set_freezable(bool freezable)
+bool twq_stack_is_low(void)
 {
-	return freezable && !sim.traits.kernel ? -EOPNOTSUPP : 0;
+	return (char *)__builtin_frame_address(0) < sim_stack(sim.self->id) + SIM_STACK_SIZE / 4;
 }
 
-static inline bool twq_is_freezing(void)
+long twq_call_guarded(twq_fn fn, void *arg)
 {
-	return sim.self->freezing;
-}
-
-static inline void twq_freeze_if_wanted(void)
-{
-	sim_might_sleep("freezing");
-	sim.self->freezing = false;
+	return fn(arg);
 }
 
 static void sim_run_deferred(void *deferral)
@@ -200,11 +210,6 @@ static void sim_run_deferred(void *deferral)
 static inline void twq_defer(struct twq_deferral *deferral)
 {
 	sim_spawn("deferred", sim_run_deferred, deferral)->detached = true;
-}
-
-static inline int twq_on_scratch_thread(int (*check)(void *arg), void *arg, unsigned int stack_kib)
-{
-	return sim_fault("starting a thread") ? -EAGAIN : check(arg);
 }
 
 #define twq_innermost_context (sim.self->context)

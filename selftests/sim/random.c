@@ -21,9 +21,7 @@ long any_body(struct job *job)
 	expect(!job->life.must_stop || twq_should_stop(), "job %u is not told to stop", job->id);
 	if (job->life.way == PERIODIC && job->life.runs > 2)
 		cancel(job);
-	if (sim.traits.kernel)
-		sim.self->freezing = one_in(16);
-	else if (!sim.self->activity->outer && one_in(200))
+	if (!sim.traits.kernel && !sim.self->activity->outer && one_in(200))
 		job_end_thread(job);
 	return one_in(8) ? -EIO : (long)job->id;
 }

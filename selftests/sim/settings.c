@@ -83,7 +83,7 @@ static void add_extras(char *text, unsigned int odds)
 	if (!sim.traits.kernel && !one_in(odds + 1))
 		append(text, "io-depth=%u io-rings=%u io=%s ", 1 + below(2), 1 + below(2),
 		       one_in(8) ? "uring" : "auto");
-	if (one_in(8 * odds))
+	if (one_in(sim.traits.kernel ? odds : 8 * odds))
 		append(text, sim.traits.kernel ? "freezable=on " : "stack=128k ");
 }
 

@@ -9,6 +9,15 @@
 #include "engine.h"
 #include "process.h"
 
+void twq_starters_forked(void)
+{
+}
+
+void shell_freeze(struct twq_pool *pool, int stage)
+{
+	twq_pool_freeze(pool, stage);
+}
+
 void shell_init(void)
 {
 	twq_core_init();
@@ -17,13 +26,14 @@ void shell_init(void)
 /* Leaves nothing of one run that could change the next. */
 void shell_reset(void)
 {
-	expect(!twq_registry.pools.length, "leak: a pool is still registered");
+	twq_for_each_registered(link)
+		sim_fail("leak: a pool is still registered");
 	twq_registry.last_number = 0;
 }
 
 static void run_thread(void *thread)
 {
-	twq_thread_run(thread);
+	((struct twq_thread *)thread)->main(thread);
 }
 
 int shell_start_thread(void *context, const char *name, struct twq_thread *thread)

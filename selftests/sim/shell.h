@@ -17,6 +17,9 @@ int twq_submit_atomic(struct twq_pool *pool, struct twq_task *task);
 int twq_submit_interruptible(struct twq_pool *pool, struct twq_task *task);
 int twq_task_wait_interruptible(struct twq_task *task, int64_t timeout_ns);
 
+/* As a suspend does: 1 while the system freezes, 2 once it has, and 0 afterwards. */
+void shell_freeze(struct twq_pool *pool, int stage);
+
 /* As an operator does: finds a pool by its name, or the next, and reads its counters. */
 bool shell_peek(const char *name, bool after, struct twq_stats *stats);
 

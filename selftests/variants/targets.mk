@@ -4,13 +4,13 @@
 VARIANTS := tsan asan arm64 i386
 
 foreign = liburing=$$(selftests/variants/liburing.sh $1) && \
-	set -- CC=$2-gcc AR=$2-ar CFLAGS='-O2 -Werror' CPPFLAGS="-isystem $$liburing/include" \
+	set -- CC=$2-gcc AR=$2-ar CFLAGS='-O2 -Werror' CPPFLAGS="-isystem $$liburing/include $4" \
 	LDFLAGS="-L$$liburing/lib -Wl,-rpath,/usr/$2/lib,--dynamic-linker,/usr/$2/lib/$3"
 
 VARIANT_tsan = set -- CFLAGS='-O1 -g1 -fsanitize=thread'
 VARIANT_asan = set -- CFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
 VARIANT_arm64 = $(call foreign,arm64,aarch64-linux-gnu,ld-linux-aarch64.so.1)
-VARIANT_i386 = $(call foreign,i386,i686-linux-gnu,ld-linux.so.2)
+VARIANT_i386 = $(call foreign,i386,i686-linux-gnu,ld-linux.so.2,-D_TIME_BITS=64)
 
 # $(call make_variant,VARIANT,GOALS). A cross compiler would not find twqctl's OpenSSL headers.
 make_variant = $(VARIANT_$1) && \

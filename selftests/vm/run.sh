@@ -1,27 +1,28 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 #
-# run.sh [-k KERNEL] [-t SECONDS] [-p PROGRAM]... [-f PATH]... [-b SECTOR]... [COMMAND]
+# run.sh [-k KERNEL] [-t SECONDS] [-p PROGRAM]... [-f PATH]... [-b SECTOR]... [-o OPTION] [COMMAND]
 #
 # Runs COMMAND, or an interactive shell, in a QEMU guest with twq.ko loaded.
 # Each PROGRAM is on its PATH, each PATH is where it is here, and so is the
 # working directory. With -b there is an 8 MiB disk, /dev/nvme0n1, on which each
-# SECTOR is unreadable. Exits as COMMAND does, or with 125 if the guest hung, fell
-# silent or logged a kernel warning.
+# SECTOR is unreadable. OPTION is for the kernel's command line. Exits as COMMAND
+# does, or with 125 if the guest hung, fell silent or logged a kernel warning.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
 build=${BUILD:-$here/../../build}
-kernel=6.12 seconds=120 programs=() paths=() bad_sectors=()
+kernel=6.12 seconds=120 programs=() paths=() bad_sectors=() option_added=
 warning='BUG[: ]|WARNING:|UBSAN:|KASAN:|Oops|Kernel panic|INFO: (task|rcu)|twq-vm: fault'
 
-while getopts k:t:p:f:b: option; do
+while getopts k:t:p:f:b:o: option; do
 	case $option in
 	k) kernel=$OPTARG ;;
 	t) seconds=$OPTARG ;;
 	p) programs+=("$OPTARG") ;;
 	f) paths+=("$OPTARG") ;;
 	b) bad_sectors+=("$OPTARG") ;;
+	o) option_added=" $OPTARG" ;;
 	*) exit 2 ;;
 	esac
 done
@@ -87,7 +88,7 @@ programs+=("$twqctl")
 pack_initramfs
 qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -nic none
 	-accel 'tcg,thread=multi' -smp 2 -m "$memory" -kernel "$image/vmlinuz"
-	-initrd "$work/initramfs" -append "$options" -serial "file:$work/console")
+	-initrd "$work/initramfs" -append "$options$option_added" -serial "file:$work/console")
 if [ ${#bad_sectors[@]} != 0 ]; then
 	truncate -s 8M "$work/disk"
 	printf '[inject-error]\nevent = "read_aio"\nerrno = "5"\nsector = "%s"\n' \

@@ -44,7 +44,9 @@ def live_pools() -> Iterator[gdb.Value]:
     registry = gdb.lookup_static_symbol("twq_registry")
     if not registry:
         raise gdb.GdbError("libtwq is not loaded yet, or has no debug information")
-    return members(registry.value()["pools"], "twq_pool", "registry_link")
+    buckets = registry.value()["pools"]
+    for bucket in range(buckets.type.range()[1] + 1):
+        yield from members(buckets[bucket], "twq_pool", "registry_link")
 
 
 def name_of(pool: gdb.Value) -> str:
@@ -124,7 +126,7 @@ class Listing(gdb.Command):
         super().__init__(f"twq {name}", gdb.COMMAND_STATUS)
 
     def invoke(self, name: str, _from_tty: bool) -> None:
-        pools = [pool for pool in live_pools() if name in ("", name_of(pool))]
+        pools = [pool for pool in sorted(live_pools(), key=name_of) if name in ("", name_of(pool))]
         if not pools:
             raise gdb.GdbError(f"no pool is named '{name}'" if name else "there are no pools")
         for pool in pools:

@@ -124,9 +124,9 @@ struct twq_hooks {
  * @histograms: time each task, at the price of three clock readings
  * @freezable: in the kernel, workers pause between tasks while the system suspends
  * @tunable: in the kernel, operators may change the settings of a driver's pool
- * @nice: of the workers, from -20 to 19; 0 leaves it as inherited
+ * @nice: of the workers, from -20 to 19; 0 is that of the pool's creator
  * @stack_kib: the size of each thread's stack, in userspace; 0 is the system's default
- * @cpus: a bit for each CPU that workers may use; none set leaves that as inherited
+ * @cpus: a bit for each CPU that workers may use; with none set, those of the pool's creator
  * @keepalive_ns: how long a spare worker stays idle before it retires
  * @grace_ns: how long twq_pool_destroy() lets tasks finish before it stops them
  * @policy: tried in turn on a task that finds the pool full

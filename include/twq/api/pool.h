@@ -185,8 +185,10 @@ int twq_pools_load(struct twq_pools *pools, const char *text, struct twq_error *
 struct twq_pool *twq_pools_find(struct twq_pools *pools, const char *name);
 
 /**
- * twq_pools_destroy() - destroy each pool, in the order they were made, and free the set
+ * twq_pools_destroy() - destroy all pools of a set together, and free it
  * @pools: the set, or NULL
+ *
+ * They all shut down at once, but until all are idle each takes what the others submit to it.
  *
  * Context: May sleep.
  * Return: 0, or -EDEADLK from a task or callback of one of them.

@@ -61,11 +61,14 @@ struct twq_task {
 	unsigned int flags;
 	struct twq_link member;
 	struct twq_heap_node timer;
-	int64_t due_ns, period_ns;
+	int64_t due_ns;
+	union {
+		int64_t period_ns, timeout_ns;
+	};
 	uint64_t missed;
 	struct twq_channel *channel;
-	int64_t timeout_ns;
-	uint64_t reserved[1];
+	uint64_t callback_buckets;
+	unsigned int incarnation, arrival;
 };
 
 /**
@@ -201,6 +204,7 @@ int twq_task_cancel(struct twq_task *task);
  * @task: its done callback may try to submit it again, but may not free it
  *
  * On return neither its function nor its callback is running or can run again.
+ * twq_task_init() makes another task, to which earlier callbacks do not belong.
  * Nothing interrupts the wait.
  *
  * Context: May sleep.

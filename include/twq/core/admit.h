@@ -33,6 +33,14 @@ static bool twq_grows_before_queueing(const struct twq_pool *pool)
 		(growth == TWQ_GROWTH_AUTO && twq_is_unbounded(pool)));
 }
 
+/* Orders a worker for each queued task that would have started one, had it come now. */
+static void twq_order_needed_workers(struct twq_pool *pool)
+{
+	while (twq_pool_state(pool) < TWQ_STOP && twq_queued(pool) &&
+	       (twq_is_understaffed(pool) || twq_grows_before_queueing(pool)))
+		twq_order_worker(pool);
+}
+
 /* For an unbounded queue, what fits until a submitter enlarges the ring. */
 static unsigned int twq_queue_limit(const struct twq_pool *pool)
 {
@@ -71,7 +79,7 @@ static inline void twq_grant_credit(struct twq_pool *pool)
 {
 	enum twq_state state = twq_pool_state(pool);
 	bool attention = !twq_line_is_empty(&pool->line[TWQ_WORKERS]) || twq_is_overstaffed(pool) ||
-			 pool->misplaced || state >= TWQ_STOP;
+			 pool->misplaced || twq_is_paused(pool) || state >= TWQ_STOP;
 	bool open = state == TWQ_RUNNING && !twq_is_understaffed(pool) && !attention;
 	int credit = 0;
 

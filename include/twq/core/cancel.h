@@ -11,8 +11,8 @@
 static void twq_request_stop(struct twq_pool *pool, struct twq_task *task)
 {
 	twq_store(&task->stop, true);
-	if (task->place == TWQ_IN_FRAME) {
-		struct twq_frame *frame = task->at.holder;
+	if (task->place == TWQ_IN_FRAME || twq_is_rerun(pool, task)) {
+		struct twq_frame *frame = twq_is_rerun(pool, task) ? pool->rerun : task->at.holder;
 
 		twq_wakeups_add(&pool->wakeups, frame->parker);
 	} else {
@@ -67,28 +67,37 @@ int twq_task_request_stop(struct twq_task *task)
 	return 0;
 }
 
-/* A task that has ended names no pool, so all of them are asked about its callback. */
+static bool twq_watch_callbacks(struct twq_pool *pool, const struct twq_task *task)
+{
+	bool in_use = false;
+
+	twq_lock(&pool->out.lock);
+	twq_for_each(link, &pool->callbacks) {
+		struct twq_frame *frame = container_of(link, struct twq_frame, callback_link);
+
+		if (twq_is_calling_back(frame, task)) {
+			frame->watched = true;
+			in_use = true;
+		}
+	}
+	twq_unlock(&pool->out.lock);
+	return in_use;
+}
+
+/* A task that has ended may outlive its pools, so it remembers only their buckets in the registry. */
 static bool twq_task_is_in_use(void *key)
 {
 	struct twq_task *task = key;
 	bool in_use = twq_task_flag_waiter(task);
 
-	if (in_use || !task->done)
+	if (in_use || !(task->flags & TWQ_HAS_CALLED_BACK))
 		return in_use;
-	twq_lock(&twq_registry.lock);
-	twq_for_each(entry, &twq_registry.pools) {
-		struct twq_pool *pool = twq_pool_of_link(entry);
-
-		twq_lock(&pool->out.lock);
-		twq_for_each(link, &pool->frames) {
-			struct twq_frame *frame = twq_frame_of_link(link);
-
-			frame->watched |= frame->ending == task;
-			in_use |= frame->ending == task;
-		}
-		twq_unlock(&pool->out.lock);
+	for (uint64_t left = task->callback_buckets; left; left &= left - 1) {
+		twq_lock(&twq_registry.lock);
+		twq_for_each(link, &twq_registry.pools[__builtin_ctzll(left)])
+			in_use |= twq_watch_callbacks(twq_pool_of_link(link), task);
+		twq_unlock(&twq_registry.lock);
 	}
-	twq_unlock(&twq_registry.lock);
 	return in_use;
 }
 

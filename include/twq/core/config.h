@@ -110,15 +110,6 @@ static unsigned int twq_policy_ceiling(enum twq_policy_kind kind)
 	return kind == TWQ_POLICY_SPILL ? TWQ_MAX_QUEUE : TWQ_MAX_WORKERS;
 }
 
-static bool twq_names_cpus(const struct twq_config *config)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(config->cpus); i++) {
-		if (config->cpus[i])
-			return true;
-	}
-	return false;
-}
-
 static int twq_check_count(const char *key, unsigned int count, unsigned int limit,
 			   struct twq_error *error)
 {
@@ -176,11 +167,25 @@ static int twq_check_io(const struct twq_config *config, struct twq_error *error
 	return 0;
 }
 
+/* A later release gives these a meaning, which a program must not ask for by accident. */
+static bool twq_uses_reserved_fields(const struct twq_config *config)
+{
+	bool used = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(config->reserved); i++)
+		used |= !!config->reserved[i];
+	for (size_t i = 0; i < ARRAY_SIZE(config->hooks.reserved); i++)
+		used |= !!config->hooks.reserved[i];
+	return used;
+}
+
 static int twq_check_config(const struct twq_config *config, struct twq_error *error)
 {
 	if (!config->io_depth && !config->io_rings)
 		return twq_invalid(
 			error, "settings must start from a preset, such as twq_config_default()");
+	if (twq_uses_reserved_fields(config))
+		return twq_invalid(error, "a reserved field is not zero; start from a preset");
 	if (twq_check_name(config->name, strnlen(config->name, TWQ_NAME_SIZE), error))
 		return -EINVAL;
 	if (twq_check_count("max", config->max, TWQ_MAX_WORKERS, error))

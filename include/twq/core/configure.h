@@ -3,6 +3,7 @@
 #ifndef TWQ_CORE_CONFIGURE_H
 #define TWQ_CORE_CONFIGURE_H
 
+#include <twq/core/drop.h>
 #include <twq/core/placement.h>
 #include <twq/core/resize.h>
 #include <twq/core/settings.h>
@@ -26,13 +27,14 @@ static int twq_out_of_memory(struct twq_error *error)
 	return -ENOMEM;
 }
 
-static int twq_try_io(const struct twq_config *config, struct twq_error *error)
+static int twq_try_io(struct twq_pool *pool, const struct twq_config *config,
+		      struct twq_error *error)
 {
 	const struct twq_engine *engine = TWQ_SHELL_ENGINE;
 	int ret = 0;
 
-	if (config->io == TWQ_IO_URING)
-		ret = engine ? engine->probe() : -EOPNOTSUPP;
+	if (config->io == TWQ_IO_URING && pool->config.io != TWQ_IO_URING)
+		ret = engine ? engine->probe(pool) : -EOPNOTSUPP;
 	if (ret)
 		twq_explain(error, "io: io_uring cannot be used here (error %d)", ret);
 	return ret;
@@ -53,11 +55,7 @@ static int twq_prepare_change(struct twq_pool *pool, struct twq_change *change,
 		return ret;
 	if (config->name[0] && strcmp(config->name, pool->config.name) != 0)
 		return twq_invalid(error, "name: a pool keeps its name, '%s'", pool->config.name);
-	if (twq_placement_differs(config, &pool->config) ||
-	    config->stack_kib != pool->config.stack_kib)
-		ret = twq_try_placement(config, error);
-	if (!ret && config->io != pool->config.io)
-		ret = twq_try_io(config, error);
+	ret = twq_try_placement(pool, config, error) ?: twq_try_io(pool, config, error);
 	if (ret)
 		return ret;
 
@@ -88,17 +86,18 @@ static int twq_order_core_workers(struct twq_pool *pool)
 static void twq_adopt_config(struct twq_pool *pool, const struct twq_config *config)
 {
 	size_t start = offsetof(struct twq_config, core), end = offsetof(struct twq_config, hooks);
+	size_t rest = end + sizeof(config->hooks);
 	const struct twq_hooks *hooks = &pool->config.hooks;
 
+	/* Each worker places itself again before its next task. */
 	if (twq_placement_differs(config, &pool->config)) {
-		pool->had_nice |= pool->config.nice;
-		pool->had_cpus |= twq_names_cpus(&pool->config);
-		pool->had_freezing |= pool->config.freezable;
-		twq_renew_placement(pool);
+		pool->placement++;
+		pool->misplaced = pool->placed;
 	}
 	if (config->io != pool->config.io || config->io_rings != pool->config.io_rings)
 		pool->external.started = false;
 	memcpy((char *)&pool->config + start, (const char *)config + start, end - start);
+	memcpy((char *)&pool->config + rest, (const char *)config + rest, sizeof(*config) - rest);
 	twq_store(&pool->stack_kib, config->stack_kib);
 	twq_store(&pool->room, min(config->queue, TWQ_MAX_QUEUE) + config->max);
 	pool->out.timed = config->histograms;
@@ -106,8 +105,9 @@ static void twq_adopt_config(struct twq_pool *pool, const struct twq_config *con
 	pool->out.observed = TWQ_ALWAYS_TIME_TASKS || pool->out.hooked ||
 			     twq_has_policy(config, TWQ_POLICY_REPORT);
 	twq_recall_all(pool);
-	while (twq_pool_state(pool) < TWQ_STOP && twq_queued(pool) && twq_is_understaffed(pool))
-		twq_order_worker(pool);
+	if (!config->ordered)
+		twq_unqueue_rerun(pool);
+	twq_order_needed_workers(pool);
 	if (config->prestart)
 		twq_order_core_workers(pool);
 }

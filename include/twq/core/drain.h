@@ -76,12 +76,29 @@ static bool twq_abandon(struct twq_pool *pool, struct twq_entry entry, enum twq_
 	return !decided;
 }
 
-/* After a thread failed to start: if no worker is left, nothing may go on waiting for one. */
+#define TWQ_FIRST_RETRY_NS TWQ_MSEC
+#define TWQ_LAST_RETRY_NS TWQ_SEC
+
+/*
+ * After a thread failed to start. Tasks wait while the timekeeper tries again, less and less often.
+ * If there is no worker and nobody to try, or a destroy has tried in vain, they fail.
+ */
 static void twq_fail_orphans(struct twq_pool *pool)
 {
 	struct twq_line *line = &pool->line[TWQ_WORKERS];
 	struct twq_entry entry;
 
+	if (pool->time.has_keeper && twq_runnable(pool) &&
+	    !(pool->destroying && pool->retry.delay == TWQ_LAST_RETRY_NS)) {
+		if (!twq_workers(pool))
+			twq_refuse_line(pool, line, -ENOMEM);
+		if (pool->retry.time)
+			return;
+		pool->retry.delay =
+			min(2 * pool->retry.delay ?: TWQ_FIRST_RETRY_NS, TWQ_LAST_RETRY_NS);
+		pool->retry.time = twq_deadline(pool->retry.delay);
+		return;
+	}
 	/* The flag keeps callbacks that submit, and fail in turn, from nesting. */
 	if (pool->failing)
 		return;
@@ -97,11 +114,18 @@ static void twq_fail_orphans(struct twq_pool *pool)
 
 static void twq_cancel_periodic(struct twq_pool *pool)
 {
+	struct twq_list *periodic = &pool->time.periodic;
 	struct twq_entry entry;
 
-	while (twq_pool_state(pool) < TWQ_STOP &&
-	       twq_take_first(pool, &pool->time.periodic, &entry))
-		twq_abandon(pool, entry, TWQ_TASK_CANCELLED, NULL);
+	/* One that is running ends by itself, so it goes to the back. */
+	for (unsigned int left = periodic->length;
+	     left && periodic->first && twq_pool_state(pool) < TWQ_STOP; left--) {
+		struct twq_task *task = twq_task_of_member(twq_list_pop(periodic));
+
+		twq_list_append(periodic, &task->member);
+		if (twq_take_task(pool, task, &entry))
+			twq_abandon(pool, entry, TWQ_TASK_CANCELLED, NULL);
+	}
 }
 
 static size_t twq_cancel_backlog(struct twq_pool *pool, const struct twq_heir *heir)

@@ -45,12 +45,25 @@ static void twq_spread_locked(struct twq_pool *pool, struct twq_news news)
 	twq_step_back_in(pool);
 }
 
-/* Needs only the out-lock. */
-static inline void twq_begin_done(struct twq_frame *frame, const struct twq_task *task)
+/*
+ * Needs only the out-lock. A callback may free its task, and another may be made at that address.
+ * So the first callback after twq_task_init() gives the task a number that tells the two apart.
+ */
+static inline void twq_begin_done(struct twq_pool *pool, struct twq_frame *frame,
+				  struct twq_task *task)
 {
+	if (!(task->flags & TWQ_HAS_CALLED_BACK)) {
+		task->flags |= TWQ_HAS_CALLED_BACK;
+		task->incarnation = pool->incarnations++;
+		task->callback_buckets = 0;
+	}
+	task->callback_buckets |= 1ULL << pool->bucket;
+	twq_list_append(&pool->callbacks, &frame->callback_link);
 	frame->ending = task;
+	frame->incarnation = task->incarnation;
 	frame->ending_group = task->group;
 	frame->continuing = twq_is_external(task);
+	frame->was_cancelled = task->outcome == TWQ_TASK_CANCELLED;
 }
 
 /* Needs only the out-lock. Returns the news that the end of the callback is. */
@@ -58,6 +71,7 @@ static inline struct twq_news twq_finish_done(struct twq_frame *frame)
 {
 	struct twq_news news = { .task = frame->watched ? frame->ending : NULL };
 
+	twq_list_remove(&frame->pool->callbacks, &frame->callback_link);
 	frame->ending = NULL;
 	frame->ending_group = NULL;
 	frame->watched = false;
@@ -74,9 +88,9 @@ static void twq_hand_back(struct twq_pool *pool, struct twq_task *task, enum twq
 	struct twq_group *group;
 
 	if (done) {
-		struct twq_frame frame = {};
+		struct twq_frame frame = { .rejecting = state == TWQ_TASK_DISCARDED };
 
-		twq_begin_done(&frame, task);
+		twq_begin_done(pool, &frame, task);
 		group = twq_task_end(pool, task, state, result, &news);
 		twq_callback_enter(&frame, pool);
 		twq_spread(news);
@@ -103,7 +117,7 @@ static void twq_drop(struct twq_pool *pool, struct twq_entry entry, enum twq_tas
 	pool->out.ended[why]++;
 	if (has_heir || (!task && hooks->on_drop)) {
 		struct twq_entry call = twq_entry_call(entry);
-		struct twq_frame frame = {};
+		struct twq_frame frame = { .rejecting = why == TWQ_TASK_DISCARDED };
 
 		twq_callback_enter(&frame, pool);
 		if (has_heir)
@@ -135,40 +149,11 @@ static void twq_continue(struct twq_pool *pool, struct twq_task *task, long resu
 		twq_end_as_decided(pool, task);
 }
 
-/* Takes a task out of wherever it waits; false if it does not. */
-static bool twq_unqueue(struct twq_pool *pool, struct twq_task *task)
-{
-	switch (task->place) {
-	case TWQ_IN_RING:
-		twq_ring_remove(&pool->ring, task->at.slot);
-		break;
-	case TWQ_IN_TICKET:
-		twq_withdraw_ticket(pool, task->at.holder, 0);
-		break;
-	case TWQ_IN_WORKER_LINE:
-		twq_list_remove(&pool->line[TWQ_WORKERS].urgent, &task->at.link);
-		break;
-	case TWQ_IN_ENGINE_LINE:
-		twq_list_remove(&pool->line[task->resource].urgent, &task->at.link);
-		break;
-	case TWQ_IN_TIMER:
-	case TWQ_ON_SHELF:
-		twq_timer_clear(pool, task);
-		break;
-	case TWQ_IN_OUTBOX:
-		twq_list_remove(&task->channel->outbox, &task->at.link);
-		pool->external.in_flight[task->resource]--;
-		break;
-	default:
-		return false;
-	}
-	task->place = TWQ_IN_TRANSIT;
-	return true;
-}
-
 /* Ends a task unless it has started; returns whether it did. */
 static bool twq_withdraw(struct twq_pool *pool, struct twq_task *task, enum twq_task_status why)
 {
+	if (twq_is_rerun(pool, task))
+		twq_unqueue_rerun(pool);
 	if (task->outcome || !twq_unqueue(pool, task))
 		return false;
 	twq_drop(pool, twq_entry_of(task), why, NULL);

@@ -15,9 +15,47 @@ enum twq_resource {
 };
 
 /* In task->flags, above those of twq_schedule_periodic(). */
+#define TWQ_HAS_CALLED_BACK (1U << 28) /* task->incarnation and task->callback_buckets are set */
 #define TWQ_IN_ORDER (1U << 29) /* no policy may run it ahead of those before it */
 #define TWQ_HAS_TIMEOUT (1U << 30) /* each submit sets its deadline from task->timeout_ns */
 #define TWQ_WAS_SCHEDULED (1U << 31) /* task->missed is set */
+
+/* How far the system is into a suspend. */
+enum twq_freezing {
+	TWQ_THAWED,
+	TWQ_FREEZING, /* running tasks have yet to return */
+	TWQ_FROZEN,
+};
+
+/* A thread for the port to start. */
+struct twq_thread_request {
+	void (*main)(struct twq_thread *thread); /* it calls twq_thread_attach() first */
+	const struct twq_thread_defaults *defaults;
+	const struct twq_hooks *hooks; /* if not NULL, @main is twq_thread_run() */
+	const char *pool_name, *suffix;
+	unsigned int stack_kib;
+	bool is_helper; /* it runs no task, and so takes no signal */
+};
+
+/* The settings that a worker applies to itself. Zero stands for the pool's default. */
+struct twq_placement {
+	int nice;
+	uint64_t cpus[TWQ_MAX_CPUS / 64];
+};
+
+static inline bool twq_has_cpu(const uint64_t *mask, unsigned int cpu)
+{
+	return cpu < TWQ_MAX_CPUS && mask[cpu / 64] >> cpu % 64 & 1;
+}
+
+static inline bool twq_names_cpus(const uint64_t *mask)
+{
+	for (size_t i = 0; i < TWQ_MAX_CPUS / 64; i++) {
+		if (mask[i])
+			return true;
+	}
+	return false;
+}
 
 /* With @fn, a twq_execute() call. Without, @arg is a task, or NULL in a blank. */
 struct twq_entry {

@@ -83,6 +83,7 @@ static void twq_frame_push(struct twq_frame *frame, struct twq_pool *pool)
 	frame->pool = pool;
 	frame->outer = twq_current_frame();
 	frame->depth = frame->outer ? frame->outer->depth + 1 : 0;
+	frame->must_not_wait |= frame->outer && frame->outer->must_not_wait;
 	frame->parker = twq_choose_parker(frame->outer, &frame->own_parker);
 	twq_context_push(&frame->context);
 }

@@ -30,11 +30,17 @@ static bool twq_task_is_awaited(void *task)
 	return twq_task_is_pending(task);
 }
 
+static bool twq_is_calling_back(const struct twq_frame *frame, const struct twq_task *task)
+{
+	return frame->ending == task && (twq_load(&task->flags) & TWQ_HAS_CALLED_BACK) &&
+	       frame->incarnation == task->incarnation;
+}
+
 /* Whether the caller is, however indirectly, the task's function or its callback. */
 static bool twq_is_in_use_here(const struct twq_task *task)
 {
 	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
-		if ((frame->ending == task && task->done) ||
+		if (twq_is_calling_back(frame, task) ||
 		    (frame->running && twq_entry_task(frame->entry) == task))
 			return true;
 	}
@@ -60,7 +66,7 @@ static bool twq_may_help(struct twq_pool *pool, const struct twq_patience *patie
 	const struct twq_frame *frame = patience->frame;
 
 	return frame && patience->deadline == TWQ_FOREVER && twq_is_worker_of(pool) &&
-	       !frame->in_callback && frame->depth < TWQ_MAX_INLINE_DEPTH &&
+	       !frame->in_callback && frame->depth < TWQ_MAX_INLINE_DEPTH && !twq_stack_is_low() &&
 	       !pool->config.ordered && twq_pool_state(pool) < TWQ_STOP &&
 	       !twq_frame_must_stop(frame);
 }
@@ -93,9 +99,11 @@ static int twq_stalled_wait(struct twq_pool *pool, struct twq_stall *stall,
 	int ret;
 
 	twq_stall_begin(pool, stall, patience);
+	pool->task_waiters++;
 	twq_unlock_pool(pool);
 	ret = twq_wait_on(stall->key, must_wait, patience);
 	twq_lock_pool(pool);
+	pool->task_waiters--;
 	twq_stall_end(pool, stall, patience);
 	return ret == -EDEADLK && stall->is_to_retry ? 0 : ret;
 }

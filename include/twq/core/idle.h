@@ -52,7 +52,7 @@ static bool twq_search(struct twq_pool *pool, struct twq_worker *worker, int64_t
 			continue;
 		}
 		twq_lock(&pool->out.lock);
-		attention = pool->out.attention || twq_is_freezing();
+		attention = pool->out.attention;
 		found = !attention && twq_worker_take(pool, worker);
 		twq_unlock(&pool->out.lock);
 	} while (!found && !attention && spin_ns && !twq_has_passed(deadline));
@@ -81,7 +81,8 @@ static bool twq_search_before_sleep(struct twq_pool *pool, struct twq_worker *wo
 /* Needs the pool locked. When an idle worker's keep-alive runs out. */
 static int64_t twq_retirement_time(const struct twq_pool *pool, const struct twq_worker *worker)
 {
-	if (twq_workers(pool) <= pool->config.core && !pool->config.core_timeout)
+	if ((twq_workers(pool) <= pool->config.core && !pool->config.core_timeout) ||
+	    (twq_is_paused(pool) && twq_runnable(pool)))
 		return TWQ_FOREVER;
 	return twq_time_add(worker->idle_since, pool->config.keepalive_ns);
 }
@@ -89,7 +90,7 @@ static int64_t twq_retirement_time(const struct twq_pool *pool, const struct twq
 /* Needs the pool locked, and unlocks it. Returns as a searcher. */
 static void twq_worker_sleep(struct twq_pool *pool, struct twq_worker *worker, int64_t deadline)
 {
-	struct twq_patience patience = { .deadline = deadline, .signals = TWQ_FREEZABLE };
+	struct twq_patience patience = { .deadline = deadline };
 
 	worker->asleep = 1;
 	twq_list_append(&pool->in.sleepers, &worker->sleep_link);
@@ -126,14 +127,13 @@ static bool twq_worker_find_task(struct twq_pool *pool, struct twq_worker *worke
 
 	worker->idle_since = 0;
 	do {
-		twq_freeze_if_wanted();
 		twq_lock_pool(pool);
 		twq_atomic_add(&pool->searchers, -1);
 		twq_worker_catch_up(pool, worker);
 		if (twq_is_overstaffed(pool) || twq_pool_state(pool) >= TWQ_STOP)
 			return false;
 		twq_serve_line(pool, TWQ_WORKERS, true);
-		if (twq_worker_take(pool, worker)) {
+		if (!twq_is_paused(pool) && twq_worker_take(pool, worker)) {
 			twq_unlock_pool(pool);
 			break;
 		}

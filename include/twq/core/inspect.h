@@ -26,7 +26,8 @@ void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats)
 	}
 	stats->io = twq_in_flight(pool);
 	stats->one_off = pool->one_offs;
-	stats->pending = twq_backlog(pool) + pool->out.busy - pool->out.notifying + pool->elsewhere;
+	stats->pending = twq_backlog(pool) + pool->out.busy - pool->out.notifying +
+			 pool->elsewhere - pool->starting - !!pool->rerun;
 	stats->submitted = pool->in.submitted;
 	stats->completed = pool->out.ended[TWQ_TASK_DONE];
 	stats->failed = pool->out.ended[TWQ_TASK_FAILED];

@@ -28,6 +28,7 @@ static int twq_invocation_begin(struct twq_invocation *call, struct twq_pool *po
 	call->model = (struct twq_request){
 		.group = &call->group,
 		.patience = &call->patience,
+		.passes_peers = true,
 		/* A worker that waited for room might be the one to make it. */
 		.continues = twq_is_member_in(pool) ||
 			     (twq_is_worker_of(pool) && twq_pool_state(pool) == TWQ_RUNNING),

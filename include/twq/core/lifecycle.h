@@ -8,19 +8,14 @@
 #include <twq/core/registry.h>
 #include <twq/core/shutdown.h>
 
-int twq_pool_destroy(struct twq_pool *pool)
+/* Shuts down, and cancels what might never come. Returns when the grace is over. */
+static int64_t twq_begin_destroy(struct twq_pool *pool)
 {
-	/* Nothing interrupts it: the caller could not tell what is left to free. */
-	struct twq_patience patience = {};
 	struct twq_entry timer;
-
-	if (!pool)
-		return 0;
-	if (twq_frame_in(pool))
-		return -EDEADLK;
+	int64_t deadline;
 
 	twq_lock_pool(pool);
-	patience.deadline = twq_deadline(pool->config.grace_ns);
+	deadline = twq_deadline(pool->config.grace_ns);
 	twq_store(&pool->destroying, true);
 	twq_close(pool, TWQ_SHUTDOWN, NULL);
 	twq_review_channels(pool);
@@ -32,6 +27,20 @@ int twq_pool_destroy(struct twq_pool *pool)
 			twq_abandon(pool, timer, TWQ_TASK_CANCELLED, NULL);
 	}
 	twq_unlock_pool(pool);
+	return deadline;
+}
+
+int twq_pool_destroy(struct twq_pool *pool)
+{
+	/* Nothing interrupts it: the caller could not tell what is left to free. */
+	struct twq_patience patience = {};
+
+	if (!pool)
+		return 0;
+	if (twq_frame_in(pool))
+		return -EDEADLK;
+
+	patience.deadline = twq_begin_destroy(pool);
 	/* The wait ends under the pool's bucket lock, as twq_lock_owner() needs. */
 	if (twq_wait_on(pool, twq_is_alive, &patience)) {
 		twq_shutdown_now(pool, NULL, NULL);
@@ -46,10 +55,19 @@ int twq_pool_destroy(struct twq_pool *pool)
 	if (pool->external.channels.length)
 		pool->external.engine->destroy(pool);
 	twq_unpublish(pool->publication);
+	twq_thread_defaults_destroy(&pool->thread_defaults);
 	if (!pool->forked)
 		twq_unregister(pool);
 	twq_pool_put(pool);
 	return 0;
+}
+
+/* Destroys a pool, or NULL, that its creator never got, and so without telling its hooks. */
+static void twq_pool_discard(struct twq_pool *pool)
+{
+	if (pool)
+		twq_store(&pool->is_discarded, true);
+	twq_pool_destroy(pool);
 }
 
 static void twq_init_locks(struct twq_pool *pool)
@@ -67,8 +85,7 @@ int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
 
 	if (!config || !result)
 		return twq_invalid(error, "the settings or the place for the pool is NULL");
-	ret = twq_check_config(config, error) ?: twq_try_placement(config, error);
-	ret = ret ?: twq_try_io(config, error);
+	ret = twq_check_config(config, error);
 	if (ret)
 		return ret;
 	pool = twq_alloc(sizeof(*pool));
@@ -78,21 +95,28 @@ int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
 	}
 	twq_init_locks(pool);
 	twq_ring_move(&pool->ring, &storage);
-	pool->config = *config;
+	twq_thread_defaults_init(&pool->thread_defaults);
 	pool->external.engine = TWQ_SHELL_ENGINE;
 	pool->references = 1;
+	ret = twq_try_placement(pool, config, error) ?: twq_try_io(pool, config, error);
+	pool->config = *config;
+	pool->placement = config->nice || twq_names_cpus(config->cpus);
 	/* Operators can reach it once it has a name, but must not change it half made. */
 	pool->mutex = 1;
-	if (!twq_register(pool)) {
+	if (!ret && !twq_register(pool)) {
 		twq_explain(error, "name: there is a pool called '%s' already", config->name);
+		ret = -EEXIST;
+	}
+	if (ret) {
+		twq_thread_defaults_destroy(&pool->thread_defaults);
 		twq_pool_put(pool);
-		return -EEXIST;
+		return ret;
 	}
 	pool->publication = twq_publish(pool);
 
 	twq_lock_pool(pool);
 	if (twq_commit_config(pool, config)) {
-		twq_pool_destroy(pool);
+		twq_pool_discard(pool);
 		twq_explain(error, "prestart: cannot start %u workers", config->core);
 		return -ENOMEM;
 	}
@@ -115,7 +139,7 @@ static inline void twq_core_init(void)
  */
 static inline void twq_core_forked(void)
 {
-	twq_for_each(link, &twq_registry.pools) {
+	twq_for_each_registered(link) {
 		struct twq_pool *pool = twq_pool_of_link(link);
 
 		*pool = (struct twq_pool){
@@ -129,7 +153,7 @@ static inline void twq_core_forked(void)
 		twq_has_forked = true;
 	}
 	memset(twq_buckets, 0, sizeof(twq_buckets));
-	twq_registry.pools = (struct twq_list){};
+	memset(twq_registry.pools, 0, sizeof(twq_registry.pools));
 	twq_core_init();
 }
 

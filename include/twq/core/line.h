@@ -17,6 +17,7 @@ struct twq_ticket {
 	struct twq_parker *parker; /* NULL if spilled */
 	unsigned int waiting;
 	int answer;
+	unsigned int arrival; /* the line's count of urgent tasks when it was issued */
 	bool naps; /* its submitter will wake by itself; see block.h */
 	/* Spilled twq_execute() calls that stand behind @entry, and take its place in turn. */
 	unsigned short served, sharers, room;
@@ -57,10 +58,11 @@ static bool twq_place_from_line(struct twq_pool *pool, enum twq_resource resourc
 	return true;
 }
 
-/* Takes a task that cannot be refused. It gets room before any submitter does. */
+/* Takes a task that cannot be refused. twq_urgent_is_next() says when it gets room. */
 static void twq_line_up(struct twq_pool *pool, enum twq_resource resource, struct twq_task *task)
 {
 	task->traits |= TWQ_URGENT;
+	task->arrival = pool->line[resource].arrivals++;
 	task->place = resource == TWQ_WORKERS ? TWQ_IN_WORKER_LINE : TWQ_IN_ENGINE_LINE;
 	twq_list_append(&pool->line[resource].urgent, &task->at.link);
 }
@@ -79,6 +81,7 @@ static void twq_issue_ticket(struct twq_ticket *ticket)
 		task->at.holder = ticket;
 	}
 	ticket->waiting = 1;
+	ticket->arrival = ticket->line->arrivals;
 	ticket->line->spilled += !ticket->parker;
 	ticket->line->blocked += !!ticket->parker;
 	twq_list_append(&ticket->line->tickets, &ticket->link);
@@ -90,7 +93,7 @@ static inline bool twq_share_last_ticket(struct twq_line *line, struct twq_entry
 	struct twq_ticket *last =
 		line->tickets.last ? twq_ticket_of_link(line->tickets.last) : NULL;
 
-	if (!last || last->sharers == last->room)
+	if (!last || last->sharers == last->room || last->arrival != line->arrivals)
 		return false;
 	last->sharer[last->sharers++] = entry;
 	line->spilled++;
@@ -141,23 +144,47 @@ static void twq_refuse_line(struct twq_pool *pool, struct twq_line *line, int er
 	}
 }
 
+/*
+ * Urgent tasks go first, but only those that were in line when one first passed the head ticket.
+ * Then that ticket has its turn, so tasks that keep coming back starve nobody. In an ordered pool
+ * nobody passes at all.
+ */
+static bool twq_urgent_is_next(const struct twq_pool *pool, const struct twq_line *line)
+{
+	unsigned int end = line->round_end;
+
+	if (!line->urgent.length || !line->tickets.length)
+		return line->urgent.length;
+	if (line != &pool->line[TWQ_WORKERS] && line != &pool->line[TWQ_ENGINE])
+		return true;
+	if (pool->config.ordered)
+		end = twq_ticket_of_link(line->tickets.first)->arrival;
+	else if (!line->in_round)
+		return true;
+	return (int)(twq_task_of_link(line->urgent.first)->arrival - end) < 0;
+}
+
 static noinline void twq_admit_from_line(struct twq_pool *pool, enum twq_resource resource,
 					 bool may_start)
 {
 	struct twq_line *line = &pool->line[resource];
 
-	while (line->urgent.length) {
-		struct twq_entry entry = twq_entry_of(twq_task_of_link(line->urgent.first));
+	while (!twq_line_is_empty(line)) {
+		bool is_urgent = twq_urgent_is_next(pool, line);
+		struct twq_ticket *ticket =
+			is_urgent ? NULL : twq_ticket_of_link(line->tickets.first);
+		struct twq_entry entry =
+			is_urgent ? twq_entry_of(twq_task_of_link(line->urgent.first)) :
+				    ticket->entry;
 
-		if (!twq_place_from_line(pool, resource, may_start, &line->urgent, entry))
+		if (!twq_place_from_line(pool, resource, may_start,
+					 is_urgent ? &line->urgent : NULL, entry))
 			return;
-	}
-	while (line->tickets.length) {
-		struct twq_ticket *ticket = twq_ticket_of_link(line->tickets.first);
-
-		if (!twq_place_from_line(pool, resource, may_start, NULL, ticket->entry))
-			return;
-		twq_answer_ticket(pool, ticket, 0);
+		if (!is_urgent)
+			twq_answer_ticket(pool, ticket, 0);
+		if (!line->in_round)
+			line->round_end = line->arrivals;
+		line->in_round = is_urgent && line->tickets.length;
 	}
 }
 

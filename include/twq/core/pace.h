@@ -111,8 +111,7 @@ static void twq_stand_aside(struct twq_pool *pool, struct twq_pace *pace)
 		twq_pause(pool, pause);
 		twq_between_tasks();
 		finished = twq_load(&pool->out.finished) - finished;
-		if (finished * (pace->task_ns + pace->task_ns / 8) < twq_now() - start ||
-		    twq_is_freezing())
+		if (finished * (pace->task_ns + pace->task_ns / 8) < twq_now() - start)
 			break;
 	}
 	pace->patience = pause == TWQ_NEXT_ASIDE_NS ? 0 :

@@ -15,12 +15,30 @@
 /* With these a ticket still fits in a page, and so can be freed under any lock. */
 #define TWQ_MAX_SHARERS 250U
 
-/* A policy could wait, or run a task whose callback submits again, without end. */
 static inline bool twq_in_callback(void)
 {
 	struct twq_frame *frame = twq_current_frame();
 
 	return frame && frame->in_callback;
+}
+
+/* Whether a policy of @pool has called the caller back. It would do so again, without end. */
+static bool twq_is_rejecting(const struct twq_pool *pool)
+{
+	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
+		if (frame->pool == pool && frame->rejecting)
+			return true;
+	}
+	return false;
+}
+
+/* A callback that submits its task again would otherwise use up any stack. */
+static bool twq_is_too_deep(void)
+{
+	struct twq_frame *frame = twq_current_frame();
+
+	return frame &&
+	       ((frame->in_callback && frame->depth >= TWQ_MAX_INLINE_DEPTH) || twq_stack_is_low());
 }
 
 static void twq_run_in_caller(struct twq_pool *pool, struct twq_entry entry,
@@ -30,14 +48,6 @@ static void twq_run_in_caller(struct twq_pool *pool, struct twq_entry entry,
 	pool->ran_in_caller++;
 	pool->elsewhere++;
 	twq_run_elsewhere(pool, entry, signals, 0);
-}
-
-static int twq_policy_caller_runs(struct twq_pool *pool, struct twq_request *request)
-{
-	if (request->may_not_wait)
-		return -EAGAIN;
-	twq_run_in_caller(pool, request->entry, request->signals);
-	return TWQ_RAN_IN_CALLER;
 }
 
 static bool twq_may_drop(const struct twq_pool *pool, const struct twq_request *request,
@@ -110,7 +120,7 @@ static int twq_policy_block(struct twq_pool *pool, struct twq_request *request, 
 static int twq_policy_new_thread(struct twq_pool *pool, struct twq_request *request,
 				 unsigned int limit)
 {
-	if (pool->one_offs >= limit)
+	if (pool->one_offs >= limit || twq_is_paused(pool))
 		return -EAGAIN;
 	pool->one_offs++;
 	pool->elsewhere++;
@@ -163,9 +173,19 @@ static int twq_policy_spill(struct twq_pool *pool, struct twq_request *request, 
 	return 0;
 }
 
+static int twq_policy_caller_runs(struct twq_pool *pool, struct twq_request *request)
+{
+	if (request->may_not_wait)
+		return -EAGAIN;
+	if (twq_is_too_deep())
+		return twq_policy_spill(pool, request, TWQ_MAX_QUEUE);
+	twq_run_in_caller(pool, request->entry, request->signals);
+	return TWQ_RAN_IN_CALLER;
+}
+
 static int twq_policy_report(struct twq_pool *pool, struct twq_request *request)
 {
-	struct twq_frame frame = {};
+	struct twq_frame frame = { .rejecting = true };
 
 	if (!twq_rate_limit(&pool->reports))
 		return -EAGAIN;
@@ -186,7 +206,7 @@ static int twq_policy_custom(struct twq_pool *pool, struct twq_request *request)
 {
 	const struct twq_hooks *hooks = &pool->config.hooks;
 	struct twq_entry call = twq_entry_call(request->entry);
-	struct twq_frame frame = {};
+	struct twq_frame frame = { .rejecting = true };
 	int verdict, ret;
 
 	/* The hook may pass the task to another pool. */
@@ -249,8 +269,12 @@ static bool twq_passes_on(int ret)
 static int twq_apply_policies(struct twq_pool *pool, struct twq_request *request)
 {
 	struct twq_policy chain[TWQ_POLICY_CHAIN];
+	struct twq_frame *frame = twq_current_frame();
 	int ret;
 
+	if (twq_is_rejecting(pool))
+		return -EAGAIN;
+	request->may_not_wait |= frame && frame->must_not_wait;
 	/* A copy, since the settings may change while a policy has the pool unlocked. */
 	memcpy(chain, pool->config.policy, sizeof(chain));
 	ret = twq_apply_policy(pool, request, &chain[0]);

@@ -35,8 +35,13 @@ struct twq_frame {
 	int64_t returned_at; /* only its own thread looks */
 	const struct twq_task *ending; /* O: it is calling this task's done */
 	const struct twq_group *ending_group; /* O: and this is that task's group */
+	unsigned int incarnation; /* O: that task's */
+	struct twq_link callback_link; /* O: in pool->callbacks meanwhile */
+	bool was_cancelled; /* O: likewise */
 	bool watched; /* O: twq_task_cancel_sync() waits for that */
 
+	bool must_not_wait; /* the thread keeps time, carries I/O or counts as idle */
+	bool rejecting; /* a reject policy has caused this callback */
 	bool serves_outer; /* it runs a task that is the outer one's to stop */
 	bool in_callback; /* only its own thread looks */
 	bool continuing; /* likewise: the callback continues an external task */
@@ -64,6 +69,7 @@ struct twq_worker {
 	struct twq_thread thread;
 	enum twq_role role;
 	unsigned int number;
+	struct twq_start *start; /* B: see staff.h */
 	struct twq_link sleep_link; /* I: in pool->in.sleepers while @asleep */
 	unsigned int asleep; /* I; the worker reads it without */
 	int64_t idle_since; /* this and the rest: only the worker looks */
@@ -80,6 +86,9 @@ struct twq_line {
 	struct twq_list urgent; /* tasks that were taken and cannot be refused */
 	struct twq_list tickets; /* sleeping submitters and spilled tasks */
 	unsigned int blocked, spilled; /* how many there are of each */
+	unsigned int arrivals; /* counts the urgent tasks, and so numbers them */
+	unsigned int round_end; /* those before this number pass the first ticket, if @in_round */
+	bool in_round;
 };
 
 /* One of an engine's threads, and the tasks that are routed to it. The pool's lock covers it. */
@@ -95,7 +104,7 @@ struct twq_channel {
 /* Runs tasks that need no worker, such as io_uring requests. See external.h. */
 struct twq_engine {
 	/* Whether io=uring can be had. */
-	int (*probe)(void);
+	int (*probe)(struct twq_pool *pool);
 	/* With the pool's mutex alone: gives the pool the channels that its settings ask for. */
 	int (*start)(struct twq_pool *pool);
 	/* With the pool locked. */
@@ -169,23 +178,33 @@ struct twq_pool {
 	unsigned int room; /* B: likewise, the tasks that fill its queue and workers */
 	unsigned int mutex; /* M */
 	unsigned int placement; /* B: counts changes of what placement.h applies */
-	unsigned int logged_placement; /* A: 1 + the last placement whose failure was logged */
-	bool had_nice, had_cpus, had_freezing; /* B: earlier settings had them */
+	unsigned int logged_placement; /* A: the last placement whose failure was logged */
 	unsigned int placed; /* B: workers that have applied them at all */
 	unsigned int misplaced; /* B: those of them that have yet to apply the last */
 	struct twq_line line[TWQ_RESOURCES]; /* I */
+	struct twq_frame
+		*rerun; /* B: its task is queued for a kick while it runs; see schedule.h */
+	struct twq_list callbacks; /* O: frames that are calling a done */
+	unsigned int incarnations; /* O */
+	unsigned int bucket; /* C: in the registry */
+	const void *siblings; /* B: see sections.h */
+	unsigned int hops; /* A: likewise */
 	struct twq_list frames; /* B */
 	unsigned int holds; /* B: threads that will come back to it; delays termination */
 	unsigned int elsewhere; /* B: tasks that run, but are no worker's own */
 	unsigned int one_offs; /* B: threads of the new-thread policy */
 	struct twq_list stalls; /* B: workers' untimed waits on this pool */
+	unsigned int task_waiters; /* B: threads that wait for a task or a group */
+	enum twq_freezing freezing; /* B */
 	unsigned int idle_waiters; /* B */
 	unsigned int nappers; /* B: see block.h */
 	unsigned int unstarted; /* B: counted workers that the unlocker is to start */
+	unsigned int starting; /* B: tasks that are not counted until their thread has started */
 	bool failing; /* B: a thread is failing tasks that have no worker left */
 	bool deferring; /* B: @deferral is under way, and has a hold */
 	struct twq_deferral deferral; /* the port's */
 	bool destroying; /* B; read without */
+	bool is_discarded; /* A: its creation failed */
 	bool forked; /* C: a copy in a child process, without its threads */
 	struct twq_wakeups wakeups; /* B */
 	struct twq_news news; /* B */
@@ -204,7 +223,7 @@ struct twq_pool {
 	struct {
 		struct twq_agenda timers; /* B */
 		struct twq_heap deadlines; /* O */
-		struct twq_list periodic; /* B: those of the timers that are */
+		struct twq_list periodic; /* O: through task->member, wherever they are */
 		bool has_keeper; /* B and M; read without */
 		bool wants_keeper; /* B: a caller that could not start it has set a deadline */
 		bool keeper_asleep; /* B */
@@ -217,6 +236,12 @@ struct twq_pool {
 		unsigned int finished;
 		int64_t time, task_ns;
 	} drain; /* B: how fast a full queue moves; see block.h */
+
+	struct {
+		int64_t time; /* when the timekeeper tries again; 0 if it need not */
+		int64_t delay;
+		struct twq_rate_limit log;
+	} retry; /* B: after a worker failed to start */
 
 	unsigned int largest; /* B */
 	uint64_t ran_in_caller, threads_started; /* B */
@@ -232,6 +257,7 @@ struct twq_pool {
 	unsigned int references; /* A: keep the memory, not the pool, alive */
 	struct twq_link registry_link; /* R */
 	void *publication; /* C */
+	struct twq_thread_defaults thread_defaults; /* C */
 };
 
 /* Needs the in-lock. Locks the rest of the pool. */
@@ -385,6 +411,18 @@ static bool twq_is_idle(const struct twq_pool *pool)
 {
 	return twq_backlog(pool) == twq_agenda_count(&pool->time.timers) && !pool->out.busy &&
 	       !pool->elsewhere && !twq_has_passed(twq_agenda_first_time(&pool->time.timers));
+}
+
+/*
+ * Whether workers are to start no task. While the system freezes, a pool that somebody waits for
+ * goes on, since the waiter may be a task that has to return first. So does one that is ending.
+ */
+static bool twq_is_paused(const struct twq_pool *pool)
+{
+	bool awaited = pool->line[TWQ_WORKERS].blocked || pool->task_waiters || pool->idle_waiters;
+
+	return pool->freezing && pool->config.freezable && !pool->destroying &&
+	       (pool->freezing == TWQ_FROZEN || !awaited);
 }
 
 /* No idle worker will get a task again. */

@@ -7,12 +7,13 @@
  * str*() functions and vsnprintf(); defines the types and macros named here; includes this file;
  * and then defines the functions that it declares.
  *
- * Types: struct twq_lock, twq_parker, twq_wakeup, twq_thread, twq_context,
- * twq_deferral and twq_fifo.
+ * Types: struct twq_lock, twq_parker, twq_wakeup, twq_thread, twq_thread_defaults,
+ * twq_context, twq_deferral and twq_fifo.
  *
  * Macros:
  *   TWQ_MAX_WORKERS, TWQ_MAX_QUEUE	the shell's limits
  *   TWQ_HAS_ATOMIC_CONTEXT		whether some callers cannot sleep
+ *   TWQ_HAS_FREEZER			whether the system can be suspended
  *   twq_might_sleep()			asserts that this one can
  *   twq_trace(event, pool, ...)	a tracepoint
  *   TWQ_MAX_STACK_KIB			0 if stacks have one size
@@ -41,7 +42,6 @@
 enum twq_signals {
 	TWQ_UNINTERRUPTIBLE,
 	TWQ_INTERRUPTIBLE,
-	TWQ_FREEZABLE, /* uninterruptible, and the thread is an idle worker */
 };
 
 /* Locks are released in the reverse order of taking. Nothing sleeps under one. */
@@ -64,34 +64,31 @@ static inline struct twq_wakeup twq_unpark(struct twq_parker *parker);
 static inline void twq_wake(struct twq_wakeup wakeup);
 static inline bool twq_signal_pending(void);
 
-/*
- * A thread is started by the port or by the hook in @config, of which only that
- * and the name may be read. It calls twq_thread_run(),
- * which calls twq_thread_attach() first, and is joined once that is sure to return.
- */
-static inline int twq_thread_start(struct twq_thread *thread, const struct twq_config *config,
-				   unsigned int stack_kib, const char *suffix);
-static inline void twq_thread_attach(struct twq_thread *thread);
-static inline void twq_thread_join(struct twq_thread *thread);
+/* Notes what a pool's threads are to take from the calling thread, which creates the pool. */
+void twq_thread_defaults_init(struct twq_thread_defaults *defaults);
+void twq_thread_defaults_destroy(struct twq_thread_defaults *defaults);
+
+/* A thread attaches itself first, and is joined once its main function is sure to return. */
+int twq_thread_start(struct twq_thread *thread, const struct twq_thread_request *request);
+void twq_thread_attach(struct twq_thread *thread);
+void twq_thread_join(struct twq_thread *thread);
 static inline int twq_thread_id(void);
 /* Has the calling thread's timed parks end as soon after their deadline as they can. */
 static inline void twq_be_punctual(void);
 
-/* For the calling thread. A mask with no bit set means all CPUs. */
-static inline int twq_set_nice(int nice);
-static inline int twq_set_cpus(const uint64_t *mask);
-static inline int twq_set_freezable(bool freezable);
+/* For the calling thread. The second puts its CPUs right if the system has changed them since. */
+int twq_thread_place(struct twq_thread *thread, const struct twq_placement *placement,
+		     const char **failed_key);
+static inline void twq_thread_check_cpus(struct twq_thread *thread);
 
-/* Whether the calling worker is wanted to freeze, and the place where it does. */
-static inline bool twq_is_freezing(void);
-static inline void twq_freeze_if_wanted(void);
+/* Whether the calling thread has too little stack left to run a task inside another. */
+bool twq_stack_is_low(void);
+/* Calls @fn so that an exception that leaves it ends the program, whoever might catch it. */
+long twq_call_guarded(twq_fn fn, void *arg);
 
 /* Has twq_run_deferred() called soon on a thread that can sleep. The caller need not be able to. */
 static inline void twq_defer(struct twq_deferral *deferral);
 static inline void twq_run_deferred(struct twq_deferral *deferral);
-
-/* Returns what @check does on a thread that ends with it, or an error if there can be none. */
-static inline int twq_on_scratch_thread(int (*check)(void *arg), void *arg, unsigned int stack_kib);
 
 /* A stack of contexts for each thread, twq's own or not. */
 static inline void twq_context_push(struct twq_context *context);

@@ -6,12 +6,28 @@
 #include <twq/core/pool.h>
 #include <twq/core/text.h>
 
+#define TWQ_REGISTRY_BUCKETS 64
+
 /* Its lock is taken before any pool's. */
 static struct {
 	struct twq_lock lock;
-	struct twq_list pools;
+	struct twq_list pools[TWQ_REGISTRY_BUCKETS]; /* by a hash of the name */
+	enum twq_freezing freezing; /* for new pools */
 	unsigned int last_number;
 } twq_registry;
+
+#define twq_for_each_registered(link)                                    \
+	for (size_t bucket = 0; bucket < TWQ_REGISTRY_BUCKETS; bucket++) \
+		twq_for_each(link, &twq_registry.pools[bucket])
+
+static unsigned int twq_hash_name(const char *name)
+{
+	unsigned int hash = 0;
+
+	while (*name)
+		hash = hash * 31 + *name++;
+	return hash;
+}
 
 static struct twq_pool *twq_pool_of_link(struct twq_link *link)
 {
@@ -20,7 +36,7 @@ static struct twq_pool *twq_pool_of_link(struct twq_link *link)
 
 static bool twq_name_is_taken(const char *name)
 {
-	twq_for_each(link, &twq_registry.pools) {
+	twq_for_each(link, &twq_registry.pools[twq_hash_name(name) % TWQ_REGISTRY_BUCKETS]) {
 		if (!strcmp(twq_pool_of_link(link)->config.name, name))
 			return true;
 	}
@@ -41,8 +57,11 @@ static bool twq_register(struct twq_pool *pool)
 			twq_print(&text, "twq%u", ++twq_registry.last_number);
 		taken = twq_name_is_taken(name);
 	} while (taken && !given);
+	pool->bucket = twq_hash_name(name) % TWQ_REGISTRY_BUCKETS;
+	pool->incarnations = twq_hash_name(name) * 0x9e3779b1U;
+	pool->freezing = twq_registry.freezing;
 	if (!taken)
-		twq_list_append(&twq_registry.pools, &pool->registry_link);
+		twq_list_append(&twq_registry.pools[pool->bucket], &pool->registry_link);
 	twq_unlock(&twq_registry.lock);
 	return !taken;
 }
@@ -50,7 +69,7 @@ static bool twq_register(struct twq_pool *pool)
 static void twq_unregister(struct twq_pool *pool)
 {
 	twq_lock(&twq_registry.lock);
-	twq_list_remove(&twq_registry.pools, &pool->registry_link);
+	twq_list_remove(&twq_registry.pools[pool->bucket], &pool->registry_link);
 	twq_unlock(&twq_registry.lock);
 }
 
@@ -60,7 +79,7 @@ static inline struct twq_pool *twq_registry_get(const char *name, bool after)
 	struct twq_pool *best = NULL;
 
 	twq_lock(&twq_registry.lock);
-	twq_for_each(link, &twq_registry.pools) {
+	twq_for_each_registered(link) {
 		struct twq_pool *pool = twq_pool_of_link(link);
 		int order = strcmp(pool->config.name, name);
 

@@ -18,6 +18,7 @@ struct twq_request {
 	bool may_not_wait; /* nor run the task */
 	bool atomic; /* nor unlock the pool, which all that sleeps or calls back would */
 	bool continues; /* work under way: taken however full the pool is, and through a shutdown */
+	bool passes_peers; /* I/O to peers starts past io-depth, since silent ones never make room */
 	bool is_done; /* it is external, and has @result already */
 	long result;
 	bool claimed;
@@ -56,20 +57,34 @@ static inline bool twq_is_continuing_in(const struct twq_pool *pool)
 	return frame && frame->pool == pool && frame->continuing;
 }
 
+/* Whether the caller may add work: the pool is running, or it is being destroyed with the caller's. */
+static bool twq_is_open(struct twq_pool *pool)
+{
+	struct twq_pool *own = twq_current_pool();
+	unsigned int hops;
+
+	if (twq_pool_state(pool) != TWQ_SHUTDOWN || !pool->siblings)
+		return twq_pool_state(pool) == TWQ_RUNNING;
+	if (!own || own == pool || twq_load(&own->siblings) != pool->siblings)
+		return false;
+	hops = twq_load(&own->hops);
+	if (hops)
+		twq_store(&pool->hops, min(pool->hops, hops - 1));
+	return hops;
+}
+
 /* Makes the request's task the pool's. */
 static int twq_claim(struct twq_pool *pool, struct twq_request *request)
 {
 	struct twq_task *task = twq_entry_task(request->entry);
+	int ret = 0;
 
 	if (!task || request->claimed)
 		return 0;
-	if (task->deadline_ns && !request->atomic && twq_need_timekeeper(pool))
-		return -ENOMEM;
+	if (task->deadline_ns && !request->atomic)
+		ret = twq_need_timekeeper(pool);
 	if (twq_is_external(task)) {
-		int ret = request->is_done ? 0 : twq_need_engine(pool);
-
-		if (ret)
-			return ret;
+		ret = ret ?: request->is_done ? 0 : twq_need_engine(pool);
 		request->continues |= twq_is_continuing_in(pool);
 	}
 	if (!twq_task_claim(task, pool))
@@ -79,7 +94,7 @@ static int twq_claim(struct twq_pool *pool, struct twq_request *request)
 	twq_start_timeout(task, 0);
 	twq_arm_deadline(pool, task);
 	twq_join_group(request->group, task);
-	return 0;
+	return ret;
 }
 
 static void twq_unclaim(struct twq_pool *pool, struct twq_request *request)
@@ -89,6 +104,15 @@ static void twq_unclaim(struct twq_pool *pool, struct twq_request *request)
 	request->claimed = false;
 }
 
+/* Refuses a task that has not been claimed. It becomes new, unless it is pending. */
+static int twq_refuse_task(struct twq_pool *pool, struct twq_task *task, int error)
+{
+	twq_count_refused(pool, twq_entry_of(task), error);
+	if (twq_task_claim(task, pool))
+		twq_hand_back(pool, task, TWQ_TASK_NEW, -ECANCELED);
+	return error;
+}
+
 /*
  * Starts a thread on an entry, which bypasses the ring and counts as running from
  * here on. The caller has counted the thread, and on failure takes that back.
@@ -96,18 +120,21 @@ static void twq_unclaim(struct twq_pool *pool, struct twq_request *request)
 static int twq_start_with(struct twq_pool *pool, enum twq_role role, struct twq_entry entry)
 {
 	struct twq_task *task = twq_entry_task(entry);
+	struct twq_start start = { .entry = entry };
 	int ret;
 
-	twq_count_taken(pool, entry);
+	pool->starting++;
 	if (task)
 		twq_task_set_state(task, TWQ_TASK_RUNNING);
 	twq_step_out(pool);
-	ret = twq_start_thread(pool, role, entry);
+	ret = twq_start_thread(pool, role, &start);
 	twq_step_back_in(pool);
 	if (ret && task)
 		twq_task_set_state(task, TWQ_TASK_QUEUED);
 	if (ret)
-		pool->in.submitted--;
+		pool->starting--;
+	else if (start.worker)
+		twq_confirm_start(pool, start.worker);
 	return ret;
 }
 
@@ -145,7 +172,7 @@ static int twq_offer_to_workers(struct twq_pool *pool, struct twq_request *reque
 		twq_enqueue(pool, request->entry);
 		return 0;
 	case TWQ_START_WORKER:
-		if (request->atomic)
+		if (request->atomic || twq_is_paused(pool))
 			return twq_enqueue_for_new_worker(pool, request->entry);
 		request->start_failed = twq_start_worker_with(pool, request->entry);
 		return request->start_failed ? -EINPROGRESS : 0;
@@ -174,12 +201,21 @@ static int twq_offer_once(struct twq_pool *pool, struct twq_request *request)
 	enum twq_task_status why;
 
 	request->continues |= task && (task->traits & TWQ_URGENT);
-	if (twq_pool_state(pool) > (request->continues ? TWQ_SHUTDOWN : TWQ_RUNNING))
+	if (!twq_is_open(pool) && (!request->continues || twq_pool_state(pool) > TWQ_SHUTDOWN))
 		return -ESHUTDOWN;
+	/* A destroy lets no peer be heard, or one that kept talking would keep the pool alive. */
+	if (pool->destroying && request->resource != TWQ_WORKERS &&
+	    pool->external.engine->is_endless(task)) {
+		if (twq_is_continuing_in(pool) && twq_current_frame()->was_cancelled)
+			return -ESHUTDOWN;
+		request->is_done = true;
+		request->result = -ECANCELED;
+	}
 	if (request->group && request->group->cancelled)
 		return -ECANCELED;
 	why = task && !request->atomic ? twq_reason_not_to_run(pool, task) : TWQ_TASK_NEW;
-	if (why || request->continues || request->is_done) {
+	if (why || request->continues || request->is_done ||
+	    (request->passes_peers && request->resource >= TWQ_PEER)) {
 		twq_count_taken(pool, request->entry);
 		if (why)
 			twq_drop(pool, request->entry, why, NULL);

@@ -111,6 +111,11 @@ static inline long twq_run(struct twq_frame *frame)
 	return result;
 }
 
+static long twq_run_frame(void *frame)
+{
+	return twq_run(frame);
+}
+
 /* The result of a task that ended its thread. */
 static long twq_run_cut_short(struct twq_frame *frame)
 {
@@ -171,7 +176,7 @@ static void twq_run_elsewhere(struct twq_pool *pool, struct twq_entry entry,
 	twq_frame_assign(pool, &frame, entry, queued_at);
 	twq_frame_enter(&frame, pool);
 	twq_unlock_pool(pool);
-	result = twq_run(&frame);
+	result = twq_call_guarded(twq_run_frame, &frame);
 	twq_store(&guard, NULL);
 	twq_lock_pool(pool);
 	twq_finish_elsewhere(pool, &frame, result);

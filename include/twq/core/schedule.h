@@ -22,15 +22,18 @@ static int twq_start_timer(struct twq_pool *pool, struct twq_task *task, int64_t
 	if (twq_pool_state(pool) != TWQ_RUNNING)
 		ret = -ESHUTDOWN;
 	if (ret) {
-		twq_count_refused(pool, twq_entry_of(task), ret);
+		twq_refuse_task(pool, task, ret);
 	} else if (!twq_task_claim(task, pool)) {
 		ret = -EBUSY;
 	} else {
 		twq_count_taken(pool, twq_entry_of(task));
 		task->traits = period ? TWQ_PERIODIC : 0;
-		task->period_ns = period;
-		task->flags = (task->flags & (TWQ_IN_ORDER | TWQ_HAS_TIMEOUT)) | flags |
-			      TWQ_WAS_SCHEDULED;
+		if (period) {
+			task->period_ns = period;
+			twq_list_append(&pool->time.periodic, &task->member);
+		}
+		task->flags =
+			(task->flags & ~(TWQ_HAS_CALLED_BACK - 1)) | flags | TWQ_WAS_SCHEDULED;
 		task->missed = 0;
 		twq_start_timeout(task, max(delay, (int64_t)0));
 		twq_timer_set(pool, task, due);
@@ -99,6 +102,12 @@ static int twq_kick_pending(struct twq_pool *pool, struct twq_task *task)
 		return -EBUSY;
 	switch (task->place) {
 	case TWQ_IN_FRAME:
+		/* An ordered pool's only worker cannot take it before this run has ended. */
+		if (pool->config.ordered && twq_workers(pool) == 1 && !pool->elsewhere &&
+		    !(task->traits & TWQ_KICKED) && !task->outcome) {
+			pool->rerun = task->at.holder;
+			twq_line_up(pool, TWQ_WORKERS, task);
+		}
 		task->traits |= TWQ_KICKED;
 		return 0;
 	case TWQ_IN_RING:
@@ -130,9 +139,8 @@ int twq_kick(struct twq_pool *pool, struct twq_task *task)
 	if (!twq_can_run(task))
 		return -EINVAL;
 	twq_lock_pool(pool);
-	if (twq_pool_state(pool) != TWQ_RUNNING) {
-		ret = -ESHUTDOWN;
-		twq_count_refused(pool, request.entry, ret);
+	if (!twq_is_open(pool)) {
+		ret = twq_refuse_task(pool, task, -ESHUTDOWN);
 	} else if (twq_load(&task->pool) == pool) {
 		ret = twq_kick_pending(pool, task);
 	} else {

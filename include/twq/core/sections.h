@@ -12,6 +12,7 @@ struct twq_section {
 	struct twq_change change; /* what the text that is being loaded says */
 	struct twq_pool *pool;
 	unsigned int line; /* in that text; 0 if it is not there */
+	int64_t grace_end; /* during a destroy */
 	bool has_mutex; /* its pool's, for the change */
 };
 
@@ -161,12 +162,12 @@ static int twq_prepare_sections(struct twq_pools *pools, struct twq_error *error
 	return ret;
 }
 
-static void twq_destroy_sections(struct twq_list *sections)
+static void twq_discard_sections(struct twq_list *sections)
 {
 	while (sections->first) {
 		struct twq_section *section = twq_section_of_link(twq_list_pop(sections));
 
-		twq_pool_destroy(section->pool);
+		twq_pool_discard(section->pool);
 		twq_free(section);
 	}
 }
@@ -188,7 +189,7 @@ static void twq_conclude_load(struct twq_pools *pools, bool succeeded)
 		section->has_mutex = false;
 		section->line = 0;
 	}
-	twq_destroy_sections(&pools->additions);
+	twq_discard_sections(&pools->additions);
 }
 
 int twq_pools_load(struct twq_pools *pools, const char *text, struct twq_error *error)
@@ -202,18 +203,89 @@ int twq_pools_load(struct twq_pools *pools, const char *text, struct twq_error *
 	return ret;
 }
 
+/*
+ * Lets the tasks of @pools submit to each other's pools after a shutdown. Each hand-over leaves its
+ * target one hop fewer than its source has, so pools that feed each other for ever are cut off.
+ * There are enough for a chain through every pool, and for each task to get an answer.
+ */
+static void twq_join_siblings(struct twq_pools *pools)
+{
+	unsigned int hops = TWQ_MAX_SECTIONS;
+
+	twq_for_each(link, &pools->sections) {
+		struct twq_pool *pool = twq_section_of_link(link)->pool;
+
+		twq_lock_pool(pool);
+		hops += 2 * (twq_backlog(pool) + pool->out.busy);
+		twq_unlock_unchanged(pool);
+	}
+	twq_for_each(link, &pools->sections) {
+		struct twq_pool *pool = twq_section_of_link(link)->pool;
+
+		twq_lock_pool(pool);
+		twq_store(&pool->hops, hops);
+		twq_store(&pool->siblings, pools);
+		pool->holds++;
+		twq_unlock_unchanged(pool);
+	}
+}
+
+/* Waits until each pool has been idle in turn. Returns how many tasks they have ever taken. */
+static uint64_t twq_await_siblings(struct twq_pools *pools)
+{
+	uint64_t submitted = 0;
+
+	twq_for_each(link, &pools->sections) {
+		struct twq_pool *pool = twq_section_of_link(link)->pool;
+		struct twq_patience patience;
+
+		do {
+			patience = (struct twq_patience){ .deadline = TWQ_FOREVER };
+			twq_for_each(other, &pools->sections) {
+				struct twq_section *section = twq_section_of_link(other);
+
+				if (twq_has_passed(section->grace_end)) {
+					twq_shutdown_now(section->pool, NULL, NULL);
+					section->grace_end = TWQ_FOREVER;
+				}
+				patience.deadline = min(patience.deadline, section->grace_end);
+			}
+		} while (twq_await_idle(pool, &patience));
+		twq_lock_pool(pool);
+		submitted += pool->in.submitted;
+		twq_unlock_unchanged(pool);
+	}
+	return submitted;
+}
+
 int twq_pools_destroy(struct twq_pools *pools)
 {
+	uint64_t submitted = 0, before;
+
 	if (!pools)
 		return 0;
 	twq_for_each(link, &pools->sections) {
 		if (twq_frame_in(twq_section_of_link(link)->pool))
 			return -EDEADLK;
 	}
-	/* A pool's last tasks may still look up and feed the others, so none is freed before all end. */
+	twq_join_siblings(pools);
+	twq_for_each(link, &pools->sections)
+		twq_section_of_link(link)->grace_end =
+			twq_begin_destroy(twq_section_of_link(link)->pool);
+	do {
+		before = submitted;
+		submitted = twq_await_siblings(pools);
+	} while (submitted != before);
+	/* A pool's last hooks may still look up the others, so none is freed before all have ended. */
 	twq_for_each(link, &pools->sections) {
-		twq_pool_get(twq_section_of_link(link)->pool);
-		twq_pool_destroy(twq_section_of_link(link)->pool);
+		struct twq_pool *pool = twq_section_of_link(link)->pool;
+
+		twq_pool_get(pool);
+		twq_lock_pool(pool);
+		twq_store(&pool->siblings, NULL);
+		pool->holds--;
+		twq_unlock_pool(pool);
+		twq_pool_destroy(pool);
 	}
 	while (pools->sections.first) {
 		struct twq_section *section = twq_section_of_link(twq_list_pop(&pools->sections));

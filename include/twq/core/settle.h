@@ -23,7 +23,7 @@ static void twq_terminate(struct twq_pool *pool)
 {
 	const struct twq_hooks *hooks = &pool->config.hooks;
 
-	if (hooks->terminated) {
+	if (hooks->terminated && !twq_load(&pool->is_discarded)) {
 		struct twq_frame frame = { .in_callback = true };
 
 		twq_frame_push(&frame, pool);
@@ -38,7 +38,7 @@ static void twq_terminate(struct twq_pool *pool)
 
 static inline bool twq_keeper_is_late(const struct twq_pool *pool)
 {
-	return pool->time.keeper_asleep && twq_next_alarm(pool) < pool->time.alarm;
+	return pool->time.keeper_asleep && twq_keeper_alarm(pool) < pool->time.alarm;
 }
 
 /* When the workers that are wanted get started. */
@@ -49,8 +49,8 @@ enum twq_starting {
 };
 
 /*
- * Unlocks the pool, and returns how many workers the caller must start. Unless it
- * has those, a hold, a frame or a reference, the pool may be gone by then.
+ * Unlocks the pool, and returns how many workers the caller must start, under a hold.
+ * Unless it has a hold, a frame or a reference, the pool may be gone by then.
  */
 static unsigned int twq_settle(struct twq_pool *pool, enum twq_starting when)
 {
@@ -63,12 +63,12 @@ static unsigned int twq_settle(struct twq_pool *pool, enum twq_starting when)
 	bool spent, idle, drained;
 
 	for (int resource = 0; resource < TWQ_RESOURCES; resource++)
-		twq_serve_line(pool, resource, may_start);
+		twq_serve_line(pool, resource, may_start && !pool->retry.time);
 	if (when == TWQ_START_NOW)
 		twq_break_deadlock(pool, true);
 	if (twq_is_winding_down(pool))
 		twq_recall_all(pool);
-	else if (twq_ring_count(&pool->ring) && twq_lacks_searcher(pool))
+	else if (twq_ring_count(&pool->ring) && twq_lacks_searcher(pool) && !twq_is_paused(pool))
 		twq_wakeups_add(&pool->wakeups, twq_recall_latest(pool));
 
 	twq_grant_credit(pool);
@@ -87,6 +87,7 @@ static unsigned int twq_settle(struct twq_pool *pool, enum twq_starting when)
 	if (when == TWQ_START_NOW) {
 		unstarted = pool->unstarted;
 		pool->unstarted = 0;
+		pool->holds += !!unstarted;
 	}
 	wakeups = pool->wakeups;
 	pool->wakeups.count = 0;
@@ -113,26 +114,29 @@ static void twq_fail_orphans(struct twq_pool *pool);
 
 static noinline int twq_settle_and_start(struct twq_pool *pool)
 {
-	unsigned int unstarted = twq_settle(pool, TWQ_START_NOW);
+	unsigned int wanted = twq_settle(pool, TWQ_START_NOW), started = 0;
 
-	while (unstarted && !twq_start_thread(pool, TWQ_WORKER, (struct twq_entry){}))
-		unstarted--;
-	if (!unstarted)
+	if (!wanted)
 		return 0;
-
+	while (started < wanted && !twq_start_thread(pool, TWQ_WORKER, NULL))
+		started++;
 	twq_lock_pool(pool);
-	twq_uncount_workers(pool, unstarted);
-	twq_fail_orphans(pool);
-	twq_break_deadlock(pool, false);
+	pool->holds--;
+	pool->threads_started += started;
+	if (started < wanted) {
+		twq_uncount_workers(pool, wanted - started);
+		twq_fail_orphans(pool);
+		twq_break_deadlock(pool, false);
+	}
 	twq_settle(pool, TWQ_START_NONE);
-	return -ENOMEM;
+	return started < wanted ? -ENOMEM : 0;
 }
 
 /* The usual case, in which twq_settle() would only grant credit and summon a worker. */
 static inline bool twq_is_calm(const struct twq_pool *pool)
 {
 	unsigned int waiting = pool->stalls.length | pool->idle_waiters | pool->nappers |
-			       pool->unstarted | pool->wakeups.count |
+			       pool->unstarted | pool->wakeups.count | pool->freezing |
 			       pool->external.channels.length | twq_pool_state(pool);
 
 	return !waiting && twq_line_is_empty(&pool->line[TWQ_WORKERS]) && !pool->news.task &&

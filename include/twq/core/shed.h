@@ -103,7 +103,7 @@ static int twq_shed_to_line(struct twq_pool *pool, struct twq_entry entry)
 
 static int twq_shed_to_caller(struct twq_pool *pool, struct twq_entry entry)
 {
-	if (!twq_is_surely_full(pool))
+	if (!twq_is_surely_full(pool) || twq_current_frame())
 		return TWQ_NO_SHORT_CUT;
 	twq_trace(reject, pool, &entry, TWQ_RAN_IN_CALLER);
 	twq_lock_rest(pool);

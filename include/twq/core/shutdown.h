@@ -20,11 +20,12 @@ static size_t twq_close(struct twq_pool *pool, enum twq_state state, const struc
 	for (int resource = 0; resource < TWQ_RESOURCES; resource++)
 		twq_refuse_line(pool, &pool->line[resource], -ESHUTDOWN);
 	if (state == TWQ_STOP) {
+		twq_unqueue_rerun(pool);
 		twq_for_each(link, &pool->frames)
 			twq_wakeups_add(&pool->wakeups, twq_frame_of_link(link)->parker);
 		twq_review_channels(pool);
 	}
-	if (old == TWQ_RUNNING && hooks->on_shutdown) {
+	if (old == TWQ_RUNNING && hooks->on_shutdown && !twq_load(&pool->is_discarded)) {
 		struct twq_frame frame = {};
 
 		twq_callback_enter(&frame, pool);
@@ -35,6 +36,21 @@ static size_t twq_close(struct twq_pool *pool, enum twq_state state, const struc
 		return twq_cancel_backlog(pool, heir);
 	twq_cancel_periodic(pool);
 	return 0;
+}
+
+/* For a shell that can be suspended. Returns whether the pool has nothing to finish first. */
+static inline bool twq_pool_freeze(struct twq_pool *pool, enum twq_freezing freezing)
+{
+	bool is_still;
+
+	twq_lock_pool(pool);
+	pool->freezing = freezing;
+	/* Those who fell asleep beside tasks have set no keep-alive. */
+	if (!freezing)
+		twq_recall_all(pool);
+	is_still = !pool->config.freezable || !(pool->out.busy + pool->one_offs);
+	twq_unlock_pool(pool);
+	return is_still;
 }
 
 void twq_shutdown(struct twq_pool *pool)
@@ -94,23 +110,27 @@ static void twq_count_idle_waiter(struct twq_pool *pool, int change)
 {
 	twq_lock_pool(pool);
 	pool->idle_waiters += change;
-	twq_unlock_unchanged(pool);
+	twq_unlock_pool(pool);
 }
 
 /* The last worker to run dry locks the pool in order to sleep, and that wakes the waiters. */
-static int twq_wait_idle_as(struct twq_pool *pool, int64_t timeout, enum twq_signals signals)
+static int twq_await_idle(struct twq_pool *pool, const struct twq_patience *patience)
 {
-	struct twq_patience patience = twq_patience(timeout, signals);
 	int ret;
 
-	if (twq_frame_in(pool))
-		return -EDEADLK;
 	twq_pool_get(pool);
 	twq_count_idle_waiter(pool, 1);
-	ret = twq_wait_on(&pool->idle_waiters, twq_has_work, &patience);
+	ret = twq_wait_on(&pool->idle_waiters, twq_has_work, patience);
 	twq_count_idle_waiter(pool, -1);
 	twq_pool_put(pool);
 	return ret;
+}
+
+static int twq_wait_idle_as(struct twq_pool *pool, int64_t timeout, enum twq_signals signals)
+{
+	struct twq_patience patience = twq_patience(timeout, signals);
+
+	return twq_frame_in(pool) ? -EDEADLK : twq_await_idle(pool, &patience);
 }
 
 int twq_wait_idle(struct twq_pool *pool, int64_t timeout_ns)

@@ -79,7 +79,6 @@ static void twq_count_worker(struct twq_pool *pool)
 {
 	twq_set_workers(pool, twq_workers(pool) + 1);
 	pool->largest = max(pool->largest, twq_workers(pool));
-	pool->threads_started++;
 	/* Those who fell asleep within core have set no keep-alive. */
 	if (twq_workers(pool) > pool->config.core)
 		twq_recall_all(pool);
@@ -89,7 +88,6 @@ static void twq_count_worker(struct twq_pool *pool)
 static void twq_uncount_workers(struct twq_pool *pool, unsigned int count)
 {
 	twq_set_workers(pool, twq_workers(pool) - count);
-	pool->threads_started -= count;
 }
 
 /* Needs the pool locked. Counts a worker that twq_unlock_pool() will start. */
@@ -99,22 +97,53 @@ static void twq_order_worker(struct twq_pool *pool)
 	pool->unstarted++;
 }
 
-/* Starts a thread that has been counted, on @first unless that is blank. Needs the pool unlocked. */
-static int twq_start_thread(struct twq_pool *pool, enum twq_role role, struct twq_entry first)
+/*
+ * A thread that is being started on a task. Neither is counted until it is sure to exist, which
+ * the submitter or the thread itself finds out, whichever locks the pool first.
+ */
+struct twq_start {
+	struct twq_entry entry;
+	struct twq_worker *worker; /* NULL once it is counted */
+};
+
+/* Needs the pool locked. */
+static void twq_confirm_start(struct twq_pool *pool, struct twq_worker *worker)
+{
+	pool->threads_started += worker->role == TWQ_WORKER;
+	pool->starting--;
+	twq_count_taken(pool, worker->start->entry);
+	worker->frame.entry = worker->start->entry;
+	worker->start->worker = NULL;
+	worker->start = NULL;
+}
+
+/* Starts a thread that has been counted, on a task if @start is set. Needs the pool unlocked. */
+static int twq_start_thread(struct twq_pool *pool, enum twq_role role, struct twq_start *start)
 {
 	struct twq_worker *worker = twq_alloc(sizeof(*worker));
 	char suffix[12] = "timer";
+	struct twq_thread_request request = {
+		.main = twq_thread_run,
+		.defaults = &pool->thread_defaults,
+		.hooks = &pool->config.hooks,
+		.pool_name = pool->config.name,
+		.suffix = suffix,
+		.stack_kib = twq_load(&pool->stack_kib),
+		.is_helper = role == TWQ_TIMEKEEPER,
+	};
 
 	if (!worker)
 		return -ENOMEM;
 	worker->role = role;
 	worker->frame.pool = pool;
-	worker->frame.entry = first;
+	worker->start = start;
+	if (start)
+		start->worker = worker;
 	if (role != TWQ_TIMEKEEPER) {
 		worker->number = twq_atomic_add(&pool->thread_numbers, 1) + 1;
 		twq_print(&(struct twq_text){ suffix, sizeof(suffix), 0 }, "%u", worker->number);
 	}
-	if (twq_thread_start(&worker->thread, &pool->config, twq_load(&pool->stack_kib), suffix)) {
+	if (twq_thread_start(&worker->thread, &request)) {
 		twq_free(worker);
 		return -ENOMEM;
 	}

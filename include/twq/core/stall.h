@@ -101,7 +101,15 @@ static void twq_break_deadlock(struct twq_pool *pool, bool may_start)
 {
 	struct twq_stall *victim = NULL;
 
-	if (likely(!pool->stalls.length) || !twq_all_workers_stall(pool))
+	if (likely(!pool->stalls.length))
+		return;
+	/* Workers that wait for I/O or timers are no deadlock, and are not to be looked at each time. */
+	if (!twq_runnable(pool) &&
+	    (twq_external_backlog(pool) ||
+	     (may_start && twq_backlog(pool) && twq_workers(pool) < pool->config.max &&
+	      twq_pool_state(pool) < TWQ_STOP)))
+		return;
+	if (!twq_all_workers_stall(pool))
 		return;
 	twq_for_each(link, &pool->stalls) {
 		struct twq_stall *stall = twq_stall_of_link(link);

@@ -24,7 +24,7 @@ static int twq_submit_locked(struct twq_pool *pool, struct twq_request *request)
 
 	if (ret == -EAGAIN && request->patience)
 		ret = twq_block(pool, request, request->patience);
-	else if (ret == -EAGAIN && !twq_in_callback())
+	else if (ret == -EAGAIN)
 		ret = twq_apply_policies(pool, request);
 	if (ret > 0)
 		twq_trace(reject, pool, &call, ret);

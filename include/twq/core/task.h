@@ -24,7 +24,7 @@ enum twq_place {
 	TWQ_IN_TICKET, /* holder: its ticket */
 	TWQ_IN_WORKER_LINE, /* link */
 	TWQ_IN_ENGINE_LINE, /* link */
-	TWQ_IN_TIMER, /* link, if it is periodic */
+	TWQ_IN_TIMER, /* none */
 	TWQ_ON_SHELF, /* link: a timer too; see agenda.h */
 	TWQ_IN_OUTBOX, /* link */
 	TWQ_IN_ENGINE, /* link */
@@ -244,6 +244,8 @@ static inline struct twq_group *twq_task_end(struct twq_pool *pool, struct twq_t
 	struct twq_group *group = task->group;
 
 	twq_disarm_deadline(pool, task);
+	if (task->traits & TWQ_PERIODIC)
+		twq_list_remove(&pool->time.periodic, &task->member);
 	if (group) {
 		twq_list_remove(&group->members, &task->member);
 		if (!(group->flags & TWQ_COLLECT) || task->done || state == TWQ_TASK_NEW) {

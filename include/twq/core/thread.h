@@ -68,6 +68,7 @@ static inline void twq_thread_unwind(struct twq_worker **guard)
 		twq_unlock(&pool->out.lock);
 		twq_spread(news);
 		worker->frame.in_callback = true;
+		worker->frame.must_not_wait = true;
 		twq_lock_pool(pool);
 		twq_worker_retire(pool, worker, true);
 	} else {
@@ -86,6 +87,7 @@ static void twq_worker_main(struct twq_pool *pool, struct twq_worker *worker,
 	worker->frame.worker = worker;
 	worker->is_in_demand = true;
 	pool->placed++;
+	pool->retry.delay = 0;
 	twq_trace(worker_start, pool, worker->number);
 	twq_place_thread(pool, worker);
 	twq_worker_call_hook(pool, pool->config.hooks.worker_start);
@@ -105,7 +107,7 @@ static void twq_one_off_main(struct twq_pool *pool, struct twq_worker *worker,
 	twq_frame_leave(&worker->frame);
 }
 
-void twq_thread_run(struct twq_thread *thread)
+static long twq_thread_main(void *thread)
 {
 	struct twq_worker *worker = container_of(thread, struct twq_worker, thread);
 	struct twq_worker *guard twq_on_unwind(twq_thread_unwind) = worker;
@@ -114,11 +116,16 @@ void twq_thread_run(struct twq_thread *thread)
 	twq_thread_attach(thread);
 	worker->frame.thread_id = twq_thread_id();
 	worker->frame.in_callback = true;
+	worker->frame.must_not_wait = worker->role != TWQ_ONE_OFF;
 	if (worker->role == TWQ_TIMEKEEPER)
 		twq_be_punctual();
 	twq_lock_pool(pool);
+	if (worker->start)
+		twq_confirm_start(pool, worker);
 	if (worker->role == TWQ_TIMEKEEPER) {
+		twq_frame_push(&worker->frame, pool);
 		twq_keep_time(pool);
+		twq_context_pop(&worker->frame.context);
 	} else {
 		twq_frame_enter(&worker->frame, pool);
 		if (worker->role == TWQ_WORKER)
@@ -128,6 +135,12 @@ void twq_thread_run(struct twq_thread *thread)
 	}
 	twq_store(&guard, NULL);
 	twq_thread_depart(pool, worker);
+	return 0;
+}
+
+void twq_thread_run(struct twq_thread *thread)
+{
+	twq_call_guarded(twq_thread_main, thread);
 }
 
 #endif

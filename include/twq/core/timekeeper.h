@@ -6,6 +6,7 @@
 #ifndef TWQ_CORE_TIMEKEEPER_H
 #define TWQ_CORE_TIMEKEEPER_H
 
+#include <twq/core/log.h>
 #include <twq/core/shutdown.h>
 
 /* Deals with the timer or deadline that is first. If that has not passed, the alarm is the shelf's. */
@@ -36,6 +37,19 @@ static void twq_handle_alarm(struct twq_pool *pool, int64_t now)
 	}
 }
 
+static void twq_retry_start(struct twq_pool *pool)
+{
+	unsigned int waiting = twq_runnable(pool);
+
+	if (twq_rate_limit(&pool->retry.log)) {
+		twq_step_out(pool);
+		twq_say(pool, "a worker could not be started; trying again for %u tasks", waiting);
+		twq_step_back_in(pool);
+	}
+	pool->retry.time = 0;
+	twq_order_needed_workers(pool);
+}
+
 /* Needs the pool locked, and unlocks it while it sleeps. */
 static void twq_keep_time(struct twq_pool *pool)
 {
@@ -49,9 +63,11 @@ static void twq_keep_time(struct twq_pool *pool)
 			twq_close(pool, requested, NULL);
 		for (int i = 0; i < TWQ_TIMERS_PER_LOCK && twq_next_alarm(pool) <= now; i++)
 			twq_handle_alarm(pool, now);
+		if (pool->retry.time && pool->retry.time <= now)
+			twq_retry_start(pool);
 		if (twq_is_spent(pool))
 			break;
-		alarm = twq_next_alarm(pool);
+		alarm = twq_keeper_alarm(pool);
 		pool->time.alarm = alarm;
 		pool->time.keeper_asleep = true;
 		twq_unlock_pool(pool);
@@ -73,7 +89,7 @@ static int twq_need_timekeeper(struct twq_pool *pool)
 	twq_step_out(pool);
 	twq_mutex_lock(&pool->mutex);
 	if (!pool->time.has_keeper) {
-		ret = twq_start_thread(pool, TWQ_TIMEKEEPER, (struct twq_entry){});
+		ret = twq_start_thread(pool, TWQ_TIMEKEEPER, NULL);
 		twq_lock_pool(pool);
 		twq_store(&pool->time.has_keeper, !ret);
 		twq_unlock_unchanged(pool);

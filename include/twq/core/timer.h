@@ -13,6 +13,11 @@ static int64_t twq_next_alarm(const struct twq_pool *pool)
 		   twq_heap_first_time(&pool->time.deadlines));
 }
 
+static int64_t twq_keeper_alarm(const struct twq_pool *pool)
+{
+	return min(twq_next_alarm(pool), pool->retry.time ?: TWQ_FOREVER);
+}
+
 /* A task has one heap node, so a deadline that comes first stands in for the due time. */
 static void twq_timer_set(struct twq_pool *pool, struct twq_task *task, int64_t due)
 {
@@ -25,8 +30,6 @@ static void twq_timer_set(struct twq_pool *pool, struct twq_task *task, int64_t 
 		return;
 	task->place = TWQ_IN_TIMER;
 	twq_heap_insert(&pool->time.timers.heap, &task->timer, time);
-	if (periodic)
-		twq_list_append(&pool->time.periodic, &task->at.link);
 }
 
 static void twq_timer_clear(struct twq_pool *pool, struct twq_task *task)
@@ -35,8 +38,6 @@ static void twq_timer_clear(struct twq_pool *pool, struct twq_task *task)
 		twq_list_remove(&pool->time.timers.shelf, &task->at.link);
 	else
 		twq_heap_remove(&pool->time.timers.heap, &task->timer);
-	if (task->traits & TWQ_PERIODIC)
-		twq_list_remove(&pool->time.periodic, &task->at.link);
 }
 
 static bool twq_is_timer(const struct twq_task *task)
@@ -56,6 +57,55 @@ static void twq_make_due(struct twq_pool *pool, struct twq_task *task)
 {
 	twq_arm_deadline(pool, task);
 	twq_line_up(pool, task->resource, task);
+}
+
+/* Takes a task out of wherever it waits; false if it does not. */
+static bool twq_unqueue(struct twq_pool *pool, struct twq_task *task)
+{
+	switch (task->place) {
+	case TWQ_IN_RING:
+		twq_ring_remove(&pool->ring, task->at.slot);
+		break;
+	case TWQ_IN_TICKET:
+		twq_withdraw_ticket(pool, task->at.holder, 0);
+		break;
+	case TWQ_IN_WORKER_LINE:
+		twq_list_remove(&pool->line[TWQ_WORKERS].urgent, &task->at.link);
+		break;
+	case TWQ_IN_ENGINE_LINE:
+		twq_list_remove(&pool->line[task->resource].urgent, &task->at.link);
+		break;
+	case TWQ_IN_TIMER:
+	case TWQ_ON_SHELF:
+		twq_timer_clear(pool, task);
+		break;
+	case TWQ_IN_OUTBOX:
+		twq_list_remove(&task->channel->outbox, &task->at.link);
+		pool->external.in_flight[task->resource]--;
+		break;
+	default:
+		return false;
+	}
+	task->place = TWQ_IN_TRANSIT;
+	return true;
+}
+
+/* Has a task that was kicked while it ran give up its place in the queue. */
+static void twq_unqueue_rerun(struct twq_pool *pool)
+{
+	if (pool->rerun) {
+		struct twq_task *task = twq_entry_task(pool->rerun->entry);
+
+		twq_unqueue(pool, task);
+		task->place = TWQ_IN_FRAME;
+		task->at.holder = pool->rerun;
+		pool->rerun = NULL;
+	}
+}
+
+static bool twq_is_rerun(const struct twq_pool *pool, const struct twq_task *task)
+{
+	return pool->rerun && twq_entry_task(pool->rerun->entry) == task;
 }
 
 /* Needs only the out-lock. A late run stands for every tick that has passed, and keeps the phase. */
@@ -78,6 +128,12 @@ static inline bool twq_may_recur(const struct twq_task *task)
 	return task->traits & (TWQ_PERIODIC | TWQ_KICKED);
 }
 
+static void twq_keep_place(struct twq_pool *pool, struct twq_task *task)
+{
+	twq_arm_deadline(pool, task);
+	pool->rerun = NULL;
+}
+
 /* After a run. Returns true if the task is to run again, and is no longer the caller's to end. */
 static bool twq_recur(struct twq_pool *pool, struct twq_task *task, long *result)
 {
@@ -90,8 +146,10 @@ static bool twq_recur(struct twq_pool *pool, struct twq_task *task, long *result
 		return false;
 	task->traits &= ~TWQ_KICKED;
 	/* Doomed, so that a kick cannot revive it on its way out. */
-	if (periodic && (over || barred))
+	if (periodic && (over || barred)) {
 		task->traits = (task->traits & ~TWQ_PERIODIC) | TWQ_DOOMED;
+		twq_list_remove(&pool->time.periodic, &task->member);
+	}
 	if (over || (barred && !periodic))
 		return false;
 
@@ -109,8 +167,10 @@ static bool twq_recur(struct twq_pool *pool, struct twq_task *task, long *result
 		twq_timer_set(pool, task,
 			      twq_time_add(task->flags & TWQ_FIXED_DELAY ? twq_now() : task->due_ns,
 					   task->period_ns));
-	else
+	else if (!twq_is_rerun(pool, task))
 		twq_make_due(pool, task);
+	else
+		twq_keep_place(pool, task);
 	return true;
 }
 

@@ -261,11 +261,6 @@ static int twq_parse_kib(const char *key, struct twq_span text, unsigned int *ki
 	return 0;
 }
 
-static bool twq_has_cpu(const uint64_t *mask, unsigned int cpu)
-{
-	return cpu < TWQ_MAX_CPUS && mask[cpu / 64] >> cpu % 64 & 1;
-}
-
 /* "all", or a list such as "0-3,8". */
 static int twq_parse_cpus(struct twq_span text, uint64_t *mask, struct twq_error *error)
 {

@@ -14,7 +14,7 @@ static struct twq_news twq_worker_call_done(struct twq_pool *pool, struct twq_fr
 	struct twq_news news = {};
 	struct twq_group *group;
 
-	twq_begin_done(frame, task);
+	twq_begin_done(pool, frame, task);
 	group = twq_task_end(pool, task, state, result, &news);
 	pool->out.notifying++;
 	twq_unlock(&pool->out.lock);
@@ -49,8 +49,10 @@ static noinline bool twq_worker_recur(struct twq_pool *pool, struct twq_frame *f
 		if (recurs)
 			twq_worker_come_free(pool);
 		frame->in_callback = true;
+		frame->must_not_wait = true;
 		twq_unlock_pool(pool);
 		frame->in_callback = false;
+		frame->must_not_wait = false;
 		twq_lock(&pool->out.lock);
 	}
 	return recurs;
@@ -93,13 +95,15 @@ static bool twq_worker_run_tasks(struct twq_pool *pool, struct twq_worker *worke
 	bool found, attention;
 
 	do {
-		long result = twq_run(&worker->frame);
 		struct twq_news news;
+		long result;
 
+		twq_thread_check_cpus(&worker->thread);
+		result = twq_run(&worker->frame);
 		twq_between_tasks();
 		twq_lock(&pool->out.lock);
 		news = twq_worker_finish(pool, &worker->frame, result);
-		attention = pool->out.attention || twq_is_freezing();
+		attention = pool->out.attention;
 		found = !attention &&
 			(likely(worker->pace.countdown--) || !twq_is_crowded(pool, worker)) &&
 			twq_worker_take(pool, worker);
@@ -117,10 +121,12 @@ static void twq_worker_work(struct twq_pool *pool, struct twq_worker *worker, bo
 		bool attention = false;
 
 		worker->frame.in_callback = false;
+		worker->frame.must_not_wait = false;
 		if (has_task)
 			attention = twq_worker_run_tasks(pool, worker);
 		/* Callbacks may run from here on, and must not look at the task that has ended. */
 		worker->frame.in_callback = true;
+		worker->frame.must_not_wait = true;
 		twq_atomic_add(&pool->searchers, 1);
 		has_task = twq_worker_find_task(pool, worker, attention);
 	} while (has_task);

@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What a done callback may do. */
+#include "rig.h"
+
+/* Submits the next probe to the other pool, and notes the answer. */
+static void pass_on(struct twq_task *ended)
+{
+	struct probe *probe = ended->arg;
+
+	probe->seen = twq_submit(probe->rig->other_pool, &probe[1].task);
+	atomic_inc(&probe->dones);
+}
+
+/* Leaves rig->pool with room, and rig->other_pool full with probe @holder. */
+static void make_full_target(struct rig *rig, const char *settings, int holder)
+{
+	twq_pool_destroy(rig->other_pool);
+	rig->other_pool = NULL;
+	make_pool(rig, settings);
+	hold_worker(rig, holder);
+	rig->other_pool = rig->pool;
+	rig->pool = NULL;
+	make_pool(rig, "");
+}
+
+static unsigned int blocked_in_other_pool(struct rig *rig)
+{
+	twq_pool_stats(rig->other_pool, &rig->stats);
+	return rig->stats.blocked;
+}
+
+static void a_callback_meets_the_policy_of_its_target(struct rig *rig)
+{
+	static const char *const settings[] = { "core=1 max=1 queue=0 policy=block", "policy=spill",
+						"policy=caller-runs" };
+
+	for (int i = 0; i < 3; i++) {
+		struct probe *probe = &rig->probe[2 * i];
+
+		make_full_target(rig, settings[i], 10 + i);
+		probe->task.done = pass_on;
+		CHECK_EQ(submit(rig, 2 * i), 0);
+		WAIT_FOR(i ? atomic_read(&probe->dones) : blocked_in_other_pool(rig));
+		open_gate(rig, 10 + i);
+		WAIT_FOR(atomic_read(&probe->dones));
+		CHECK_EQ(probe->seen, i == 2 ? TWQ_RAN_IN_CALLER : 0);
+		CHECK_EQ(await_task(rig, 2 * i + 1), TWQ_TASK_DONE);
+	}
+}
+
+static void a_callback_does_not_hold_up_the_timer_thread(struct rig *rig)
+{
+	make_full_target(rig, "core=1 max=1 queue=0 policy=block,caller-runs,spill", 10);
+	task(rig, 0)->done = pass_on;
+	task(rig, 0)->deadline_ns = twq_clock() + TWQ_MSEC;
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), 3600 * TWQ_SEC), 0);
+	WAIT_FOR(atomic_read(&rig->probe[0].dones));
+	CHECK_EQ(rig->probe[0].seen, 0);
+	CHECK_EQ(runs(rig, 1), 0);
+	open_gate(rig, 10);
+	CHECK_EQ(await_task(rig, 1), TWQ_TASK_DONE);
+}
+
+static void submit_again_often(struct twq_task *ended)
+{
+	struct probe *probe = ended->arg;
+	int ret = atomic_inc_return(&probe->dones) < 1000 ? twq_submit(probe->rig->pool, ended) : 0;
+
+	if (ret < 0)
+		probe->seen = ret;
+}
+
+static void a_callback_that_submits_again_does_not_recurse_for_ever(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=0 policy=discard");
+	hold_worker(rig, 10);
+	task(rig, 0)->done = submit_again_often;
+	CHECK_EQ(submit(rig, 0), TWQ_DISCARDED);
+	CHECK_EQ(atomic_read(&rig->probe[0].dones), 1);
+	CHECK_EQ(rig->probe[0].seen, -EAGAIN);
+
+	CHECK_EQ(set(rig, "policy=caller-runs"), 0);
+	task(rig, 1)->done = submit_again_often;
+	CHECK_EQ(submit(rig, 1), TWQ_RAN_IN_CALLER);
+	CHECK_BETWEEN(runs(rig, 1), 2, 100);
+	open_gate(rig, 10);
+	WAIT_FOR(atomic_read(&rig->probe[1].dones) == 1000);
+	CHECK_EQ(rig->probe[1].seen, 0);
+}
+
+/* As if it had freed its task, and the allocator had returned that memory for another. */
+static void reuse_own_memory(struct twq_task *ended)
+{
+	struct probe *probe = ended->arg;
+
+	twq_task_init(ended, probe_run, probe);
+	ended->done = probe_done;
+	probe->seen = twq_schedule(probe->rig->pool, ended, 3600 * TWQ_SEC) ?:
+			      twq_task_cancel_sync(ended);
+	atomic_inc(&probe->dones);
+	wait_for_completion(&probe->gate);
+}
+
+static void a_new_task_at_an_old_address_is_another_task(struct rig *rig)
+{
+	make_pool(rig, "");
+	task(rig, 0)->done = reuse_own_memory;
+	CHECK_EQ(submit(rig, 0), 0);
+	WAIT_FOR(atomic_read(&rig->probe[0].dones) == 2);
+	CHECK_EQ(rig->probe[0].seen, 0);
+	CHECK_EQ(twq_task_cancel_sync(task(rig, 0)), 0);
+}
+
+/* clang-format off */
+#define CALLBACKS_CASES(CASE) \
+	CASE(a_callback_meets_the_policy_of_its_target) \
+	CASE(a_callback_does_not_hold_up_the_timer_thread) \
+	CASE(a_callback_that_submits_again_does_not_recurse_for_ever) \
+	CASE(a_new_task_at_an_old_address_is_another_task)
+/* clang-format on */
