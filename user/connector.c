@@ -119,6 +119,12 @@ static int check_count(const char *name, unsigned int count, unsigned int limit,
 
 static int check_config(const struct twq_connector_config *config, struct twq_error *error)
 {
+	for (size_t i = 0; i < ARRAY_SIZE(config->reserved); i++) {
+		if (config->reserved[i])
+			return twq_fail(
+				error, -EINVAL,
+				"reserved: it is not zero; start from twq_connector_config_default()");
+	}
 	if (!config->handle)
 		return twq_fail(error, -EINVAL, "handle: there is no handler");
 	if (config->listener < 0 && !config->address)

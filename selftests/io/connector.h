@@ -523,6 +523,8 @@ static void bad_connector_settings_are_named(struct rig *rig)
 	check_refused(rig, -EINVAL, "handle:");
 	front.address = "local\nhost";
 	check_refused(rig, -EINVAL, "address: 'local?host'");
+	front.reserved[ARRAY_SIZE(front.reserved) - 1] = 1;
+	check_refused(rig, -EINVAL, "reserved:");
 	front.port = 65536;
 	check_refused(rig, -EINVAL, "port:");
 	front.pollers = 0;
