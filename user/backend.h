@@ -21,12 +21,20 @@ struct twq_backend {
 
 static inline void twq_backend_end(struct twq_backend *backend, struct twq_io *io, long result)
 {
-	io->result = result;
+	io->result = twq_io_finish(io, result);
 	twq_list_append(&backend->ended, &io->link);
 }
 
 /* @doorbell is an eventfd, which is never read. */
 int twq_uring_open(struct twq_backend **backend, int doorbell, unsigned int depth);
 int twq_epoll_open(struct twq_backend **backend, int doorbell);
+
+/*
+ * An epoll back end that works for another, in whose @ended its requests arrive. The owner
+ * watches the doorbell. It calls run() when the descriptor that this returns is readable,
+ * and for as long as twq_epoll_is_busy().
+ */
+int twq_epoll_open_for(struct twq_backend *owner, struct twq_backend **backend, int doorbell);
+bool twq_epoll_is_busy(struct twq_backend *backend);
 
 #endif

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "calls.h"
+#include "interrupt.h"
 
-#define ATOMIC_WRITE ((size_t)PIPE_BUF)
 /* Copying so much takes about as long as waking a ring's thread. */
 #define SMALL_READ 32768
 #define SECTOR 512
@@ -22,18 +21,26 @@ static long checked(long ret)
 
 static long poll_now(const struct twq_io *io)
 {
-	struct pollfd target = { .fd = io->fd, .events = (short)twq_io_events(io) };
+	int events = twq_fd_poll(io->fd, twq_io_events(io));
 
-	if (io->fd >= 0 && poll(&target, 1, 0) <= 0)
-		return -EAGAIN;
-	return io->fd < 0 || (target.revents & POLLNVAL) ? -EBADF : target.revents;
+	return events & POLLNVAL ? -EBADF : events ?: -EAGAIN;
 }
 
 static long transfer(const struct twq_io *io, const struct twq_remainder *rest, int flags)
 {
-	return checked((twq_io_is_input(io) ? preadv2 : pwritev2)(
-		io->fd, rest->vector ?: &rest->buffer, rest->vector ? (int)rest->count : 1,
-		rest->offset, flags));
+	const struct iovec *buffer = &rest->buffer;
+	bool input = twq_io_is_input(io);
+
+	/* The vectored calls differ from the others when there is nothing to transfer. */
+	if (io->operation > TWQ_OP_WRITE || flags)
+		return checked((input ? preadv2 : pwritev2)(io->fd, rest->vector ?: buffer,
+							    rest->vector ? (int)rest->count : 1,
+							    rest->offset, flags));
+	if (rest->offset == TWQ_IO_CURRENT)
+		return checked(input ? read(io->fd, buffer->iov_base, buffer->iov_len) :
+				       write(io->fd, buffer->iov_base, buffer->iov_len));
+	return checked(input ? pread(io->fd, buffer->iov_base, buffer->iov_len, rest->offset) :
+			       pwrite(io->fd, buffer->iov_base, buffer->iov_len, rest->offset));
 }
 
 static long exchange(const struct twq_io *io, struct twq_remainder *rest)
@@ -48,53 +55,78 @@ static long exchange(const struct twq_io *io, struct twq_remainder *rest)
 	return checked(sendmsg(io->fd, &message, io->flags | MSG_DONTWAIT));
 }
 
-/* For descriptors that cannot be told not to wait. One that polls as writable takes a page. */
-static long transfer_if_ready(const struct twq_io *io, struct twq_remainder *rest)
+/* The system call itself, for those that have no flag for not waiting. */
+static long plain_call(const struct twq_io *io, const struct twq_remainder *rest)
 {
-	/* Keeps two threads from both believing one poll. */
-	static unsigned int claimed[1024];
-	unsigned int *claim = &claimed[io->fd % ARRAY_SIZE(claimed)];
-	long result;
-
-	if (fcntl(io->fd, F_GETFL) & O_NONBLOCK)
-		return transfer(io, rest, 0);
-	if (!twq_io_is_input(io)) {
-		size_t size = 0;
-		unsigned int count = 0;
-
-		while (count < rest->count && rest->vector[count].iov_len <= PIPE_BUF - size)
-			size += rest->vector[count++].iov_len;
-		if (!size && count < rest->count) {
-			rest->buffer = rest->vector[count];
-			rest->vector = NULL;
-		}
-		rest->count = count;
-		rest->buffer.iov_len = min(rest->buffer.iov_len, ATOMIC_WRITE);
-	}
-	if (__atomic_exchange_n(claim, 1, __ATOMIC_ACQUIRE)) {
-		usleep(100);
-		return -EAGAIN;
-	}
-	result = rest->vector || rest->buffer.iov_len ? poll_now(io) : 0;
-	if (result >= 0)
-		result = transfer(io, rest, 0);
-	__atomic_store_n(claim, 0, __ATOMIC_RELEASE);
-	return result;
+	if (io->operation == TWQ_OP_ACCEPT)
+		return checked(accept4(io->fd, io->on.peer.address, io->on.peer.size, io->flags));
+	if (io->operation == TWQ_OP_CONNECT)
+		return checked(connect(io->fd, io->on.peer.address, io->count));
+	return transfer(io, rest, 0);
 }
 
-/* Linux 6.1 has RWF_NOWAIT for neither pipes nor sockets. */
+/* A connect has no event before it, and an accept on what is no listener fails at once. */
+static bool would_surely_wait(const struct twq_io *io)
+{
+	return io->operation != TWQ_OP_CONNECT && poll_now(io) == -EAGAIN &&
+	       (io->operation != TWQ_OP_ACCEPT || twq_socket_option(io->fd, SO_ACCEPTCONN) > 0);
+}
+
+/*
+ * A poll does not promise that the call will not block: another process may get there
+ * first, and a terminal may have room for only a part of a write.
+ */
+static long call_without_waiting(const struct twq_io *io, const struct twq_remainder *rest)
+{
+	struct twq_interrupt interrupt;
+	long result;
+
+	if (!twq_fd_is_blocking(io->fd))
+		return plain_call(io, rest);
+	if (would_surely_wait(io))
+		return -EAGAIN;
+	if (twq_interrupt_begin(&interrupt))
+		return -ENOMEM;
+	result = plain_call(io, rest);
+	twq_interrupt_end(&interrupt);
+	if (result != -EINTR)
+		return result;
+	/* An interrupted connect goes on by itself, unless it is a local one. */
+	if (io->operation == TWQ_OP_CONNECT && twq_socket_option(io->fd, SO_DOMAIN) != AF_UNIX)
+		return -EINPROGRESS;
+	return -EAGAIN;
+}
+
+static long transfer_on_stream(const struct twq_io *io, struct twq_remainder *rest)
+{
+	long result;
+
+	/* Unlike writev(2), write(2) sends an empty datagram. */
+	if (io->kind == TWQ_FD_SOCKET && io->operation == TWQ_OP_WRITE && !rest->buffer.iov_len)
+		return exchange(io, rest);
+	/* A device may be slow whatever a poll says, and a signal could undo its work. */
+	if (io->kind == TWQ_FD_DEVICE && !would_surely_wait(io))
+		return transfer(io, rest, 0);
+	result = transfer(io, rest, RWF_NOWAIT);
+	/* Terminals and FIFOs lack RWF_NOWAIT, and in Linux 6.1 so do pipes and sockets. */
+	if (result == -EOPNOTSUPP)
+		result = exchange(io, rest);
+	return result == -ENOTSOCK ? call_without_waiting(io, rest) : result;
+}
+
 static long read_or_write(const struct twq_io *io)
 {
 	struct twq_remainder rest = twq_io_remainder(io);
-	long result = io->stream ? -ESPIPE : transfer(io, &rest, 0);
 
-	if (result != -ESPIPE)
-		return result;
+	if (io->kind == TWQ_FD_FILE) {
+		long result = transfer(io, &rest, 0);
+
+		/* Users of io_uring are used to giving 0 for a stream. */
+		if (result != -ESPIPE || io->offset)
+			return result;
+	}
 	rest.offset = TWQ_IO_CURRENT;
-	result = transfer(io, &rest, RWF_NOWAIT);
-	if (result == -EOPNOTSUPP)
-		result = exchange(io, &rest);
-	return result == -ENOTSOCK ? transfer_if_ready(io, &rest) : result;
+	return transfer_on_stream(io, &rest);
 }
 
 /* RWF_NOWAIT also comes up short at the end of what is cached. */
@@ -123,31 +155,21 @@ long twq_io_try_cache(struct twq_task *task)
 	return count;
 }
 
-/* Neither call has a flag of its own for not waiting. */
-static long accept_or_connect(const struct twq_io *io)
+static long connect_result(const struct twq_io *io)
 {
-	int flags = fcntl(io->fd, F_GETFL);
-	long result;
+	int error;
 
-	if (flags < 0)
-		return -errno;
-	if (!(flags & O_NONBLOCK))
-		fcntl(io->fd, F_SETFL, flags | O_NONBLOCK);
-	if (io->operation == TWQ_OP_ACCEPT)
-		result = checked(accept4(io->fd, io->on.peer.address, io->on.peer.size, io->flags));
-	else
-		result = checked(connect(io->fd, io->on.peer.address, io->count));
-	if (!(flags & O_NONBLOCK))
-		fcntl(io->fd, F_SETFL, flags);
-	return result;
+	if (poll_now(io) == -EAGAIN)
+		return -EINPROGRESS;
+	error = twq_socket_option(io->fd, SO_ERROR);
+	return error < 0 ? error : -error;
 }
 
-long twq_io_connect_result(const struct twq_io *io)
+bool twq_io_step_may_block(const struct twq_io *io)
 {
-	socklen_t size = sizeof(int);
-	int error = 0;
-
-	return checked(getsockopt(io->fd, SOL_SOCKET, SO_ERROR, &error, &size)) ?: -error;
+	if (io->operation == TWQ_OP_CONNECT)
+		return !io->waits && twq_fd_is_blocking(io->fd);
+	return io->kind == TWQ_FD_FILE || io->kind == TWQ_FD_DEVICE;
 }
 
 long twq_io_step(const struct twq_io *io)
@@ -160,16 +182,16 @@ long twq_io_step(const struct twq_io *io)
 		rest = twq_io_remainder(io);
 		return exchange(io, &rest);
 	case TWQ_OP_CONNECT:
-		if (io->waits)
-			return poll_now(io) == -EAGAIN ? -EINPROGRESS : twq_io_connect_result(io);
-		fallthrough;
+		return io->waits ? connect_result(io) : call_without_waiting(io, NULL);
 	case TWQ_OP_ACCEPT:
-		return accept_or_connect(io);
+		return call_without_waiting(io, NULL);
 	case TWQ_OP_POLL:
 		return poll_now(io);
 	case TWQ_OP_FSYNC:
 		return checked(io->flags ? fdatasync(io->fd) : fsync(io->fd));
 	case TWQ_OP_OPEN:
+		if (io->fifo >= 0)
+			return io->fifo;
 		return checked(
 			openat(io->fd, io->on.file.path, io->flags | TWQ_IO_OPEN_FLAGS, io->count));
 	case TWQ_OP_CLOSE:
@@ -188,18 +210,17 @@ static long run_steps(struct twq_io *io, bool (*must_stop)(const struct twq_io *
 {
 	struct pollfd target = { .fd = io->fd, .events = (short)twq_io_events(io) };
 
-	for (;;) {
-		long result = twq_io_step(io);
-
-		if (twq_io_must_retry_later(io, result))
-			poll(NULL, 0, TWQ_IO_RETRY_MS);
-		else if (twq_io_advance(io, result))
-			return io->result;
+	while (!twq_io_advance(io, twq_io_step(io))) {
 		if (must_stop(io))
 			return -ECANCELED;
-		if (io->waits)
-			poll(&target, 1, STOP_CHECK_MS);
+		if (!io->waits && !io->pauses)
+			continue;
+		if (twq_clock() >= twq_io_expiry(io))
+			return twq_io_expiry_result(io);
+		poll(&target, io->waits,
+		     io->waits && io->expiry == TWQ_FOREVER ? STOP_CHECK_MS : TWQ_IO_RETRY_MS);
 	}
+	return io->result;
 }
 
 long twq_io_run(struct twq_io *io, bool (*must_stop)(const struct twq_io *io))
@@ -208,14 +229,15 @@ long twq_io_run(struct twq_io *io, bool (*must_stop)(const struct twq_io *io))
 	long result;
 
 	if (io->operation != TWQ_OP_WRITE && io->operation != TWQ_OP_WRITEV)
-		return run_steps(io, must_stop);
-	/* Under caller-runs this is the program's own thread, where SIGPIPE would be fatal. */
+		return twq_io_finish(io, run_steps(io, must_stop));
+	/* This thread takes signals as the program's own do, so SIGPIPE would be fatal. */
 	sigemptyset(&pipe_only);
 	sigaddset(&pipe_only, SIGPIPE);
 	pthread_sigmask(SIG_BLOCK, &pipe_only, &old);
 	result = run_steps(io, must_stop);
-	if (result == -EPIPE)
+	/* A write that loses its reader midway raises the signal too, and returns a count. */
+	if (result == -EPIPE || !sigismember(&old, SIGPIPE))
 		sigtimedwait(&pipe_only, NULL, &(struct timespec){});
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	return result;
+	return twq_io_finish(io, result);
 }

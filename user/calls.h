@@ -5,16 +5,16 @@
 
 #include "request.h"
 
-/* One step. On a stream it never waits, but gives what twq_io_advance() takes to mean so. */
+/* One step. It never waits for a peer, but gives what twq_io_advance() takes to mean so. */
 long twq_io_step(const struct twq_io *io);
+
+/* Whether the next step may take long all the same, as one that goes to a disk does. */
+bool twq_io_step_may_block(const struct twq_io *io);
 
 /* Every step, on this thread. Returns the result, which is -ECANCELED once @must_stop says so. */
 long twq_io_run(struct twq_io *io, bool (*must_stop)(const struct twq_io *io));
 
 /* Does a small read of a file if the page cache holds it all. Otherwise it gives -EAGAIN. */
 long twq_io_try_cache(struct twq_task *task);
-
-/* The outcome of a connect that was in progress, and whose socket has polled as ready. */
-long twq_io_connect_result(const struct twq_io *io);
 
 #endif

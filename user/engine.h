@@ -236,7 +236,9 @@ static struct twq_channel *twq_io_route(struct twq_pool *pool, const struct twq_
 	const struct twq_io *io = task->arg;
 	unsigned int choice = 0;
 
-	if (routes->count > 1)
+	if (twq_io_uses_position(io))
+		choice = io->inode_hash % routes->count;
+	else if (routes->count > 1)
 		choice = (io->offset < 0 && io->fd >= 0 ? (unsigned int)io->fd : routes->next++) %
 			 routes->count;
 	return &routes->thread[choice]->channel;

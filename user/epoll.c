@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * The back end without io_uring. Requests on streams are tried without waiting and
- * then wait in epoll, so they hold no thread. The rest go to a pool of helpers.
+ * The back end that makes plain system calls: for all requests where there is no io_uring,
+ * and otherwise for those that a ring hands over. Steps on streams are tried without waiting
+ * and then wait in epoll, so they hold no thread. The rest go to a pool of helpers.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -9,6 +10,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "backend.h"
@@ -17,23 +19,42 @@
 #define MAX_HELPERS 64
 #define HELPER_KEEPALIVE_NS (10 * TWQ_SEC)
 #define EVENTS_AT_ONCE 64
+#define RETRY_NS (TWQ_IO_RETRY_MS * TWQ_MSEC)
 
 enum stage {
+	UNLISTED, /* a step is being taken, here or by a helper */
 	WATCHED,
 	READY,
-	WITH_HELPER,
+	PAUSED,
+};
+
+enum queue {
+	READERS,
+	WRITERS,
+	OTHER_POLLS,
+	QUEUES,
+};
+
+/* The requests that wait for one descriptor, since epoll watches each only once. */
+struct watch {
+	struct twq_list queue[QUEUES];
+	unsigned int other_events; /* what OTHER_POLLS want, and some cancelled ones wanted */
 };
 
 struct poller {
 	struct twq_backend backend;
-	int epoll, doorbell;
-	/* By descriptor, since epoll watches each only once. */
-	struct twq_list *watched;
+	struct twq_backend *owner; /* where requests end */
+	int epoll, doorbell, timer;
+	struct watch *watches; /* by descriptor */
 	size_t descriptors;
 	struct twq_list ready; /* for another step, once the others have had theirs */
-	struct twq_pool *helpers;
+	struct twq_list paused; /* for another step, when the timer fires */
+	struct twq_list timed; /* those that are watched or paused, and have an expiry */
+	int64_t timer_due;
+	struct twq_pool *helpers; /* made on first use */
 	pthread_mutex_t lock;
 	struct twq_list returned; /* by helpers, under @lock */
+	bool has_returns; /* written under @lock */
 };
 
 static struct poller *poller_of(struct twq_backend *backend)
@@ -41,62 +62,61 @@ static struct poller *poller_of(struct twq_backend *backend)
 	return container_of(backend, struct poller, backend);
 }
 
-static void return_from_helper(struct twq_io *io, long result)
-{
-	struct poller *poller = io->backend;
-	bool first;
-
-	io->result = result;
-	pthread_mutex_lock(&poller->lock);
-	first = !poller->returned.length;
-	twq_list_append(&poller->returned, &io->link);
-	pthread_mutex_unlock(&poller->lock);
-	if (first)
-		eventfd_write(poller->doorbell, 1);
-}
-
-static bool is_cancelled(const struct twq_io *io)
-{
-	return __atomic_load_n(&io->cancelled, __ATOMIC_RELAXED);
-}
-
 static long help(void *arg)
 {
 	struct twq_io *io = arg;
+	struct poller *poller = io->backend;
+	bool first;
 
-	return_from_helper(io, is_cancelled(io) ? -ECANCELED : twq_io_run(io, is_cancelled));
+	io->result =
+		__atomic_load_n(&io->cancelled, __ATOMIC_RELAXED) ? -ECANCELED : twq_io_step(io);
+	pthread_mutex_lock(&poller->lock);
+	first = !poller->returned.length;
+	twq_list_append(&poller->returned, &io->link);
+	__atomic_store_n(&poller->has_returns, true, __ATOMIC_RELAXED);
+	pthread_mutex_unlock(&poller->lock);
+	if (first)
+		eventfd_write(poller->doorbell, 1);
 	return 0;
 }
 
-static void find_no_helper(void *context __always_unused, twq_fn fn __always_unused, void *io,
-			   enum twq_task_status why __always_unused)
+static void help_if_dropped(void *context __always_unused, twq_fn fn __always_unused, void *io,
+			    enum twq_task_status why __always_unused)
 {
-	return_from_helper(io, -ENOMEM);
+	help(io);
 }
 
+static int make_helpers(struct poller *poller)
+{
+	struct twq_config config = twq_config_cached();
+
+	config.max = MAX_HELPERS;
+	config.queue = TWQ_UNBOUNDED;
+	config.keepalive_ns = HELPER_KEEPALIVE_NS;
+	config.hooks.on_drop = help_if_dropped;
+	return twq_pool_create(&config, &poller->helpers, NULL);
+}
+
+/* If no helper can be started, it is better to delay the other requests than to fail this one. */
 static void give_to_helper(struct poller *poller, struct twq_io *io)
 {
-	int ret;
-
-	io->stage = WITH_HELPER;
 	io->backend = poller;
-	ret = twq_execute(poller->helpers, help, io);
-	if (ret)
-		twq_backend_end(&poller->backend, io, ret);
+	if ((!poller->helpers && make_helpers(poller)) || twq_execute(poller->helpers, help, io))
+		help(io);
 }
 
 static int make_room_for(struct poller *poller, size_t fd)
 {
 	size_t count = max(2 * poller->descriptors, fd + 64);
-	struct twq_list *watched;
+	struct watch *watches;
 
 	if (fd < poller->descriptors)
 		return 0;
-	watched = reallocarray(poller->watched, count, sizeof(*watched));
-	if (!watched)
+	watches = reallocarray(poller->watches, count, sizeof(*watches));
+	if (!watches)
 		return -ENOMEM;
-	memset(watched + poller->descriptors, 0, (count - poller->descriptors) * sizeof(*watched));
-	poller->watched = watched;
+	memset(watches + poller->descriptors, 0, (count - poller->descriptors) * sizeof(*watches));
+	poller->watches = watches;
 	poller->descriptors = count;
 	return 0;
 }
@@ -112,56 +132,117 @@ static int arm(struct poller *poller, int fd, unsigned int events)
 	return -errno;
 }
 
-static unsigned int events_wanted(const struct twq_list *list)
+static unsigned int events_wanted(const struct watch *watch)
 {
-	unsigned int events = 0;
-
-	twq_for_each(link, list)
-		events |= twq_io_events(twq_io_of_link(link));
-	return events;
+	return (watch->queue[READERS].length ? EPOLLIN : 0) |
+	       (watch->queue[WRITERS].length ? EPOLLOUT : 0) | watch->other_events;
 }
 
-static void watch(struct poller *poller, struct twq_io *io)
+static enum queue queue_of(const struct twq_io *io)
 {
-	int ret = make_room_for(poller, io->fd) ?:
-						  arm(poller, io->fd,
-						      events_wanted(&poller->watched[io->fd]) | twq_io_events(io));
+	unsigned int events = twq_io_events(io);
 
-	io->stage = WATCHED;
-	if (ret == -EPERM)
-		give_to_helper(poller, io); /* epoll does not take this kind of file */
-	else if (ret)
-		twq_backend_end(&poller->backend, io, ret);
+	return events == EPOLLIN ? READERS : events == EPOLLOUT ? WRITERS : OTHER_POLLS;
+}
+
+static struct twq_list *list_of(struct poller *poller, const struct twq_io *io)
+{
+	if (io->stage == WATCHED)
+		return &poller->watches[io->fd].queue[queue_of(io)];
+	return io->stage == READY ? &poller->ready : &poller->paused;
+}
+
+/* The timer fires at most once in RETRY_NS, which bounds the cost of searching @timed. */
+static void set_timer(struct poller *poller, int64_t due)
+{
+	struct itimerspec when = {};
+	int64_t now, delay;
+
+	if (due >= poller->timer_due)
+		return;
+	now = twq_clock();
+	delay = max(due - now, RETRY_NS);
+	if (now + delay >= poller->timer_due)
+		return;
+	poller->timer_due = now + delay;
+	when.it_value = (struct timespec){ delay / TWQ_SEC, delay % TWQ_SEC };
+	timerfd_settime(poller->timer, 0, &when, NULL);
+}
+
+static void enlist(struct poller *poller, struct twq_io *io, enum stage stage)
+{
+	io->stage = stage;
+	twq_list_append(list_of(poller, io), &io->link);
+	if (stage == PAUSED)
+		set_timer(poller, 0);
+	if (stage != READY && twq_io_expiry(io) != TWQ_FOREVER) {
+		twq_list_append(&poller->timed, &io->timer.link);
+		set_timer(poller, io->expiry);
+	}
+}
+
+static struct twq_io *delist(struct poller *poller, struct twq_io *io)
+{
+	twq_list_remove(list_of(poller, io), &io->link);
+	if (io->stage != READY && io->expiry != TWQ_FOREVER)
+		twq_list_remove(&poller->timed, &io->timer.link);
+	io->stage = UNLISTED;
+	return io;
+}
+
+static void watch_request(struct poller *poller, struct twq_io *io)
+{
+	unsigned int events = twq_io_events(io);
+	int ret = make_room_for(poller, io->fd);
+
+	if (!ret)
+		ret = arm(poller, io->fd, events_wanted(&poller->watches[io->fd]) | events);
+	if (ret == -EPERM) {
+		enlist(poller, io, PAUSED); /* epoll does not take this kind of file */
+	} else if (ret) {
+		twq_backend_end(poller->owner, io, ret);
+	} else {
+		if (queue_of(io) == OTHER_POLLS)
+			poller->watches[io->fd].other_events |= events;
+		enlist(poller, io, WATCHED);
+	}
+}
+
+static void complete_step(struct poller *poller, struct twq_io *io, long result)
+{
+	if (twq_io_advance(io, result))
+		twq_backend_end(poller->owner, io, io->result);
+	else if (io->cancelled)
+		twq_backend_end(poller->owner, io, -ECANCELED);
+	else if (!io->waits && !io->pauses)
+		enlist(poller, io, READY);
+	else if (twq_io_expiry(io) != TWQ_FOREVER && twq_clock() >= io->expiry)
+		twq_backend_end(poller->owner, io, twq_io_expiry_result(io));
+	else if (io->pauses)
+		enlist(poller, io, PAUSED);
 	else
-		twq_list_append(&poller->watched[io->fd], &io->link);
+		watch_request(poller, io);
 }
 
-/* Returns false, having put the request nowhere, if it has to wait. */
-static bool try_step(struct poller *poller, struct twq_io *io)
+static void take_step(struct poller *poller, struct twq_io *io)
 {
-	long result = twq_io_step(io);
-
-	if (twq_io_must_retry_later(io, result)) {
+	if (twq_io_step_may_block(io))
 		give_to_helper(poller, io);
-		return true;
-	}
-	if (twq_io_advance(io, result)) {
-		twq_backend_end(&poller->backend, io, io->result);
-	} else if (!io->waits) {
-		io->stage = READY;
-		twq_list_append(&poller->ready, &io->link);
-	}
-	return !io->waits;
+	else
+		complete_step(poller, io, twq_io_step(io));
+}
+
+/* Gives each request in @list a step, but not again those that return to it. */
+static void step_all(struct poller *poller, struct twq_list *list)
+{
+	for (unsigned int left = list->length; left; left--)
+		take_step(poller, delist(poller, twq_io_of_link(list->first)));
 }
 
 static void poller_start(struct twq_backend *backend, struct twq_io *io)
 {
-	struct poller *poller = poller_of(backend);
-
-	if (!io->stream)
-		give_to_helper(poller, io);
-	else if (!try_step(poller, io))
-		watch(poller, io);
+	io->stage = UNLISTED;
+	take_step(poller_of(backend), io);
 }
 
 static void poller_cancel(struct twq_backend *backend, struct twq_io *io)
@@ -169,43 +250,94 @@ static void poller_cancel(struct twq_backend *backend, struct twq_io *io)
 	struct poller *poller = poller_of(backend);
 
 	__atomic_store_n(&io->cancelled, true, __ATOMIC_RELAXED);
-	if (io->stage == WITH_HELPER)
-		return;
-	twq_list_remove(io->stage == READY ? &poller->ready : &poller->watched[io->fd], &io->link);
-	twq_backend_end(&poller->backend, io, -ECANCELED);
+	if (io->stage != UNLISTED)
+		twq_backend_end(poller->owner, delist(poller, io), -ECANCELED);
 }
 
-/* Once a transfer finds nothing to do, those behind it in the same direction would not either. */
+/* Once a request finds nothing to do, those behind it in the same direction would not either. */
+static void serve_queue(struct poller *poller, struct twq_list *queue)
+{
+	for (unsigned int left = queue->length; left; left--) {
+		struct twq_io *io = twq_io_of_link(queue->first);
+		long result;
+
+		if (twq_io_step_may_block(io)) {
+			give_to_helper(poller, delist(poller, io));
+			continue;
+		}
+		result = twq_io_step(io);
+		if (result == -EAGAIN)
+			return;
+		complete_step(poller, delist(poller, io), result);
+	}
+}
+
 static void serve(struct poller *poller, int fd, unsigned int events)
 {
-	struct twq_list *list = &poller->watched[fd];
-	unsigned int exhausted = ~0U;
+	struct watch *watch = &poller->watches[fd];
+	unsigned int waiting = 0;
 	int ret;
 
-	for (unsigned int left = list->length; left; left--) {
-		struct twq_io *io = twq_io_of_link(twq_list_pop(list));
-		unsigned int wanted = twq_io_events(io);
-
-		if ((events & (wanted | EPOLLERR | EPOLLHUP)) && wanted != exhausted) {
-			if (try_step(poller, io))
-				continue;
-			exhausted = wanted;
-		}
-		twq_list_append(list, &io->link);
+	if (events & (EPOLLERR | EPOLLHUP))
+		events = ~0U;
+	if (events & (watch->other_events | EPOLLERR)) {
+		watch->other_events = 0;
+		step_all(poller, &watch->queue[OTHER_POLLS]);
 	}
-	ret = list->length ? arm(poller, fd, events_wanted(list)) : 0;
-	while (ret && list->first)
-		twq_backend_end(&poller->backend, twq_io_of_link(twq_list_pop(list)), ret);
+	if (events & EPOLLIN)
+		serve_queue(poller, &watch->queue[READERS]);
+	if (events & EPOLLOUT)
+		serve_queue(poller, &watch->queue[WRITERS]);
+	for (int i = 0; i < QUEUES; i++)
+		waiting += watch->queue[i].length;
+	ret = waiting ? arm(poller, fd, events_wanted(watch)) : 0;
+	for (int i = 0; ret && i < QUEUES; i++) {
+		while (watch->queue[i].first)
+			twq_backend_end(poller->owner,
+					delist(poller, twq_io_of_link(watch->queue[i].first)), ret);
+	}
+}
+
+/* A request that has expired gets one more step, which ends it one way or the other. */
+static void serve_timer(struct poller *poller)
+{
+	int64_t now = twq_clock(), next = TWQ_FOREVER;
+
+	poller->timer_due = TWQ_FOREVER;
+	for (struct twq_link *link = poller->timed.first; link;) {
+		struct twq_io *io = container_of(link, struct twq_io, timer.link);
+
+		link = link->next;
+		if (io->expiry <= now)
+			enlist(poller, delist(poller, io), READY);
+		else
+			next = min(next, io->expiry);
+	}
+	step_all(poller, &poller->paused);
+	set_timer(poller, next);
 }
 
 static void collect_from_helpers(struct poller *poller)
 {
-	struct twq_link *link;
+	struct twq_list returned;
 
 	pthread_mutex_lock(&poller->lock);
-	while ((link = twq_list_pop(&poller->returned)))
-		twq_list_append(&poller->backend.ended, link);
+	returned = poller->returned;
+	poller->returned = (struct twq_list){};
+	__atomic_store_n(&poller->has_returns, false, __ATOMIC_RELAXED);
 	pthread_mutex_unlock(&poller->lock);
+	while (returned.first) {
+		struct twq_io *io = twq_io_of_link(twq_list_pop(&returned));
+
+		complete_step(poller, io, io->result);
+	}
+}
+
+bool twq_epoll_is_busy(struct twq_backend *backend)
+{
+	struct poller *poller = poller_of(backend);
+
+	return poller->ready.length || __atomic_load_n(&poller->has_returns, __ATOMIC_RELAXED);
 }
 
 static void poller_run(struct twq_backend *backend, bool may_sleep)
@@ -214,16 +346,17 @@ static void poller_run(struct twq_backend *backend, bool may_sleep)
 	struct epoll_event events[EVENTS_AT_ONCE];
 	int count;
 
-	for (unsigned int left = poller->ready.length; left; left--)
-		poller_start(backend, twq_io_of_link(twq_list_pop(&poller->ready)));
-	may_sleep &= !poller->ready.length && !backend->ended.length;
+	step_all(poller, &poller->ready);
+	may_sleep &= !twq_epoll_is_busy(backend) && !backend->ended.length;
 	count = epoll_wait(poller->epoll, events, ARRAY_SIZE(events), may_sleep ? -1 : 0);
 	for (int i = 0; i < count; i++) {
-		if (events[i].data.fd == poller->doorbell)
-			collect_from_helpers(poller);
-		else
+		if (events[i].data.fd == poller->timer)
+			serve_timer(poller);
+		else if (events[i].data.fd != poller->doorbell)
 			serve(poller, events[i].data.fd, events[i].events);
 	}
+	if (__atomic_load_n(&poller->has_returns, __ATOMIC_RELAXED))
+		collect_from_helpers(poller);
 }
 
 static void poller_close(struct twq_backend *backend)
@@ -233,37 +366,47 @@ static void poller_close(struct twq_backend *backend)
 	twq_pool_destroy(poller->helpers);
 	if (poller->epoll >= 0)
 		close(poller->epoll);
+	if (poller->timer >= 0)
+		close(poller->timer);
 	pthread_mutex_destroy(&poller->lock);
-	free(poller->watched);
+	free(poller->watches);
 	free(poller);
 }
 
-int twq_epoll_open(struct twq_backend **backend, int doorbell)
+/* For the doorbell and the timer, which are never read. */
+static int watch_edges(struct poller *poller, int fd)
 {
-	struct epoll_event event = { .events = EPOLLIN | EPOLLET, .data.fd = doorbell };
+	struct epoll_event event = { .events = EPOLLIN | EPOLLET, .data.fd = fd };
+
+	return epoll_ctl(poller->epoll, EPOLL_CTL_ADD, fd, &event);
+}
+
+int twq_epoll_open_for(struct twq_backend *owner, struct twq_backend **backend, int doorbell)
+{
 	struct poller *poller = calloc(1, sizeof(*poller));
-	struct twq_config config = twq_config_cached();
-	int ret;
 
 	if (!poller)
 		return -ENOMEM;
 	poller->backend =
 		(struct twq_backend){ poller_start, poller_cancel, poller_run, poller_close, {} };
+	poller->owner = owner ?: &poller->backend;
 	poller->doorbell = doorbell;
+	poller->timer_due = TWQ_FOREVER;
 	pthread_mutex_init(&poller->lock, NULL);
-	config.max = MAX_HELPERS;
-	config.queue = TWQ_UNBOUNDED;
-	config.keepalive_ns = HELPER_KEEPALIVE_NS;
-	config.hooks.on_drop = find_no_helper;
+	poller->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	poller->epoll = poller->timer < 0 ? -1 : epoll_create1(EPOLL_CLOEXEC);
+	if (poller->epoll < 0 || watch_edges(poller, poller->timer) ||
+	    (!owner && watch_edges(poller, doorbell))) {
+		int ret = -errno;
 
-	poller->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (poller->epoll < 0 || epoll_ctl(poller->epoll, EPOLL_CTL_ADD, doorbell, &event))
-		ret = -errno;
-	else
-		ret = twq_pool_create(&config, &poller->helpers, NULL);
-	if (ret)
 		poller_close(&poller->backend);
-	else
-		*backend = &poller->backend;
-	return ret;
+		return ret;
+	}
+	*backend = &poller->backend;
+	return poller->epoll;
+}
+
+int twq_epoll_open(struct twq_backend **backend, int doorbell)
+{
+	return min(twq_epoll_open_for(NULL, backend, doorbell), 0);
 }

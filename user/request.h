@@ -9,6 +9,7 @@
 #include <twq/io.h>
 
 #include "compiler.h"
+#include "descriptor.h"
 
 /* Up to TWQ_OP_SEND they transfer bytes. */
 enum twq_operation {
@@ -50,6 +51,13 @@ static inline bool twq_io_is_input(const struct twq_io *io)
 	       io->operation == TWQ_OP_RECV || io->operation == TWQ_OP_ACCEPT;
 }
 
+/* Whether it is a transfer at a file's own position. */
+static inline bool twq_io_uses_position(const struct twq_io *io)
+{
+	return io->operation <= TWQ_OP_WRITEV && io->kind == TWQ_FD_FILE &&
+	       io->offset == TWQ_IO_CURRENT;
+}
+
 /* Before the first step. */
 void twq_io_rewind(struct twq_io *io);
 
@@ -57,15 +65,23 @@ struct twq_remainder twq_io_remainder(const struct twq_io *io);
 
 #define TWQ_IO_RETRY_MS 5
 
-/* Whether a step's result means that it is to be taken again after that long. */
-bool twq_io_must_retry_later(const struct twq_io *io, long result);
-
 /*
- * Takes in a step's result. Returns true if the request is over, with io->result
- * set. Otherwise, if io->waits is set, the next step waits for twq_io_events().
+ * Takes in a step's result. Returns true if the request is over, with io->result set.
+ * Otherwise the next step waits for twq_io_events() if io->waits is set, or for
+ * TWQ_IO_RETRY_MS if io->pauses is.
  */
 bool twq_io_advance(struct twq_io *io, long result);
 unsigned int twq_io_events(const struct twq_io *io);
+
+/* The descriptor's own limit on the wait, such as SO_RCVTIMEO, or TWQ_FOREVER. */
+int64_t twq_io_timeout(const struct twq_io *io);
+
+/* For a request that waits or pauses: when that limit runs out, and its result if it does. */
+int64_t twq_io_expiry(struct twq_io *io);
+long twq_io_expiry_result(const struct twq_io *io);
+
+/* After the last step, however the request ended. Returns the result that its owner gets. */
+long twq_io_finish(struct twq_io *io, long result);
 
 /* Whether the request waits for a peer, and so might never end. */
 bool twq_io_is_endless(const struct twq_task *task);

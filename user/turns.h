@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * Transfers that use a file's own position go to the back end one at a time. A ring
- * would start them all at the same place, and helper threads in any order.
+ * Transfers that use a file's own position go to the back end one at a time, since helper
+ * threads would take them in any order. They queue by file and not by descriptor, because
+ * duplicates of a descriptor share its position.
  */
 #ifndef TWQ_USER_TURNS_H
 #define TWQ_USER_TURNS_H
@@ -19,9 +20,7 @@ struct twq_turns {
 /* Returns -1 for a request that takes no turns. */
 static inline int twq_turn_queue_of(const struct twq_io *io)
 {
-	if (io->operation > TWQ_OP_WRITEV || io->stream || io->offset >= 0 || io->fd < 0)
-		return -1;
-	return io->fd % TWQ_TURN_QUEUES;
+	return twq_io_uses_position(io) ? (int)(io->inode_hash % TWQ_TURN_QUEUES) : -1;
 }
 
 static inline void twq_turns_start(struct twq_turns *turns, struct twq_backend *backend,

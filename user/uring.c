@@ -2,40 +2,62 @@
 /*
  * The io_uring back end.
  *
+ * A ring does not always do what the system call does. Such a request is handed over to an
+ * epoll back end that runs on the same thread: at its start (suits_ring()), after a step
+ * that did not get through (complete_step()), or once it has waited a while (review()).
+ *
  * Only a request's own completion ends it, never its cancel's. A cancel cannot hit
  * a later use of the same memory: the kernel takes entries in order, and that
  * use is queued behind it.
  */
 #include <errno.h>
 #include <liburing.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backend.h"
-#include "calls.h"
 
 #define MIN_ENTRIES 4U
 #define MAX_ENTRIES 256U
-#define RETRY_NS (TWQ_IO_RETRY_MS * TWQ_MSEC)
+#define TICK_NS (10 * TWQ_MSEC)
 
-/* Each but the first is a list. */
+/*
+ * A cancel searches one chain of a hash table, to which Linux gives a bucket for every 32
+ * completion entries, up to 256 buckets. Its cost stays flat only if the chains stay short,
+ * so a ring holds at most two requests for each entry.
+ */
+#define MIN_COMPLETIONS 512U
+#define MAX_COMPLETIONS 8192U
+#define REQUESTS_PER_COMPLETION 2
+
+/* Each but the first is a list. All but UNSENT are in the kernel. */
 enum stage {
 	IN_KERNEL,
 	UNSENT,
-	TO_CANCEL, /* in the kernel too */
-	CANCEL_SENT, /* likewise; repeated, as it misses one that passes between kernel threads */
-	PAUSED, /* to be sent again after a while */
+	TO_REVIEW, /* at the next tick */
+	TO_CANCEL,
+	CANCEL_SENT, /* repeated at each tick, as it misses one that passes between kernel threads */
 	STAGES,
+};
+
+/* The ring's own entries. Their user data is the address of their flag in @armed. */
+enum source {
+	DOORBELL,
+	EPOLL,
+	TICK,
+	SOURCES,
 };
 
 struct uring {
 	struct twq_backend backend;
 	struct io_uring ring;
 	struct twq_list stage[STAGES];
-	int64_t retry_time;
-	int doorbell;
-	bool doorbell_armed;
+	unsigned int room; /* for more requests; custom ones need none */
+	struct twq_backend *fallback;
+	int doorbell, epoll;
+	bool armed[SOURCES];
 };
 
 static struct uring *uring_of(struct twq_backend *backend)
@@ -52,10 +74,16 @@ static void move_to(struct uring *uring, struct twq_io *io, enum stage stage)
 		twq_list_append(&uring->stage[stage], &io->link);
 }
 
-static void end(struct uring *uring, struct twq_io *io, long result)
+static void leave_ring(struct uring *uring, struct twq_io *io)
 {
 	move_to(uring, io, IN_KERNEL);
-	twq_backend_end(&uring->backend, io, result);
+	uring->room += io->operation != TWQ_OP_CUSTOM;
+}
+
+static void hand_over(struct uring *uring, struct twq_io *io)
+{
+	io->handed_over = true;
+	uring->fallback->start(uring->fallback, io);
 }
 
 static void fill_transfer(const struct twq_io *io, struct io_uring_sqe *sqe)
@@ -78,11 +106,7 @@ static void fill_transfer(const struct twq_io *io, struct io_uring_sqe *sqe)
 
 static void fill_step(const struct twq_io *io, struct io_uring_sqe *sqe)
 {
-	/* Some kernels refuse to wait on a descriptor that has O_NONBLOCK: poll for them. */
-	switch (io->waits ? TWQ_OP_POLL : io->operation) {
-	case TWQ_OP_ACCEPT:
-		io_uring_prep_accept(sqe, io->fd, io->on.peer.address, io->on.peer.size, io->flags);
-		break;
+	switch (io->operation) {
 	case TWQ_OP_CONNECT:
 		io_uring_prep_connect(sqe, io->fd, io->on.peer.address, io->count);
 		break;
@@ -114,17 +138,37 @@ static void fill_step(const struct twq_io *io, struct io_uring_sqe *sqe)
 	}
 }
 
-static void arm_doorbell(struct uring *uring, struct io_uring_sqe *sqe)
+/* Returns SOURCES if there is none to arm. */
+static enum source next_to_arm(const struct uring *uring)
 {
-	io_uring_prep_poll_multishot(sqe, uring->doorbell, POLLIN);
-	io_uring_sqe_set_data(sqe, uring);
-	uring->doorbell_armed = true;
+	if (!uring->armed[DOORBELL])
+		return DOORBELL;
+	if (!uring->armed[EPOLL])
+		return EPOLL;
+	if (!uring->armed[TICK] &&
+	    (uring->stage[TO_REVIEW].length || uring->stage[CANCEL_SENT].length))
+		return TICK;
+	return SOURCES;
+}
+
+static void arm(struct uring *uring, enum source source, struct io_uring_sqe *sqe)
+{
+	static struct __kernel_timespec tick = { .tv_nsec = TICK_NS };
+
+	if (source == DOORBELL)
+		io_uring_prep_poll_multishot(sqe, uring->doorbell, POLLIN);
+	else if (source == EPOLL)
+		io_uring_prep_poll_add(sqe, uring->epoll, POLLIN);
+	else
+		io_uring_prep_timeout(sqe, &tick, 0, 0);
+	io_uring_sqe_set_data(sqe, &uring->armed[source]);
+	uring->armed[source] = true;
 }
 
 static bool has_entries_to_fill(const struct uring *uring)
 {
-	return !uring->doorbell_armed || uring->stage[TO_CANCEL].length ||
-	       uring->stage[UNSENT].length;
+	return uring->stage[UNSENT].length || uring->stage[TO_CANCEL].length ||
+	       next_to_arm(uring) != SOURCES;
 }
 
 /* What does not fit stays in its list, so a full ring loses nothing. */
@@ -135,8 +179,8 @@ static void fill_entries(struct uring *uring)
 	while (has_entries_to_fill(uring) && (sqe = io_uring_get_sqe(&uring->ring))) {
 		struct twq_io *io;
 
-		if (!uring->doorbell_armed) {
-			arm_doorbell(uring, sqe);
+		if (next_to_arm(uring) != SOURCES) {
+			arm(uring, next_to_arm(uring), sqe);
 		} else if (uring->stage[TO_CANCEL].length) {
 			io = twq_io_of_link(uring->stage[TO_CANCEL].first);
 			io_uring_prep_cancel(sqe, io, 0);
@@ -146,57 +190,82 @@ static void fill_entries(struct uring *uring)
 			io = twq_io_of_link(uring->stage[UNSENT].first);
 			fill_step(io, sqe);
 			io_uring_sqe_set_data(sqe, io);
-			move_to(uring, io, io->cancelled ? TO_CANCEL : IN_KERNEL);
+			if (io->cancelled)
+				move_to(uring, io, TO_CANCEL);
+			else
+				move_to(uring, io,
+					io->kind == TWQ_FD_SOCKET ? TO_REVIEW : IN_KERNEL);
 		}
 	}
 }
 
-/* Returns the request's next stage, or IN_KERNEL if it is over. */
-static enum stage take_result(struct twq_io *io, long result)
+/*
+ * Whether a step was cut short before it had done anything. Apart from a cancel, that
+ * happens when the kernel cannot start a thread for it.
+ */
+static bool was_cut_short(const struct twq_io *io, long result)
 {
-	if (result > 0 && (io->waits || io->operation == TWQ_OP_POLL)) {
-		/* A ring reports a half-closed peer to every poll, and would again at once. */
-		result &= (long)(twq_io_events(io) | POLLERR | POLLHUP);
-		if (!result)
-			return PAUSED;
-		if (io->operation == TWQ_OP_CONNECT)
-			result = twq_io_connect_result(io);
-		else if (io->operation != TWQ_OP_POLL)
-			result = -EINTR;
-	}
-	if (twq_io_must_retry_later(io, result))
-		return PAUSED;
-	/* The step has done nothing, and may be taken again. */
-	if (result == -EINTR && (io->cancelled || io->operation <= TWQ_OP_ACCEPT)) {
-		io->waits = false;
-		return UNSENT;
-	}
-	return twq_io_advance(io, result) ? IN_KERNEL : UNSENT;
+	return result == -ECANCELED ||
+	       (result == -EINTR && (io->cancelled || io->operation <= TWQ_OP_POLL));
 }
 
 static void complete_step(struct uring *uring, struct twq_io *io, long result)
 {
-	enum stage next = take_result(io, result);
+	bool cut_short = was_cut_short(io, result), over;
 
-	if (next == IN_KERNEL)
-		end(uring, io, io->result);
+	/* A ring reports a half-closed peer to every poll, and would again at once. */
+	if (io->operation == TWQ_OP_POLL && result > 0)
+		result = (result & (long)(twq_io_events(io) | POLLERR | POLLHUP)) ?: -EAGAIN;
+	over = !cut_short && twq_io_advance(io, result);
+	if (!over && !cut_short && !io->cancelled && !io->waits && !io->pauses) {
+		move_to(uring, io, UNSENT);
+		return;
+	}
+	leave_ring(uring, io);
+	if (over)
+		twq_backend_end(&uring->backend, io, io->result);
 	else if (io->cancelled)
-		end(uring, io, -ECANCELED);
+		twq_backend_end(&uring->backend, io, -ECANCELED);
+	else if (io->operation == TWQ_OP_CUSTOM && !io->on.custom.fn)
+		twq_backend_end(&uring->backend, io, -ENOMEM);
 	else
-		move_to(uring, io, next);
+		hand_over(uring, io);
+}
+
+/*
+ * A ring ignores a socket's timeouts. It also keeps the socket open for a while after the
+ * process has ended, so a server's successor would find the address in use. Asking costs
+ * system calls, which a request is spared unless a tick finds it waiting.
+ */
+static void review(struct uring *uring, struct twq_io *io)
+{
+	bool leaves = twq_io_timeout(io) != TWQ_FOREVER ||
+		      (io->operation != TWQ_OP_CONNECT && twq_socket_has_no_peer(io->fd));
+
+	move_to(uring, io, leaves ? TO_CANCEL : IN_KERNEL);
+}
+
+static void tick(struct uring *uring)
+{
+	while (uring->stage[CANCEL_SENT].first)
+		move_to(uring, twq_io_of_link(uring->stage[CANCEL_SENT].first), TO_CANCEL);
+	while (uring->stage[TO_REVIEW].first)
+		review(uring, twq_io_of_link(uring->stage[TO_REVIEW].first));
 }
 
 static void reap(struct uring *uring)
 {
+	bool was_ticking = uring->armed[TICK];
 	unsigned int head, count = 0;
 	struct io_uring_cqe *cqe;
 
 	io_uring_for_each_cqe(&uring->ring, head, cqe) {
 		struct twq_io *io = io_uring_cqe_get_data(cqe);
+		uintptr_t source = (uintptr_t)io - (uintptr_t)uring->armed;
 
 		count++;
-		if ((void *)io == uring)
-			uring->doorbell_armed = cqe->flags & IORING_CQE_F_MORE;
+		if (source < SOURCES)
+			uring->armed[source] = cqe->flags & IORING_CQE_F_MORE;
 		else if (io && (cqe->flags & IORING_CQE_F_MORE))
 			io->result = cqe->res; /* a zero-copy send, which still has its buffer */
 		else if (io)
@@ -204,29 +273,16 @@ static void reap(struct uring *uring)
 				      cqe->flags & IORING_CQE_F_NOTIF ? io->result : cqe->res);
 	}
 	io_uring_cq_advance(&uring->ring, count);
-}
-
-static bool has_retries(const struct uring *uring)
-{
-	return uring->stage[CANCEL_SENT].length || uring->stage[PAUSED].length;
-}
-
-static void move_all(struct uring *uring, enum stage from, enum stage to)
-{
-	while (uring->stage[from].first)
-		move_to(uring, twq_io_of_link(uring->stage[from].first), to);
+	if (was_ticking && !uring->armed[TICK])
+		tick(uring);
 }
 
 static int enter(struct uring *uring, bool may_sleep)
 {
-	struct __kernel_timespec limit = { .tv_nsec = RETRY_NS };
-	struct io_uring_cqe *cqe;
-
-	if (!may_sleep || has_entries_to_fill(uring) || uring->backend.ended.length)
+	if (!may_sleep || has_entries_to_fill(uring) || uring->backend.ended.length ||
+	    twq_epoll_is_busy(uring->fallback))
 		return io_uring_submit_and_get_events(&uring->ring);
-	if (!has_retries(uring))
-		return io_uring_submit_and_wait(&uring->ring, 1);
-	return io_uring_submit_and_wait_timeout(&uring->ring, &cqe, 1, &limit, NULL);
+	return io_uring_submit_and_wait(&uring->ring, 1);
 }
 
 static void uring_run(struct twq_backend *backend, bool may_sleep)
@@ -234,53 +290,119 @@ static void uring_run(struct twq_backend *backend, bool may_sleep)
 	struct uring *uring = uring_of(backend);
 	int ret;
 
-	if (has_retries(uring) && twq_clock() >= uring->retry_time) {
-		move_all(uring, CANCEL_SENT, TO_CANCEL);
-		move_all(uring, PAUSED, UNSENT);
-		uring->retry_time = twq_clock() + RETRY_NS;
-	}
 	fill_entries(uring);
 	ret = enter(uring, may_sleep);
 	/* The kernel is short of memory. The entries stay in the ring for the next try. */
-	if (ret < 0 && ret != -ETIME && ret != -EINTR && !io_uring_cq_ready(&uring->ring))
+	if (ret < 0 && ret != -EINTR && !io_uring_cq_ready(&uring->ring))
 		poll(NULL, 0, TWQ_IO_RETRY_MS);
 	reap(uring);
+	if (!uring->armed[EPOLL] || twq_epoll_is_busy(uring->fallback))
+		uring->fallback->run(uring->fallback, false);
+}
+
+/* A transfer of nothing finds out. In a run of requests on one file, only the first asks. */
+static bool takes_offset(const struct uring *uring, const struct twq_io *io)
+{
+	if (uring->stage[UNSENT].last) {
+		const struct twq_io *last = twq_io_of_link(uring->stage[UNSENT].last);
+
+		if (last->fd == io->fd && last->offset >= 0 && io->offset >= 0)
+			return true;
+	}
+	return !(twq_io_is_input(io) ? preadv : pwritev)(io->fd, NULL, 0, io->offset);
+}
+
+static bool is_empty(const struct twq_io *io)
+{
+	if (io->operation <= TWQ_OP_WRITE)
+		return !io->on.buffer.iov_len;
+	for (unsigned int i = 0; io->on.vector && i < io->count && i < IOV_MAX; i++) {
+		if (io->on.vector[i].iov_len)
+			return false;
+	}
+	return true;
+}
+
+static bool suits_ring(const struct uring *uring, const struct twq_io *io)
+{
+	/* An accept would keep its listener open after the process has ended. Epoll does not. */
+	if (!uring->room || io->operation == TWQ_OP_ACCEPT)
+		return false;
+	if (io->operation > TWQ_OP_WRITEV)
+		return true;
+	/*
+	 * A ring does not lock a file's position, nor move it under O_DIRECT. It blocks its own
+	 * thread on a terminal, waits to transfer nothing, and ignores an offset for a pipe.
+	 */
+	if (twq_io_uses_position(io) || io->kind == TWQ_FD_TERMINAL || is_empty(io))
+		return false;
+	return io->offset == TWQ_IO_CURRENT || takes_offset(uring, io);
 }
 
 static void uring_start(struct twq_backend *backend, struct twq_io *io)
 {
+	struct uring *uring = uring_of(backend);
+
+	if (io->operation != TWQ_OP_CUSTOM && !suits_ring(uring, io)) {
+		hand_over(uring, io);
+		return;
+	}
+	uring->room -= io->operation != TWQ_OP_CUSTOM;
+	io->handed_over = false;
 	io->stage = IN_KERNEL;
-	move_to(uring_of(backend), io, UNSENT);
+	move_to(uring, io, UNSENT);
 }
 
 /* One that is unsent still gets its one try. */
 static void uring_cancel(struct twq_backend *backend, struct twq_io *io)
 {
+	struct uring *uring = uring_of(backend);
+
+	if (io->handed_over) {
+		uring->fallback->cancel(uring->fallback, io);
+		return;
+	}
 	io->cancelled = true;
-	if (io->stage == IN_KERNEL)
-		move_to(uring_of(backend), io, TO_CANCEL);
+	if (io->stage == IN_KERNEL || io->stage == TO_REVIEW)
+		move_to(uring, io, TO_CANCEL);
 }
 
 static void uring_close(struct twq_backend *backend)
 {
-	io_uring_queue_exit(&uring_of(backend)->ring);
-	free(uring_of(backend));
+	struct uring *uring = uring_of(backend);
+
+	io_uring_queue_exit(&uring->ring);
+	if (uring->fallback)
+		uring->fallback->close(uring->fallback);
+	free(uring);
 }
 
-static int set_up(struct uring *uring, unsigned int entries)
+static int init_ring(struct uring *uring, unsigned int depth, unsigned int flags)
 {
-	int ret = io_uring_queue_init(entries, &uring->ring,
-				      IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
+	struct io_uring_params params = {
+		.flags = flags | IORING_SETUP_CQSIZE,
+		.cq_entries = min(max(2 * depth, MIN_COMPLETIONS), MAX_COMPLETIONS),
+	};
+	int ret = io_uring_queue_init_params(min(max(depth, MIN_ENTRIES), MAX_ENTRIES),
+					     &uring->ring, &params);
+
+	uring->room = REQUESTS_PER_COMPLETION * params.cq_entries;
+	return ret;
+}
+
+static int set_up(struct uring *uring, unsigned int depth)
+{
+	int ret = init_ring(uring, depth, IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
 
 	/* Those flags came with Linux 6.1. */
 	if (ret == -EINVAL)
-		ret = io_uring_queue_init(entries, &uring->ring, 0);
+		ret = init_ring(uring, depth, 0);
 	if (ret)
 		return ret;
 	/* This came with Linux 5.13, as did the poll that the doorbell needs. */
 	if (uring->ring.features & IORING_FEAT_RSRC_TAGS) {
 		/* A sandbox may allow a ring and forbid its use. */
-		arm_doorbell(uring, io_uring_get_sqe(&uring->ring));
+		arm(uring, DOORBELL, io_uring_get_sqe(&uring->ring));
 		ret = min(io_uring_submit(&uring->ring), 0);
 	} else {
 		ret = -EOPNOTSUPP;
@@ -300,9 +422,15 @@ int twq_uring_open(struct twq_backend **backend, int doorbell, unsigned int dept
 	uring->backend =
 		(struct twq_backend){ uring_start, uring_cancel, uring_run, uring_close, {} };
 	uring->doorbell = doorbell;
-	ret = set_up(uring, min(max(depth, MIN_ENTRIES), MAX_ENTRIES));
-	if (ret)
+	ret = set_up(uring, depth);
+	if (ret) {
 		free(uring);
+		return ret;
+	}
+	uring->epoll = twq_epoll_open_for(&uring->backend, &uring->fallback, doorbell);
+	ret = min(uring->epoll, 0);
+	if (ret)
+		uring_close(&uring->backend);
 	else
 		*backend = &uring->backend;
 	return ret;

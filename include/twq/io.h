@@ -22,7 +22,7 @@
 extern "C" {
 #endif
 
-/* An offset that means the file's own position; pipes and sockets take no other. */
+/* An offset that means the file's own position; pipes and sockets take only it or 0. */
 #define TWQ_IO_CURRENT ((int64_t)-1)
 
 /* For twq_io_prep_fsync(). */
@@ -49,8 +49,8 @@ typedef void (*twq_io_fill_fn)(struct io_uring_sqe *sqe, void *arg);
 struct twq_io {
 	struct twq_task task;
 	/* private: */
-	unsigned char operation, stage;
-	bool all, stream, waits, cancelled;
+	unsigned char operation, stage, kind;
+	bool all, waits, pauses, cancelled, handed_over;
 	int fd, flags;
 	unsigned int count;
 	int64_t offset;
@@ -75,7 +75,13 @@ struct twq_io {
 	long result;
 	struct twq_link link;
 	void *backend;
-	uint64_t reserved[4];
+	union {
+		struct twq_link link;
+		uint64_t same_size_everywhere[2];
+	} timer;
+	int64_t expiry;
+	unsigned int inode_hash;
+	int fifo;
 };
 
 /**
@@ -145,7 +151,8 @@ void twq_io_prep_send(struct twq_io *io, int fd, const void *buffer, size_t leng
  * twq_io_transfer_all() - have a prepared transfer go on until every byte is through
  * @io: from any of the six calls that read, write, receive or send
  *
- * The result is then short only at the end of the input. It has no effect with MSG_PEEK.
+ * The result is then short only at the end of the input or of a datagram, or where the
+ * descriptor's own timeout or MSG_DONTWAIT forbids waiting for the rest.
  */
 void twq_io_transfer_all(struct twq_io *io);
 
@@ -169,7 +176,7 @@ void twq_io_prep_fsync(struct twq_io *io, int fd, unsigned int flags);
  * twq_io_prep_open() - prepare an openat(2); its result is a descriptor, which is close-on-exec
  * @io: not pending
  * @directory: a descriptor, or AT_FDCWD
- * @path: the file; a FIFO is opened without waiting for its other end
+ * @path: the file; for a FIFO it waits for the other end, unless @flags has O_NONBLOCK
  * @flags: as for open(2)
  * @mode: of a file that it creates
  */

@@ -27,8 +27,10 @@
 	CALL(epoll_create1, int, -1, EMFILE, (int flags), (flags)) \
 	CALL(epoll_ctl, int, -1, ENOMEM, (int epoll, int verb, int fd, struct epoll_event *event), \
 	     (epoll, verb, fd, event)) \
-	CALL(io_uring_queue_init, int, -ENOMEM, ENOMEM, \
-	     (unsigned int size, struct io_uring *ring, unsigned int flags), (size, ring, flags)) \
+	CALL(timerfd_create, int, -1, EMFILE, (int clock, int flags), (clock, flags)) \
+	CALL(io_uring_queue_init_params, int, -ENOMEM, ENOMEM, \
+	     (unsigned int size, struct io_uring *ring, struct io_uring_params *params), \
+	     (size, ring, params)) \
 	CALL(io_uring_submit, int, -ENOMEM, ENOMEM, (struct io_uring *ring), (ring))
 
 #define CALLS_TO_REPEAT(CALL) \
@@ -36,10 +38,7 @@
 	     (epoll, events, most, ms)) \
 	CALL(io_uring_submit_and_get_events, int, -EAGAIN, EAGAIN, (struct io_uring *ring), (ring)) \
 	CALL(io_uring_submit_and_wait, int, -EBUSY, EBUSY, \
-	     (struct io_uring *ring, unsigned int count), (ring, count)) \
-	CALL(io_uring_submit_and_wait_timeout, int, -EAGAIN, EAGAIN, \
-	     (struct io_uring *ring, struct io_uring_cqe **cqe, unsigned int count, \
-	      struct __kernel_timespec *limit, sigset_t *mask), (ring, cqe, count, limit, mask))
+	     (struct io_uring *ring, unsigned int count), (ring, count))
 
 #define NUMBER_CALL(name, ...) CALL_##name,
 #define NAME_CALL(name, ...) #name,

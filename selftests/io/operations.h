@@ -153,9 +153,9 @@ static void files_open_sync_stat_and_close(struct rig *rig)
 
 	CHECK_EQ(unlinkat(parent, "file", 0), 0);
 	CHECK_EQ(mkfifoat(parent, "file", 0600), 0);
-	twq_io_prep_open(&io[0], parent, "file", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	twq_io_prep_open(&io[0], parent, "file", O_WRONLY | O_CREAT | O_NONBLOCK, 0600);
 	CHECK_EQ(perform(rig, 0), -ENXIO);
-	twq_io_prep_open(&io[0], parent, "file", O_RDONLY, 0);
+	twq_io_prep_open(&io[0], parent, "file", O_RDONLY | O_NONBLOCK, 0);
 	CHECK(perform(rig, 0) >= 0);
 	CHECK_EQ(unlinkat(parent, "file", 0), 0);
 	CHECK_EQ(rmdir(directory), 0);
