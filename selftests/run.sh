@@ -57,7 +57,8 @@ in_guest() {
 		-b 2047 -b 2048 -b 10243 -p "$BUILD/client32" \
 		-p "$(command -v sha256sum)" -p "$programs/device_test" -p "$programs/io_test" \
 		-p "$programs/io_forbidden_test" -p "$BUILD/torture" \
-		"ip link set lo up; status=0; for each in $*; do \$each || status=1; done; exit \$status"
+		"ip link set lo up; export TWQ_SCRATCH_DISK=/dev/nvme0n1
+		status=0; for each in $*; do \$each || status=1; done; exit \$status"
 }
 
 user_suites() {

@@ -99,15 +99,20 @@ static inline struct sockaddr_in loopback(unsigned int port)
 }
 
 /* Returns a socket that is bound to a free port, which is then in @address. */
-static inline int bind_anywhere(struct rig *rig, struct sockaddr_in *address)
+static inline int bind_as(struct rig *rig, int type, struct sockaddr_in *address)
 {
-	int fd = socket(AF_INET, SOCK_STREAM, 0);
+	int fd = socket(AF_INET, type, 0);
 	socklen_t size = sizeof(*address);
 
 	*address = loopback(0);
 	CHECK_EQ(bind(fd, (struct sockaddr *)address, size), 0);
 	CHECK_EQ(getsockname(fd, (struct sockaddr *)address, &size), 0);
 	return fd;
+}
+
+static inline int bind_anywhere(struct rig *rig, struct sockaddr_in *address)
+{
+	return bind_as(rig, SOCK_STREAM, address);
 }
 
 #endif
