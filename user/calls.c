@@ -81,7 +81,7 @@ static long call_without_waiting(const struct twq_io *io, const struct twq_remai
 	struct twq_interrupt interrupt;
 	long result;
 
-	if (!twq_fd_is_blocking(io->fd))
+	if (!twq_fd_is_blocking(io->fd) || (rest && !rest->vector && !rest->buffer.iov_len))
 		return plain_call(io, rest);
 	if (would_surely_wait(io))
 		return -EAGAIN;

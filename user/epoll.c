@@ -49,7 +49,7 @@ struct poller {
 	size_t descriptors;
 	struct twq_list ready; /* for another step, once the others have had theirs */
 	struct twq_list paused; /* for another step, when the timer fires */
-	struct twq_list timed; /* those that are watched or paused, and have an expiry */
+	struct twq_list timed; /* watched or paused, and not known to have no expiry */
 	int64_t timer_due;
 	struct twq_pool *helpers; /* made on first use */
 	pthread_mutex_t lock;
@@ -169,13 +169,14 @@ static void set_timer(struct poller *poller, int64_t due)
 	timerfd_settime(poller->timer, 0, &when, NULL);
 }
 
+/* Finding the expiry costs a system call, so that is left until the timer sees the request. */
 static void enlist(struct poller *poller, struct twq_io *io, enum stage stage)
 {
 	io->stage = stage;
 	twq_list_append(list_of(poller, io), &io->link);
 	if (stage == PAUSED)
 		set_timer(poller, 0);
-	if (stage != READY && twq_io_expiry(io) != TWQ_FOREVER) {
+	if (stage != READY && io->expiry != TWQ_FOREVER) {
 		twq_list_append(&poller->timed, &io->timer.link);
 		set_timer(poller, io->expiry);
 	}
@@ -216,7 +217,7 @@ static void complete_step(struct poller *poller, struct twq_io *io, long result)
 		twq_backend_end(poller->owner, io, -ECANCELED);
 	else if (!io->waits && !io->pauses)
 		enlist(poller, io, READY);
-	else if (twq_io_expiry(io) != TWQ_FOREVER && twq_clock() >= io->expiry)
+	else if (io->expiry && twq_clock() >= io->expiry)
 		twq_backend_end(poller->owner, io, twq_io_expiry_result(io));
 	else if (io->pauses)
 		enlist(poller, io, PAUSED);
@@ -308,7 +309,9 @@ static void serve_timer(struct poller *poller)
 		struct twq_io *io = container_of(link, struct twq_io, timer.link);
 
 		link = link->next;
-		if (io->expiry <= now)
+		if (twq_io_expiry(io) == TWQ_FOREVER)
+			twq_list_remove(&poller->timed, &io->timer.link);
+		else if (io->expiry <= now)
 			enlist(poller, delist(poller, io), READY);
 		else
 			next = min(next, io->expiry);

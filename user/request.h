@@ -76,7 +76,10 @@ unsigned int twq_io_events(const struct twq_io *io);
 /* The descriptor's own limit on the wait, such as SO_RCVTIMEO, or TWQ_FOREVER. */
 int64_t twq_io_timeout(const struct twq_io *io);
 
-/* For a request that waits or pauses: when that limit runs out, and its result if it does. */
+/*
+ * For a request that waits or pauses: when that limit runs out, and its result if it does.
+ * The limit counts from the first call since the last progress. Until then io->expiry is 0.
+ */
 int64_t twq_io_expiry(struct twq_io *io);
 long twq_io_expiry_result(const struct twq_io *io);
 

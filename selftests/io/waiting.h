@@ -221,6 +221,23 @@ static void a_timeout_counts_from_each_submit(struct rig *rig)
 	}
 }
 
+static void fill_nop(struct io_uring_sqe *sqe, void *arg __always_unused)
+{
+	io_uring_prep_nop(sqe);
+}
+
+static void a_slow_helper_holds_up_no_other_request(struct rig *rig)
+{
+	make_io_pool(rig, "");
+	CHECK_EQ(set(rig, "io=threads"), 0);
+	rig->probe[0].gated = true;
+	twq_io_prep_custom(&io[0], fill_nop, probe_run, &rig->probe[0], 0);
+	CHECK_EQ(start(rig, 0), 0);
+	WAIT_FOR(runs(rig, 0));
+	twq_io_prep_write(&io[1], file_holding(rig, ""), "other", 5, TWQ_IO_CURRENT);
+	CHECK_EQ(perform(rig, 1), 5);
+}
+
 static void start_the_crowd(struct twq_task *task __always_unused)
 {
 	for (int i = 0; i < CROWD; i++)
@@ -259,5 +276,6 @@ static void a_crowd_on_one_descriptor_is_served_and_cancelled(struct rig *rig)
 	CASE(a_call_that_fails_at_once_does_not_wait) \
 	CASE(an_open_of_a_fifo_waits_for_the_other_end) \
 	CASE(a_timeout_counts_from_each_submit) \
+	CASE(a_slow_helper_holds_up_no_other_request) \
 	CASE(a_crowd_on_one_descriptor_is_served_and_cancelled)
 /* clang-format on */
