@@ -87,7 +87,7 @@ static void choose_feed(uint64_t *seed)
 {
 	bool wants_all = (step.flags & MSG_WAITALL) && subject.kind < LOCAL_PACKETS;
 	size_t queued = queued_at(subject.in), extra = random_below(seed, 150);
-	size_t needed = max(wants_all ? step.length : 0, (size_t)1);
+	size_t needed = wants_all && step.length ? step.length : 1;
 
 	step.feeds_late = random_below(seed, 2) && !(queued && (step.flags & MSG_PEEK));
 	if (subject.feed < 0 || !step_reads() || queued >= needed || (step.flags & MSG_DONTWAIT) ||
