@@ -105,6 +105,8 @@ kernel_suites() {
 
 	suite 'debug kernel' in_guest debug selftests/vm/kunit.sh "${through_device[@]}" torture
 	suite 'torture on 6.12' in_guest 6.12 "'torture lawful'" "'torture soak'"
+	suite 'an isolated CPU' selftests/vm/run.sh -o isolcpus=1 -f selftests \
+		'ONLY=isolated_ selftests/stock_test.sh'
 	suite 'guest rig' selftests/rig_test.sh
 	for kernel in 6.1 6.12; do
 		suite "Linux $kernel" in_guest "$kernel" "${through_device[@]}" io_test \

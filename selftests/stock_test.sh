@@ -34,8 +34,8 @@ cpus_of() {
 	sed -n 's/^Cpus_allowed_list:\t//p' "$(dirname "$(grep -lx "$1-1" /proc/[0-9]*/comm)")/status"
 }
 
-# These guests boot with CPU 1 isolated.
-test_workers_keep_off_an_isolated_cpu_unless_it_is_named() {
+# For a guest that boots with isolcpus=1, under ONLY=isolated_.
+isolated_workers_keep_off_an_isolated_cpu_unless_it_is_named() {
 	twqctl create free core=1 max=1
 	[ "$(cpus_of free)" = 0 ]
 	twqctl set free cpus=1
