@@ -148,7 +148,7 @@ static _Noreturn void explain_and_exit(void)
 	      "  producers=1 workers=2  threads\n"
 	      "  ms=1000 or count=N     how long a round lasts, or its tasks in all\n"
 	      "  rounds=1               rounds after the warm-up; each prints a line\n"
-	      "  size=N                 the load's own measure: task length, batch, queue...\n"
+	      "  size=N                 the load's own measure: task length, gap, batch, queue...\n"
 	      "  steps=N                steps of arithmetic in a microsecond; else measured\n"
 	      "  file=PATH direct=0     for reads; the file is made if it is missing\n"
 	      "  settings=TEXT          for twq's pool, on top of the load's\n"

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The loads that every native pool is given. Jdk.java has the same ones. */
+/* The loads that every native pool is given. Jdk.java has the same ones, but for open-loop. */
 #include <glob.h>
+#include <math.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -204,21 +207,34 @@ static int compare_times(const void *left, const void *right)
 	return (difference > 0) - (difference < 0);
 }
 
+static void add_latency_figures_after(long lead_in)
+{
+	int64_t *counted = times + lead_in;
+	long count = times_count - lead_in;
+
+	qsort(counted, count, sizeof(*counted), compare_times);
+	require(counted[0] >= 0, "a task ran early");
+	add_figure("latency_ns", (double)counted[count / 2]);
+	add_figure("latency_p99_ns", (double)counted[count * 99 / 100]);
+	free(times);
+}
+
 void add_latency_figures(void)
 {
-	qsort(times, times_count, sizeof(*times), compare_times);
-	require(times[0] >= 0, "a task ran early");
-	add_figure("latency_ns", (double)times[times_count / 2]);
-	add_figure("latency_p99_ns", (double)times[times_count * 99 / 100]);
-	free(times);
+	add_latency_figures_after(0);
+}
+
+static int64_t read_clock(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
 static double process_cpu_ns(void)
 {
-	struct timespec time;
-
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+	return (double)read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 /* The first tenth starts the workers, and its CPU time is left out. */
@@ -242,6 +258,129 @@ static void trickle_round(long share)
 	watch_latency(share);
 	run_on(create(), post_slowly, share);
 	add_latency_figures();
+}
+
+/* A thread cannot lose its CPU and get it back in less time than this. */
+#define SHORTEST_ABSENCE_NS 1000
+
+/* Divides one thread's CPU time into laps. */
+struct stopwatch {
+	int64_t now_ns;
+	/* The wall clock less the thread's CPU clock. It grows while the thread is off its CPU. */
+	int64_t absent_ns;
+	long switches;
+};
+
+static long own_context_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+/*
+ * Returns the CPU time that the caller has used since its last lap. Wall time alone would count a
+ * worker that preempts the caller twice. But reading the thread's CPU clock lets the scheduler end
+ * its time slice before the next tick, which shortens the very delays that are being measured. So
+ * that clock is read only after a context switch. Asking about those is a system call, which costs
+ * more than many a post, so that is done only after a lap that was long enough to hide one.
+ */
+static int64_t lap(struct stopwatch *watch)
+{
+	struct stopwatch last = *watch;
+	int64_t elapsed_ns;
+
+	watch->now_ns = now_ns();
+	elapsed_ns = watch->now_ns - last.now_ns;
+	if (elapsed_ns < SHORTEST_ABSENCE_NS)
+		return elapsed_ns;
+	watch->switches = own_context_switches();
+	if (watch->switches != last.switches)
+		watch->absent_ns = now_ns() - read_clock(CLOCK_THREAD_CPUTIME_ID);
+	watch->now_ns = now_ns();
+	return MAX(elapsed_ns - (watch->absent_ns - last.absent_ns), 0);
+}
+
+static double cpu_ns_of_others(void)
+{
+	return process_cpu_ns() - (double)read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* The seed is fixed, so that every pool meets the same bursts and the same lulls. */
+static int64_t *draw_moments(long count)
+{
+	unsigned short seed[3] = { 0x7477, 0x7131, 0x9e37 };
+	int64_t *moments = allocate(count, sizeof(*moments));
+	double moment = 0;
+
+	for (long i = 0; i < count; i++) {
+		moment -= (double)options.size * log(1 - erand48(seed));
+		moments[i] = (int64_t)moment;
+		/* This takes the page faults now, which would otherwise count as delay. */
+		set_due(i + 1, 0);
+	}
+	return moments;
+}
+
+/* The first tenth of the tasks start the workers, so they count towards no figure. */
+static long open_loop_lead_in(long share)
+{
+	return share / 10;
+}
+
+/* The moments do not depend on the pool: a producer that is late posts at once, to catch up. */
+static void post_at_random(void *pool, long share)
+{
+	int64_t *moments = draw_moments(share);
+	long lead_in = open_loop_lead_in(share);
+	struct stopwatch watch = { .switches = -1 };
+	int64_t start_ns, posting_ns = 0;
+	double others_ns = 0;
+
+	start_clock();
+	/* No thread has had -1 switches, so this first lap reads both clocks. */
+	lap(&watch);
+	start_ns = watch.now_ns;
+	for (long i = 0; i < share; i++) {
+		if (i == lead_in) {
+			others_ns = cpu_ns_of_others();
+			posting_ns = 0;
+		}
+		do {
+			lap(&watch);
+		} while (watch.now_ns < start_ns + moments[i]);
+		set_due(i + 1, watch.now_ns);
+		contender.post(pool, i + 1, 1);
+		posting_ns += lap(&watch);
+	}
+	stop_clock();
+	/* A pool that has fallen behind still has to pay for its backlog. */
+	await_tickets();
+	others_ns = cpu_ns_of_others() - others_ns;
+	add_figure("cpu_ns", (others_ns + (double)posting_ns) / (double)(share - lead_in));
+	add_figure("post_cpu_ns", (double)posting_ns / (double)(share - lead_in));
+	free(moments);
+}
+
+/* Threads that the caller starts afterwards inherit the limit. */
+static void keep_to_two_cpus(void)
+{
+	cpu_set_t cpus;
+
+	require(!sched_getaffinity(0, sizeof(cpus), &cpus), "listing CPUs");
+	for (int cpu = CPU_SETSIZE - 1; CPU_COUNT(&cpus) > 2; cpu--)
+		CPU_CLR(cpu, &cpus);
+	require(!sched_setaffinity(0, sizeof(cpus), &cpus), "keeping to two CPUs");
+}
+
+/* The load is about workers that share a CPU with the producer, which spare CPUs would hide. */
+static void open_loop_round(long share)
+{
+	keep_to_two_cpus();
+	watch_latency(share);
+	run_on(create(), post_at_random, share);
+	add_latency_figures_after(open_loop_lead_in(share));
 }
 
 static void create_round(long share)
@@ -316,6 +455,7 @@ const struct load common_loads[] = {
 	{ "spawn", spawn_round, 10000, 0 },
 	{ "fork-join", fork_join_round, 10000, 0 },
 	{ "trickle", trickle_round, 1000000, 1000 },
+	{ "open-loop", open_loop_round, 3000, 0 },
 	{ "create", create_round, 0, 0 },
 	{ "idle", idle_round, 0, 3 },
 	{},

@@ -40,6 +40,8 @@ class Figure:
     # Which of twq's contenders it judges.
     subject: str = "twq"
     more_is_better: bool = False
+    # A pool can buy one of a row's two traded figures with the other, so they are judged together.
+    traded: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,10 @@ class Result:
         above, below = (ours, theirs) if self.figure.more_is_better else (theirs, ours)
         return above / below if below else None
 
+    def is_beaten_by(self, other: str) -> bool:
+        ours, theirs = self.median(self.figure.subject), self.median(other)
+        return theirs > ours if self.figure.more_is_better else theirs < ours
+
     def meets(self, goal: Goal) -> bool | None:
         """None if a contender that it takes to tell was not run."""
         if goal.at_most is not None:
@@ -86,6 +92,49 @@ class Result:
 
     def spread(self, contender: str) -> str:
         return f"({number(min(self.runs[contender]))} to {number(max(self.runs[contender]))})"
+
+
+@dataclass(frozen=True)
+class TradeOff:
+    """A row's two traded figures. The goal is that no peer is better than twq in both."""
+
+    first: Result
+    second: Result
+
+    def better_in_both(self) -> list[str] | None:
+        """None unless twq and a peer were both run."""
+        subject, both = self.first.figure.subject, (self.first, self.second)
+        if subject not in self.first.runs or not self.first.best_peer():
+            return None
+        return [name for name in self.first.runs if all(each.is_beaten_by(name) for each in both)]
+
+    def verdict(self) -> str:
+        peers = self.better_in_both()
+        if peers is None:
+            return "not judged"
+        return f"{', '.join(peers)}: missed" if peers else "none: met"
+
+    def cell(self, contender: str) -> str:
+        if contender not in self.first.runs:
+            return ""
+        return f"{number(self.first.median(contender))} / {number(self.second.median(contender))}"
+
+
+def trade_offs(results: list[Result]) -> list[TradeOff]:
+    traded = (result for result in results if result.figure.traded)
+    return [TradeOff(*pair) for _, pair in itertools.groupby(traded, lambda result: result.row)]
+
+
+def trade_off_table(pairs: list[TradeOff]) -> tuple[str, list[list[str]]]:
+    """Returns a caption, and the rows under their heading."""
+    figures = pairs[0].first.figure, pairs[0].second.figure
+    caption = " / ".join(f"{figure.label} ({figure.unit})" for figure in figures)
+    names = list(dict.fromkeys(name for pair in pairs for name in pair.first.runs))
+    rows = [["load", *names, "better in both"]]
+    for pair in pairs:
+        title = pair.first.title.removesuffix(f": {pair.first.figure.label}")
+        rows.append([title, *map(pair.cell, names), pair.verdict()])
+    return f"{caption}. The goal is that no peer is better in both.", rows
 
 
 def number(value: float) -> str:
@@ -110,7 +159,9 @@ def save(path: Path, about: dict[str, str], results: list[Result]) -> None:
         }
         for result in results
     ]
-    path.write_text(json.dumps({"about": about, "results": records}, indent=1) + "\n")
+    better = {pair.first.row: pair.better_in_both() for pair in trade_offs(results)}
+    saved = {"about": about, "results": records, "better_in_both": better}
+    path.write_text(json.dumps(saved, indent=1) + "\n")
 
 
 def read(path: Path) -> tuple[dict[str, str], list[Result]]:
@@ -135,7 +186,14 @@ def print_text(result: Result) -> None:
 
 
 def print_summary(results: list[Result]) -> None:
-    print("\nAgainst the best peer:")
+    if pairs := trade_offs(results):
+        caption, rows = trade_off_table(pairs)
+        widths = [max(map(len, column)) for column in zip(*rows)]
+        print(f"\n{caption}")
+        for row in rows:
+            print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
+    if any(result.figure.goals for result in results):
+        print("\nAgainst the best peer:")
     for result in results:
         if result.figure.goals:
             name = f"{result.row} {result.figure.label}"
@@ -147,6 +205,7 @@ def print_rst_table(rows: list[list[str]]) -> None:
     print("\n.. list-table::\n   :header-rows: 1\n")
     for row in rows:
         for column, cell in enumerate(row):
+            cell = cell.replace("missed", "**missed**")
             print(f"   {' ' if column else '*'} - {cell}".rstrip())
 
 
@@ -162,7 +221,7 @@ def rst_row(result: Result) -> list[str]:
         cell(subject) if subject in result.runs else "",
         best and f"{best} {cell(best)}",
         times(result.ratio(best)),
-        "; ".join(result.verdicts()).replace("missed", "**missed**"),
+        "; ".join(result.verdicts()),
         "; ".join(f"{name} {number(result.median(name))}" for name in others),
     ]
 
@@ -172,9 +231,14 @@ def print_rst(about: dict[str, str], results: list[Result]) -> None:
         print(f":{key}: {value}")
     for section, group in itertools.groupby(results, lambda result: result.section):
         heading = ["load", "twq", "best peer", "ratio", "goal", "the others"]
-        rows = [heading, *map(rst_row, group)]
+        members = list(group)
+        rows = [heading, *map(rst_row, members)]
         filled = [i for i in range(len(heading)) if any(row[i] for row in rows[1:])]
         print(f"\n{section}\n{'~' * len(section)}")
+        if pairs := trade_offs(members):
+            caption, cells = trade_off_table(pairs)
+            print(f"\n{caption}")
+            print_rst_table(cells)
         print_rst_table([[row[i] for i in filled] for row in rows])
 
 

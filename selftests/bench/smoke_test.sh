@@ -29,6 +29,14 @@ test_a_pool_that_drops_tasks_gets_no_figure() {
 	[ ! -s out ]
 }
 
+# The seeded moments of 1,000 tasks span about 0.1 s, and no machine may get through them sooner.
+test_the_open_loop_waits_for_its_moments() {
+	exits 0 "$bench/twq" open-loop count=1000 size=100000
+	awk "BEGIN { exit !($(figure ns_each) >= 90000) }"
+	awk "BEGIN { exit !($(figure latency_ns) <= $(figure latency_p99_ns)) }"
+	awk "BEGIN { exit !(0 < $(figure post_cpu_ns) && $(figure post_cpu_ns) < $(figure cpu_ns)) }"
+}
+
 test_a_task_costs_no_allocation() {
 	exits 0 "$bench/twq_memory" allocations count=1000
 	[ "$(figure allocations)" = 0 ]

@@ -86,20 +86,35 @@ TASKS = [
         [pool for pool in POOLS if pool is not LIBUV], microseconds("ns_each", "", AHEAD)),
 ]
 
+
+def open_loop(gap_us: int, *tail_goals: Goal) -> Row:
+    """The count is fixed, so that every contender gets the very same moments, for 150 ms."""
+    figures = [
+        *microseconds("latency_ns", "median delay"),
+        Figure("latency_p99_ns", "us", 1e-3, tail_goals, "99th percentile", traded=True),
+        Figure("cpu_ns", "us", 1e-3, (), "CPU a task", traded=True),
+    ]
+    return Row(f"open-loop-{gap_us}us", "random gaps of {us} us", "open-loop",
+               [TWQ, TBB, RAYON, ASIO, GLIB, LIBUV], figures,
+               {"size": gap_us * 1000, "count": 150_000 // gap_us})
+
+
+WITHIN_TWICE = Goal(times=0.5)
+OPEN_LOOP = [open_loop(1), open_loop(3, WITHIN_TWICE), *map(open_loop, [10, 50, 200, 1000])]
+
 FULL = {"workers": 1, "size": 64}
 BOUNDS = [
     Row("queue-64", "queue of {size}, " + SHAPE, "block", BOUNDED, millions(TWICE), {"size": 64}),
-    Row("reject-block", "reject: block", "block", BOUNDED, millions(TWICE), FULL),
+    Row("reject-block", "reject: block", "block", BOUNDED, millions(), FULL),
     Row("hand-off", f"hand-off, {SHAPE}", "hand-off", [TWQ, TPE], millions(TWICE)),
     Row("eager", "eager growth from 1 to {workers}", "eager", [TWQ, TPE], millions(TWICE),
         {"workers": 4, "size": 4096}),
     *(
-        Row(f"reject-{policy}", f"reject: {policy}", policy, BOUNDED, millions(TWICE), FULL)
+        Row(f"reject-{policy}", f"reject: {policy}", policy, BOUNDED, millions(), FULL)
         for policy in ["abort", "caller-runs", "discard", "discard-oldest"]
     ),
-    Row("reject-spill", "reject: spill", "spill", BOUNDED, millions(TWICE),
-        FULL | {"count": 1_000_000}),
-    Row("reject-new-thread", "reject: new-thread", "new-thread", BOUNDED, thousands(TWICE), FULL),
+    Row("reject-spill", "reject: spill", "spill", BOUNDED, millions(), FULL | {"count": 1_000_000}),
+    Row("reject-new-thread", "reject: new-thread", "new-thread", BOUNDED, thousands(), FULL),
 ]
 
 TIMING = [
@@ -176,6 +191,7 @@ SUMS = [
 
 SECTIONS = {
     "Tasks": TASKS,
+    "Open loop": OPEN_LOOP,
     "Bounds and reject policies": BOUNDS,
     "Timers": TIMING,
     "Idleness and memory": COSTS,

@@ -20,7 +20,7 @@ WITH_INSTALLED_TWQ = -D_GNU_SOURCE -Wl,-rpath,'$$ORIGIN/prefix/lib' \
 	$$(PKG_CONFIG_PATH=$(dir $(BENCH_LIBRARY)) pkg-config --cflags --libs twq)
 
 $(BENCH_TWQ): $(BENCH)/%: selftests/bench/%.c selftests/bench/twq_pool.h $(BENCH_FRAME) $(BENCH_LIBRARY)
-	$(call say,CC) $(LINK) -o $@ $< $(BENCH_FRAME) $(WITH_INSTALLED_TWQ)
+	$(call say,CC) $(LINK) -o $@ $< $(BENCH_FRAME) $(WITH_INSTALLED_TWQ) -lm
 
 $(BENCH)/hello: selftests/bench/hello.c $(BENCH_LIBRARY) | needs-httpd
 	$(call say,CC) $(LINK) -o $@ $< $(WITH_INSTALLED_TWQ) -lhttp_parser
@@ -32,7 +32,7 @@ $(BENCH)/libuv: PEER_FLAGS = -luv
 $(BENCH)/tbb: PEER_FLAGS = -ltbb
 
 $(addprefix $(BENCH)/,threads glib libuv): $(BENCH)/%: selftests/bench/%.c $(BENCH_FRAME)
-	$(call say,CC) $(LINK) -o $@ $^ $(PEER_FLAGS)
+	$(call say,CC) $(LINK) -o $@ $^ $(PEER_FLAGS) -lm
 
 $(addprefix $(BENCH)/,tbb asio): $(BENCH)/%: selftests/bench/%.cpp $(BENCH_FRAME)
 	$(call say,CXX) $(CXX) -std=c++20 -DNDEBUG $(CFLAGS) -pthread -o $@ $^ $(PEER_FLAGS)
