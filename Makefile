@@ -50,7 +50,7 @@ $(BUILD)/twqctl: $(call objects,user/twqctl/*.c) $(BUILD)/libtwq.a
 MODULE_DIR := $(BUILD)/module
 
 module: $(AFTER_DEPS) ## build twq.ko against the kernel in KDIR
-	$(call say,KBUILD,$(BUILD)/twq.ko) selftests/vm/module.sh '$(KDIR)' $(MODULE_DIR)
+	$(call say,KBUILD,$(BUILD)/twq.ko) kernel/build.sh '$(KDIR)' $(MODULE_DIR)
 	@cp $(MODULE_DIR)/twq.ko $(BUILD)/
 
 deps: ## install the Debian packages that the other targets need; "deps bench" adds the peers

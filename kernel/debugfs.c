@@ -9,7 +9,10 @@
 #include <twq/twq.h>
 
 #include "debugfs.h"
-#include "station.h"
+#include "dev/job.h"
+#include "dev/job_types.h"
+#include "dev/pool.h"
+#include "dev/settings.h"
 
 /* The pool is locked while they are copied. */
 #define TWQ_LISTED_TASKS 4096
@@ -88,7 +91,7 @@ static ssize_t twq_state_write(struct file *file, const char __user *user, size_
 	struct twq_pool *pool = file_inode(file)->i_private;
 	char word[16] = "";
 
-	if (!twq_is_operators(pool))
+	if (!twq_is_device_pool(pool))
 		return -EPERM;
 	if (size >= sizeof(word))
 		return -EINVAL;
@@ -104,21 +107,34 @@ static ssize_t twq_state_write(struct file *file, const char __user *user, size_
 }
 DEFINE_WRITABLE(twq_state);
 
+static bool twq_describe_job(struct seq_file *file, struct twq_device_pool *dpool,
+			     const struct twq_task_info *task)
+{
+	struct twq_ioc_job request;
+	char name[TWQ_NAME_SIZE];
+
+	if (!dpool || !twq_job_request_of(dpool, task, &request))
+		return false;
+	twq_name_job_type(request.type, name);
+	seq_printf(file, "job=%s id=%llu", name, request.id);
+	return true;
+}
+
 static int twq_show_tasks(struct seq_file *file, bool running)
 {
 	struct twq_task_info *tasks = kvmalloc_array(TWQ_LISTED_TASKS, sizeof(*tasks), GFP_KERNEL);
-	struct twq_station *station;
+	struct twq_device_pool *dpool;
 	size_t count;
 
 	if (!tasks)
 		return -ENOMEM;
-	station = twq_station_of(file->private);
+	dpool = twq_device_pool_of(file->private);
 	count = (running ? twq_pool_running : twq_pool_waiting)(file->private, tasks,
 								TWQ_LISTED_TASKS);
 	for (struct twq_task_info *task = tasks; task < tasks + count; task++) {
 		if (running)
 			seq_printf(file, "worker=%u pid=%d ", task->worker, task->thread_id);
-		if (!twq_describe_job(file, station, task))
+		if (!twq_describe_job(file, dpool, task))
 			seq_printf(file, "function=%ps", task->fn);
 		if (task->time_ns >= 0)
 			seq_printf(file, " %s=%llums", running ? "for" : "due",
@@ -127,8 +143,8 @@ static int twq_show_tasks(struct seq_file *file, bool running)
 	}
 	if (count == TWQ_LISTED_TASKS)
 		seq_puts(file, "...\n");
-	if (station)
-		twq_station_put(station);
+	if (dpool)
+		twq_device_pool_put(dpool);
 	kvfree(tasks);
 	return 0;
 }
@@ -149,7 +165,7 @@ static int twq_queue_show(struct seq_file *file, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(twq_queue);
 
-struct dentry *twq_debugfs_add(struct twq_pool *pool)
+static void *twq_debugfs_add(struct twq_pool *pool)
 {
 	struct dentry *directory = debugfs_create_dir(twq_pool_name(pool), twq_debugfs_root);
 
@@ -161,10 +177,16 @@ struct dentry *twq_debugfs_add(struct twq_pool *pool)
 	return directory;
 }
 
-void twq_debugfs_remove(struct dentry *directory)
+/* It waits for handlers that are running. */
+static void twq_debugfs_remove(void *directory)
 {
 	debugfs_remove(directory);
 }
+
+const struct twq_publisher twq_debugfs_publisher = {
+	.add = twq_debugfs_add,
+	.remove = twq_debugfs_remove,
+};
 
 void twq_debugfs_init(void)
 {

@@ -8,7 +8,8 @@
 #include <linux/freezer.h>
 #include <linux/kthread.h>
 
-#include "shell.h"
+#include "freezer.h"
+#include "main.h"
 
 static struct task_struct *twq_freezer;
 

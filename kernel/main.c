@@ -1,21 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The kernel shell's one instance of the core, and the module around it. */
+/* The kernel shell's one instance of the core, and the calls that only the kernel has. */
 #include <linux/device.h>
 #include <linux/module.h>
 
-#include "port.h"
+#include "port/port.h"
 
 #include <twq/core/core.h>
 #include <twq/kernel.h>
 
-#include "device.h"
-#include "station.h"
-
-static char *pools;
-module_param(pools, charp, 0444);
-MODULE_PARM_DESC(pools, "Pools to create, such as \"name=a core=2; name=b queue=0\"");
-
-struct workqueue_struct *twq_starts, *twq_destroys;
+#include "main.h"
 
 struct twq_pool *twq_pool_lookup(const char *name, bool after)
 {
@@ -118,50 +111,20 @@ bool twq_freeze_pools(enum twq_freezing freezing)
 	return is_still;
 }
 
-/* Only pools of /dev/twq can be left, since a client module pins this one. */
-static void twq_wind_up(void)
+int twq_main_init(const struct twq_publisher *publisher)
 {
-	twq_stations_exit();
-	if (twq_destroys)
-		destroy_workqueue(twq_destroys);
-	destroy_workqueue(twq_starts);
-	twq_debugfs_exit();
-	twq_clients_exit();
-}
-
-static int __init twq_init(void)
-{
-	int ret;
-
+	twq_publisher = publisher;
 	twq_port_init();
 	twq_core_init();
 	twq_starts = alloc_workqueue("twq_starts", WQ_UNBOUND, 0);
-	if (!twq_starts)
-		return -ENOMEM;
-	twq_debugfs_init();
-	twq_destroys = alloc_workqueue("twq_destroys", WQ_UNBOUND, 2 * TWQ_IOC_MAX_POOLS);
-	ret = twq_destroys ? twq_clients_init() : -ENOMEM;
-	ret = ret ?: twq_stations_declare(pools ?: "");
-	ret = ret ?: twq_freezer_init();
-	if (ret)
-		goto wind_up;
-	ret = twq_device_init();
-	if (!ret)
-		return 0;
-	twq_freezer_exit();
-wind_up:
-	twq_wind_up();
-	return ret;
+	return twq_starts ? 0 : -ENOMEM;
 }
-module_init(twq_init);
 
-static void __exit twq_exit(void)
+void twq_main_exit(void)
 {
-	twq_device_exit();
-	twq_freezer_exit();
-	twq_wind_up();
+	destroy_workqueue(twq_starts);
 }
-module_exit(twq_exit);
 
-MODULE_DESCRIPTION("Thread pool executor with back-pressure, futures and orderly shutdown");
-MODULE_LICENSE("Dual MIT/GPL");
+/* The tracepoints call the core and the core calls them, so they are defined with it. */
+#define CREATE_TRACE_POINTS
+#include "trace.h"

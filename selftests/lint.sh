@@ -27,9 +27,10 @@ formatting() {
 checkpatch() {
 	local run=(xargs -P "$(nproc)" -n 20 "$linux/scripts/checkpatch.pl" --file)
 
-	files '*.[ch]' ':!selftests' ':!kernel/kunit.c' | "${run[@]}" &&
+	files '*.[ch]' ':!selftests' | "${run[@]}" &&
+		files 'selftests/guest/modules/*.c' ':!*/kunit.c' | "${run[@]}" &&
 		# Lists of cases are macros that expand to declarations.
-		files 'selftests/*.[ch]' kernel/kunit.c |
+		files 'selftests/*.[ch]' |
 		"${run[@]}" --ignore COMPLEX_MACRO,MACRO_ARG_UNUSED,TRAILING_SEMICOLON
 }
 
@@ -57,11 +58,12 @@ tidy() {
 sparse() {
 	local said
 
-	said=$(selftests/vm/module.sh "$stock/build" "$build/module" C=2 CF=-Wno-context W=1 TWQ_BENCH=m TWQ_TORTURE=m KCFLAGS=-Werror 2>&1) || {
+	said=$(selftests/guest/modules/build.sh "$stock/build" "$build/module" C=2 CF=-Wno-context \
+		W=1 TWQ_BENCH=m TWQ_TORTURE=m KCFLAGS=-Werror 2>&1) || {
 		echo "$said"
 		return 1
 	}
-	! grep -E "lint/module/.*(warning|error)" <<<"$said"
+	! grep -E "(lint/module|$PWD/(include|selftests))/.*(warning|error)" <<<"$said"
 }
 
 core_knows_no_shell() {

@@ -56,7 +56,7 @@ module-debug: KBUILD_OPTIONS := TWQ_KUNIT=m
 module-debug: needs-debug
 module-%: needs-user needs-vm
 	$(call say,KBUILD,$(BUILD)/$@) kernel=$$(selftests/vm/kernel.sh $*) && \
-		selftests/vm/module.sh "$$kernel/build" $(BUILD)/$@ $(KBUILD_OPTIONS)
+		selftests/guest/modules/build.sh "$$kernel/build" $(BUILD)/$@ $(KBUILD_OPTIONS)
 
 vm: all module-$(KERNEL) ## run CMD, or a shell, in a guest with the module loaded
 	@$(VM) $(addprefix -f ,$(FILES)) -- "$$TWQ_VM_COMMAND"

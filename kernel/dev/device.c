@@ -4,10 +4,14 @@
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/poll.h>
-#include <linux/slab.h>
+#include <linux/sched.h>
 
-#include "device.h"
-#include "station.h"
+#include "dev/completion.h"
+#include "dev/device.h"
+#include "dev/ioctl.h"
+#include "dev/job.h"
+#include "dev/test_jobs.h"
+#include "main.h"
 
 static int twq_open(struct inode *inode, struct file *file)
 {
@@ -15,26 +19,64 @@ static int twq_open(struct inode *inode, struct file *file)
 
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
-	client = kzalloc(sizeof(*client), GFP_KERNEL_ACCOUNT);
+	client = twq_client_create();
 	if (!client)
 		return -ENOMEM;
-	twq_client_init(client);
 	file->private_data = client;
 	return stream_open(inode, file);
+}
+
+/* Needs the device pool's lock, and drops it meanwhile. */
+static void twq_abandon_job(struct twq_device_pool *dpool, struct twq_job *job)
+{
+	refcount_inc(&job->references);
+	spin_unlock(&dpool->lock);
+	if (twq_task_cancel(&job->task)) {
+		twq_task_request_stop(&job->task);
+		twq_job_release(dpool, job, EINTR);
+	}
+	twq_job_put(job);
+	cond_resched();
+	spin_lock(&dpool->lock);
+}
+
+/* Cancels a client's jobs without waiting, and frees it now or with the last of them. */
+static void twq_client_close(struct twq_client *client)
+{
+	struct twq_device_pool *dpool = client->dpool;
+	struct twq_job *job, *next;
+	unsigned int count = 0;
+	LIST_HEAD(left);
+
+	spin_lock(&dpool->lock);
+	/* Newest first, so that none starts in the place of one that was just stopped. */
+	list_splice_init(&client->pending, &left);
+	while (!list_empty(&left)) {
+		job = list_last_entry(&left, struct twq_job, in_order);
+		list_move(&job->in_order, &client->pending);
+		twq_abandon_job(dpool, job);
+	}
+	client->closed = true;
+	list_splice_init(&client->ended, &left);
+	list_for_each_entry(job, &left, in_order)
+		count++;
+	twq_jobs_uncharge(dpool, client, count);
+	list_for_each_entry_safe(job, next, &left, in_order)
+		twq_job_put(job);
 }
 
 static int twq_release(struct inode *inode, struct file *file)
 {
 	struct twq_client *client = file->private_data;
 
-	if (client->owns_station)
-		twq_station_abandon(client->station);
+	if (client->owns_pool)
+		twq_device_pool_abandon(client->dpool);
 	if (client->pool)
 		twq_pool_unpin(client->pool);
-	if (client->station)
+	if (client->dpool)
 		twq_client_close(client);
 	else
-		kfree(client);
+		twq_client_free(client);
 	return 0;
 }
 

@@ -8,7 +8,9 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include "station.h"
+#include "dev/error.h"
+#include "dev/file_jobs.h"
+#include "port/memory.h"
 
 #define TWQ_CHUNK SZ_32K
 

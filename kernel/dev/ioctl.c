@@ -6,7 +6,14 @@
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 
-#include "station.h"
+#include "dev/error.h"
+#include "dev/ioctl.h"
+#include "dev/job.h"
+#include "dev/job_types.h"
+#include "dev/settings.h"
+#include "dev/submit.h"
+#include "dev/test_jobs.h"
+#include "main.h"
 
 static_assert(TWQ_IOC_NAME_SIZE == TWQ_NAME_SIZE);
 static_assert((int)TWQ_POOL_TERMINATED == TWQ_TERMINATED);
@@ -25,13 +32,14 @@ static int twq_report(int ret, u64 address, const char *unit, const struct twq_e
 	return copy_to_user(u64_to_user_ptr(address), text, length + 1) ? -EFAULT : ret;
 }
 
-/* A pool is known by name before its station is, so attaching must wait for creating. */
+/* A pool has its name before it is listed as a device pool, so attaching waits for creating. */
 static DEFINE_MUTEX(twq_binding_mutex);
 
-/* Takes over the pin on @pool and the reference to @station. Needs the client's mutex. */
-static void twq_bind(struct twq_client *client, struct twq_pool *pool, struct twq_station *station)
+/* Takes over the pin on @pool and the reference to @dpool. Needs the client's mutex. */
+static void twq_bind(struct twq_client *client, struct twq_pool *pool,
+		     struct twq_device_pool *dpool)
 {
-	client->station = station;
+	client->dpool = dpool;
 	/* Pairs with the acquires of those who look without the mutex. */
 	smp_store_release(&client->pool, pool);
 }
@@ -57,37 +65,37 @@ static int twq_tell_name(struct twq_pool *pool, char __user *user, struct twq_er
 	return 0;
 }
 
-/* Takes over the reference to @station. A caller that is told of a failure is left no pool. */
-static int twq_adopt_station(struct twq_client *client, struct twq_station *station,
-			     bool persistent, char __user *name, struct twq_error *error)
+/* Takes over the reference to @dpool. A caller that is told of a failure is left no pool. */
+static int twq_adopt_device_pool(struct twq_client *client, struct twq_device_pool *dpool,
+				 bool persistent, char __user *name, struct twq_error *error)
 {
-	int ret = twq_tell_name(station->pool, name, error);
+	int ret = twq_tell_name(dpool->pool, name, error);
 
 	if (ret) {
-		twq_station_abandon(station);
-		twq_station_put(station);
+		twq_device_pool_abandon(dpool);
+		twq_device_pool_put(dpool);
 		return ret;
 	}
-	client->owns_station = !persistent;
-	twq_pool_pin(station->pool);
-	twq_bind(client, station->pool, station);
+	client->owns_pool = !persistent;
+	twq_pool_pin(dpool->pool);
+	twq_bind(client, dpool->pool, dpool);
 	return 0;
 }
 
 static int twq_create_pool(struct twq_client *client, const char *text, bool persistent,
 			   char __user *name, struct twq_error *error)
 {
-	struct twq_station *station;
+	struct twq_device_pool *dpool;
 	int ret = twq_lock_unbound(client);
 
 	if (ret)
 		return ret == -EINTR ? ret :
 				       twq_refuse(error, -ret, "this file has a pool already");
 	mutex_lock(&twq_binding_mutex);
-	station = twq_station_create(text, persistent, error);
+	dpool = twq_device_pool_create(text, persistent, error);
 	mutex_unlock(&twq_binding_mutex);
-	ret = PTR_ERR_OR_ZERO(station) ?:
-					 twq_adopt_station(client, station, persistent, name, error);
+	ret = PTR_ERR_OR_ZERO(dpool) ?:
+				       twq_adopt_device_pool(client, dpool, persistent, name, error);
 	mutex_unlock(&client->mutex);
 	return ret;
 }
@@ -95,21 +103,21 @@ static int twq_create_pool(struct twq_client *client, const char *text, bool per
 /* Needs the client's mutex. */
 static int twq_attach(struct twq_client *client, const char *name)
 {
-	struct twq_station *station;
+	struct twq_device_pool *dpool;
 	struct twq_pool *pool;
 
 	mutex_lock(&twq_binding_mutex);
 	pool = twq_pool_lookup(name, false);
-	station = twq_station_of(pool);
+	dpool = twq_device_pool_of(pool);
 	mutex_unlock(&twq_binding_mutex);
 	if (!pool)
 		return -ENOENT;
 	/* It was destroyed between the two looks, and must not pass for a driver's. */
-	if (!station && twq_is_operators(pool)) {
+	if (!dpool && twq_is_device_pool(pool)) {
 		twq_pool_unpin(pool);
 		return -ENOENT;
 	}
-	twq_bind(client, pool, station);
+	twq_bind(client, pool, dpool);
 	return 0;
 }
 
@@ -208,7 +216,7 @@ static int twq_ioctl_job(struct twq_client *client, unsigned int command, const 
 		return -EFAULT;
 	if (target.flags || (target.value && command != TWQ_IOC_RELEASE))
 		return -EINVAL;
-	job = twq_station_find_job(client->station, target.id);
+	job = twq_job_find(client->dpool, target.id);
 	if (!job)
 		return -ENOENT;
 	if (command == TWQ_IOC_QUERY)
@@ -220,7 +228,7 @@ static int twq_ioctl_job(struct twq_client *client, unsigned int command, const 
 	else if (command == TWQ_IOC_REQUEST_STOP)
 		ret = twq_task_request_stop(&job->task);
 	else
-		ret = twq_job_release(client->station, job, target.value);
+		ret = twq_job_release(client->dpool, job, target.value);
 	twq_job_put(job);
 	return ret;
 }
@@ -253,7 +261,7 @@ static int twq_ioctl_next_pool(void __user *user)
 	return ret;
 }
 
-static int twq_ioctl_shutdown(struct twq_station *station, bool destroy, const void __user *user)
+static int twq_ioctl_shutdown(struct twq_device_pool *dpool, bool destroy, const void __user *user)
 {
 	struct twq_ioc_shutdown shutdown;
 
@@ -262,12 +270,12 @@ static int twq_ioctl_shutdown(struct twq_station *station, bool destroy, const v
 	if ((shutdown.flags & ~TWQ_SHUTDOWN_NOW) || shutdown.reserved)
 		return -EINVAL;
 	if (destroy) {
-		twq_station_destroy(station, shutdown.flags);
-		return wait_for_completion_interruptible(&station->destroyed);
+		twq_device_pool_destroy(dpool, shutdown.flags);
+		return wait_for_completion_interruptible(&dpool->destroyed);
 	}
 	if (shutdown.flags)
-		return twq_shutdown_now(station->pool, NULL, NULL);
-	twq_shutdown(station->pool);
+		return twq_shutdown_now(dpool->pool, NULL, NULL);
+	twq_shutdown(dpool->pool);
 	return 0;
 }
 
@@ -296,7 +304,7 @@ long twq_ioctl(struct file *file, unsigned int command, unsigned long argument)
 	struct twq_client *client = file->private_data;
 	/* Pairs with the release in twq_bind(). */
 	struct twq_pool *pool = smp_load_acquire(&client->pool);
-	int unbound = pool ? 0 : -ENXIO, not_ours = unbound ?: client->station ? 0 : -EPERM;
+	int unbound = pool ? 0 : -ENXIO, not_ours = unbound ?: client->dpool ? 0 : -EPERM;
 	void __user *user = (void __user *)argument;
 
 	switch (command) {
@@ -318,8 +326,7 @@ long twq_ioctl(struct file *file, unsigned int command, unsigned long argument)
 	case TWQ_IOC_SHUTDOWN:
 	case TWQ_IOC_DESTROY:
 		return not_ours ?:
-				  twq_ioctl_shutdown(client->station, command == TWQ_IOC_DESTROY,
-						     user);
+				  twq_ioctl_shutdown(client->dpool, command == TWQ_IOC_DESTROY, user);
 	case TWQ_IOC_SUBMIT:
 		return not_ours ?: twq_ioctl_submit(client, user);
 	case TWQ_IOC_QUERY:

@@ -3,7 +3,11 @@
 #include <linux/module.h>
 #include <linux/nospec.h>
 
-#include "station.h"
+#include "dev/error.h"
+#include "dev/file_jobs.h"
+#include "dev/job_types.h"
+#include "dev/test_jobs.h"
+#include "main.h"
 
 #define TWQ_FIRST_CLASS_TYPE 256
 

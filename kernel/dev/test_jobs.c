@@ -3,7 +3,8 @@
 #include <linux/sched.h>
 #include <linux/timekeeping.h>
 
-#include "station.h"
+#include "dev/error.h"
+#include "dev/test_jobs.h"
 
 static int twq_check_no_arg(struct twq_job *job, struct twq_error *error)
 {
@@ -52,13 +53,13 @@ static s64 twq_run_fail(struct twq_job *job)
 
 static s64 twq_run_hold(struct twq_job *job)
 {
-	struct twq_station *station = job->client->station;
+	struct twq_device_pool *dpool = job->dpool;
 	int release;
 
 	/* The thread that would release it is the one that it would hold. */
 	if (job->completion.flags & TWQ_COMPLETION_RAN_IN_CALLER)
 		return 0;
-	wait_event_idle(station->holders, READ_ONCE(job->release) || READ_ONCE(station->dying));
+	wait_event_idle(dpool->holders, READ_ONCE(job->release) || READ_ONCE(dpool->dying));
 	release = READ_ONCE(job->release);
 	return release ? 1 - release : -EINTR;
 }
@@ -79,12 +80,12 @@ const struct twq_job_ops twq_hold_ops = { .name = "hold",
 					  .prepare = twq_check_no_arg,
 					  .run = twq_run_hold };
 
-int twq_job_release(struct twq_station *station, struct twq_job *job, u32 error)
+int twq_job_release(struct twq_device_pool *dpool, struct twq_job *job, u32 error)
 {
 	if (job->ops != &twq_hold_ops || error > MAX_ERRNO)
 		return -EINVAL;
 	if (cmpxchg(&job->release, 0, 1 + error))
 		return -EALREADY;
-	wake_up_all(&station->holders);
+	wake_up_all(&dpool->holders);
 	return 0;
 }

@@ -15,11 +15,12 @@
 #include <linux/slab.h>
 #include <linux/spinlock.h>
 #include <linux/string.h>
+#include <linux/workqueue.h>
 
 #include <twq/core/entry.h>
 
-#include "debugfs.h"
-#include "shell.h"
+#include "port/memory.h"
+#include "port/publisher.h"
 #include "trace.h"
 
 #define TWQ_MAX_WORKERS 4096U
@@ -91,7 +92,7 @@ struct twq_fifo {
 
 #include <twq/core/port.h>
 
-#include "threads.h"
+#include "port/threads.h"
 
 /*
  * A fair lock would change hands for every task. Staying away for a moment, before
@@ -286,14 +287,16 @@ static inline void twq_log(const char *pool, const char *line)
 	pr_warn("twq: %s: %s\n", pool, line);
 }
 
+static const struct twq_publisher *twq_publisher;
+
 static inline void *twq_publish(struct twq_pool *pool)
 {
-	return twq_debugfs_add(pool);
+	return twq_publisher->add(pool);
 }
 
 static inline void twq_unpublish(void *publication)
 {
-	twq_debugfs_remove(publication);
+	twq_publisher->remove(publication);
 }
 
 static inline void twq_fifo_init(struct twq_fifo *fifo, struct twq_entry *slots, unsigned int size)

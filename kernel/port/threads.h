@@ -8,6 +8,9 @@
 #include <linux/sched/isolation.h>
 #include <linux/sched/task_stack.h>
 
+/* Starts threads for callers that cannot wait for that. */
+static struct workqueue_struct *twq_starts;
+
 /* The CPUs that the administrator has not isolated. */
 static int twq_use_housekeeping_cpus(void)
 {

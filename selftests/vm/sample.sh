@@ -15,7 +15,7 @@ trap 'rm -rf "$work"' EXIT
 
 unset MAKEFLAGS MAKELEVEL CFLAGS LDFLAGS
 make -s -C "$top" -o module install-kernel MODULE_DIR="$output" PREFIX="$work/prefix" DESTDIR= >/dev/null
-cp -r "$top/kernel/sample" "$work/"
-make -s -C "$kdir" M="$work/sample" TWQ_PREFIX="$work/prefix" CONFIG_DEBUG_INFO_BTF_MODULES= \
+cp -r "$top/kernel/samples" "$work/"
+make -s -C "$kdir" M="$work/samples" TWQ_PREFIX="$work/prefix" CONFIG_DEBUG_INFO_BTF_MODULES= \
 	KBUILD_EXTRA_SYMBOLS="$work/prefix/lib/twq/Module.symvers" "$@" modules >&2
-cp "$work/sample/twq_sample.ko" "$output/"
+cp "$work/samples/twq_sample.ko" "$output/"

@@ -110,15 +110,17 @@ part_kernel() {
 }
 
 part_dkms() {
-	local source=$prefix/src/twq-$VERSION
+	local source=$prefix/src/twq-$VERSION folder
 
 	rm -rf "${DESTDIR}${source:?}"
 	[ "$action" = install ] || return 0
 	copy "$source" Kbuild
-	copy "$source/kernel" kernel/*.[ch]
+	# The core's folders are found, so that a new one cannot be left out.
+	for folder in kernel kernel/{dev,port} $(find include/twq/core -type d); do
+		copy "$source/$folder" "$folder"/*.[ch]
+	done
 	copy "$source/include/twq" include/twq/{twq,kernel}.h
 	copy "$source/include/twq/api" include/twq/api/*.h
-	copy "$source/include/twq/core" include/twq/core/*.h
 	copy "$source/include/uapi/linux" include/uapi/linux/twq.h
 	place "$source/dkms.conf" fill_in "$here/dkms.conf.in"
 	place "$source/keep-symbols.sh" install "$here/keep-symbols.sh"

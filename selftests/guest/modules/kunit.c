@@ -76,8 +76,8 @@ static inline void fail_next_thread_start(bool fail)
 	WRITE_ONCE(current->fail_nth, fail);
 }
 
-#include "../selftests/cases/all.h"
-#include "../selftests/cases/contexts.h"
+#include "cases/all.h"
+#include "cases/contexts.h"
 
 static void rig_fail(struct rig *rig, const char *file, int line, const char *format, ...)
 {

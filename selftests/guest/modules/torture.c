@@ -12,7 +12,7 @@
 
 #include <twq/kernel.h>
 
-#include "../selftests/torture/driver.h"
+#include "torture/driver.h"
 
 #define ITEMS 64
 #define BATCH 3
