@@ -66,6 +66,17 @@ sparse() {
 	! grep -E "(lint/module|$PWD/(include|selftests))/.*(warning|error)" <<<"$said"
 }
 
+# It reads the objects that sparse's build has left.
+module_has_no_circle() {
+	local said
+
+	said=$(selftests/lint/circles_test.sh 2>&1) || {
+		echo "$said"
+		return 1
+	}
+	selftests/lint/circles.sh "$build/module/kernel"
+}
+
 core_knows_no_shell() {
 	! grep -nE '__KERNEL__|#include *("|<[^t])' include/twq/core/*.h
 }
@@ -77,6 +88,7 @@ lint 'shellcheck and mypy' scripts
 lint 'compiler warnings' warnings
 lint clang-tidy tidy
 lint sparse sparse
+lint 'the module has no circle' module_has_no_circle
 lint 'the core knows no shell' core_knows_no_shell
 [ ${#failed[@]} = 0 ] || {
 	printf 'lint failed: %s\n' "${failed[@]}"
