@@ -65,7 +65,7 @@ test_a_queue_that_does_not_fit_is_refused() {
 		made=$((made + 1))
 	done
 	contains err 'out of memory'
-	while [ $made != 0 ]; do
+	while [ "$made" != 0 ]; do
 		made=$((made - 1))
 		twqctl destroy "large$made"
 	done

@@ -28,7 +28,6 @@
 #define __printf(format, first) __attribute__((__format__(__printf__, format, first)))
 #define __always_unused __attribute__((__unused__))
 #define __maybe_unused __attribute__((__unused__))
-#define __weak __attribute__((__weak__))
 #define __used __attribute__((__used__))
 #define fallthrough __attribute__((__fallthrough__))
 #define noinline __attribute__((__noinline__))

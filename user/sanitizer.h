@@ -17,9 +17,13 @@
 #endif
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
-__weak void __tsan_acquire(void *address);
-__weak void __tsan_release(void *address);
+void __tsan_acquire(void *address);
+void __tsan_release(void *address);
 /* NOLINTEND(bugprone-reserved-identifier) */
+
+/* They are NULL in a program that does not have it. */
+#pragma weak __tsan_acquire
+#pragma weak __tsan_release
 
 static inline void twq_note_acquire(const void *address)
 {
