@@ -150,7 +150,10 @@ static struct twq_stats snapshot(struct rig *rig, struct device *device)
 	return now;
 }
 
-/* Every pool here has a name that starts with "twq", and so have its threads. */
+/*
+ * Every pool here has a name that starts with "twq", and so have its threads. The module's
+ * freezer thread belongs to no pool, and stays for as long as the module does.
+ */
 static int count_pool_threads(void)
 {
 	glob_t found;
@@ -158,10 +161,10 @@ static int count_pool_threads(void)
 
 	glob("/proc/[0-9]*/comm", GLOB_NOSORT, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		char name[4];
+		char name[32];
 
 		read_file(found.gl_pathv[i], name, sizeof(name));
-		count += !strcmp(name, "twq");
+		count += !strncmp(name, "twq", 3) && strcmp(name, "twq_freezer\n");
 	}
 	globfree(&found);
 	return count;
