@@ -21,13 +21,13 @@ LIBRARY_OBJECTS := $(call objects,user/*.c)
 .DELETE_ON_ERROR:
 .PHONY: all module deps clean help
 
-all: $(addprefix $(BUILD)/,libtwq.so libtwq.a twqctl twq-replay) ## build the userspace parts
+all: $(addprefix $(BUILD)/,libtwq.so libtwq.a twqctl) ## build the userspace parts
 
 # Goals that follow "deps" on the command line wait for it, even under -j.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 needs-%: $(AFTER_DEPS)
-	@CC='$(CC)' selftests/deps.sh check $*
+	@CC='$(CC)' user/packaging/deps.sh check $*
 
 $(LIBRARY_OBJECTS): TWQ_CFLAGS += -fPIC -fno-semantic-interposition -fexceptions
 
@@ -54,7 +54,7 @@ module: $(AFTER_DEPS) ## build twq.ko against the kernel in KDIR
 	@cp $(MODULE_DIR)/twq.ko $(BUILD)/
 
 deps: ## install the Debian packages that the other targets need; "deps bench" adds the peers
-	@selftests/deps.sh install $(if $(filter bench coverage,$(MAKECMDGOALS)),'.+')
+	@user/packaging/deps.sh install $(if $(filter bench coverage,$(MAKECMDGOALS)),'.+')
 
 clean: ## remove all that was built; cached kernels stay
 	rm -rf $(BUILD)
@@ -64,5 +64,6 @@ help: ## show this
 	@echo
 	@echo 'Variables: CC CPPFLAGS CFLAGS LDFLAGS PREFIX LIBDIR DESTDIR KDIR BUILD, and V=1 for commands.'
 
-include $(wildcard user/*/targets.mk Documentation/targets.mk) selftests/targets.mk
+# The product builds and installs without selftests/.
+include $(wildcard user/*/targets.mk Documentation/targets.mk selftests/targets.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

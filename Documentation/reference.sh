@@ -8,7 +8,7 @@
 set -euo pipefail
 
 format=$1 version=$2 output=$3
-linux=$(selftests/vm/kernel.sh source)
+linux=$(Documentation/linux-source.sh)
 
 kernel_doc() {
 	"$linux/scripts/kernel-doc" -Werror "$@"

@@ -16,6 +16,8 @@ CLIENT_OBJECTS := $(call objects,user/twqctl/device.c user/twqctl/message.c)
 
 .PHONY: check check-user kselftests vm replay demo lint
 
+all: $(BUILD)/twq-replay
+
 $(BUILD)/twq-replay: $(call objects,selftests/replay/*.c) $(CLIENT_OBJECTS) $(BUILD)/libtwq.a
 	$(call say,LD) $(LINK) -o $@ $^ -luring
 

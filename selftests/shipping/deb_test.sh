@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck disable=SC2317
 #
-# The Debian packages, built from the tarball. They are unpacked, never installed.
+# The Debian packages, built from the tarball without its tests. They are unpacked, never installed.
 # shellcheck source=selftests/shipping/common.sh
 . "$(dirname "$0")/common.sh"
 
@@ -12,6 +12,7 @@ packages() {
 	local deb
 
 	unpack_tarball
+	rm -r "twq-$version/selftests"
 	DEB_BUILD_OPTIONS=noopt DPKG_DEB_COMPRESSOR_TYPE=gzip make -s -C "twq-$version" deb
 	mv "twq-$version"/build/deb/*.deb .
 	rm -r "twq-$version"

@@ -28,6 +28,22 @@ test_the_tarball_installs_with_the_callers_compiler_and_flags() {
 	PKG_CONFIG_SYSROOT_DIR=$PWD/stage first_steps stage/opt/twq/bin
 }
 
+# deb_test.sh does the same for the packages and the man pages.
+test_the_product_builds_and_installs_without_selftests() {
+	local make=(make -s -j"$(nproc)" -C "twq-$version" CFLAGS=-O0 PREFIX="$PWD/prefix") kernel
+
+	kernel=$("$top/selftests/vm/kernel.sh" 6.12)
+	unpack_tarball
+	rm -r "twq-$version/selftests"
+	"${make[@]}" 2>said
+	ls "twq-$version"/build/{libtwq.a,libtwq.so,twqctl}
+	"${make[@]}" module install install-kernel install-dkms KDIR="$kernel/build" 2>>said
+	exits 1 grep selftests said
+	ls "twq-$version/build/twq.ko" prefix/lib/twq/twq.ko "prefix/src/twq-$version/dkms.conf"
+	use_library "$PWD/prefix/lib"
+	first_steps prefix/bin
+}
+
 test_a_clone_installs_into_a_folder_with_an_odd_name() {
 	local prefix="$PWD/my R&D"
 

@@ -46,12 +46,6 @@ fill_stock() {
 	sed -i "s| /usr/src/| $PWD/root/usr/src/|" build/Makefile
 }
 
-fill_source() {
-	unpack linux-source-6.12
-	tar -xf root/usr/src/linux-source-6.12.tar.xz --strip-components=1
-	rm -rf root
-}
-
 fill_debug() {
 	local source option
 
@@ -76,7 +70,7 @@ fill_debug() {
 case ${1:-} in
 6.1) dir=$cache/6.1 fill=(fill_stock cloud-amd64) ;;
 6.12) dir=$cache/6.12 fill=(fill_stock 6.12-cloud-amd64) ;;
-source) dir=$cache/source fill=(fill_source) ;;
+source) exec "$here/../../Documentation/linux-source.sh" ;;
 debug) dir=$cache/debug-$(sha256sum <"$here/debug.config" | cut -c1-12) fill=(fill_debug) ;;
 *)
 	echo "unknown kernel '${1:-}': choose 6.1, 6.12 or debug" >&2

@@ -28,7 +28,7 @@ while getopts k:t:p:f:b:o: option; do
 done
 command=${*:OPTIND}
 
-"$here/../deps.sh" check vm
+"$here/../../user/packaging/deps.sh" check vm
 image=$("$here/kernel.sh" "$kernel")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

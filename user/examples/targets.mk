@@ -10,7 +10,7 @@ all: $(filter-out %/httpd,$(EXAMPLES))
 examples: $(EXAMPLES) ## build the examples; httpd needs libhttp-parser
 
 # The library needs no HTTP parser, so a machine without one builds all but httpd.
-all: $(if $(shell CC='$(CC)' selftests/deps.sh check httpd 2>&1),,$(BUILD)/examples/httpd)
+all: $(if $(shell CC='$(CC)' user/packaging/deps.sh check httpd 2>&1),,$(BUILD)/examples/httpd)
 
 $(call objects,user/examples/httpd.c): | needs-httpd
 $(BUILD)/examples/httpd: EXAMPLE_LIBRARIES := -lhttp_parser

@@ -11,10 +11,10 @@ source=$output/twq-$version
 
 rm -rf "$output"
 mkdir -p "$source"
-cp -R Kbuild LICENSE Makefile README.md Documentation include kernel selftests user \
-	user/packaging/debian "$source"
+cp -R Kbuild LICENSE Makefile README.md Documentation include kernel user user/packaging/debian \
+	"$source"
 # debhelper moves HOME, and with it the cache that kernel-doc is in.
-linux=$(selftests/vm/kernel.sh source)
+linux=$(Documentation/linux-source.sh)
 export TWQ_CACHE=${linux%/*}
 cd "$source"
 cat >debian/changelog <<END
