@@ -16,7 +16,7 @@ LINK = $(CC) $(TWQ_CFLAGS) $(CFLAGS) $(LDFLAGS)
 say = $(if $(V),,@printf '  %-6s %s\n' $1 $(or $2,$@) >&2;) mkdir -p $(@D);
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
 
-LIBRARY_OBJECTS := $(call objects,user/*.c)
+LIBRARY_OBJECTS := $(call objects,user/*.c user/port/*.c user/io/*.c user/net/*.c)
 
 .DELETE_ON_ERROR:
 .PHONY: all module deps clean help

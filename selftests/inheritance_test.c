@@ -7,7 +7,7 @@
 
 #include <twq/io.h>
 
-#include "attributes.h"
+#include "port/attributes.h"
 #include "harness.h"
 
 #define NOBODY 65534

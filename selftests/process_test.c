@@ -11,7 +11,7 @@
 #include <twq/user.h>
 
 #include "forbid.h"
-#include "system.h"
+#include "port/system.h"
 #include "usage.h"
 
 static void destroy_leaves_no_thread(struct rig *rig)

@@ -7,7 +7,7 @@
 #include <twq/user.h>
 
 #include "internal.h"
-#include "starter.h"
+#include "port/starter.h"
 
 int twq_fail(struct twq_error *error, int ret, const char *format, ...)
 {

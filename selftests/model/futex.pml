@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The futex calls, which order nothing for their callers, and the parker of user/futex.h. */
+/* The futex calls, which order nothing for their callers, and the parker of user/port/futex.h. */
 
 #include "memory.pml"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The lock of user/futex.h. Three threads take it up to twice each: no two hold it
+ * The lock of user/port/futex.h. Three threads take it up to twice each: no two hold it
  * at once, each sees what the last holder wrote, and none is left asleep.
  */
 

@@ -5,7 +5,7 @@
 
 #include <twq/core/list.h>
 
-#include "request.h"
+#include "io/request.h"
 
 struct twq_backend {
 	/* Takes a request, which in time arrives in @ended. */

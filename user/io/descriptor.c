@@ -10,7 +10,7 @@
 
 #include <twq/twq.h>
 
-#include "descriptor.h"
+#include "io/descriptor.h"
 
 enum twq_fd_kind twq_fd_kind(int fd, unsigned int *inode_hash)
 {

@@ -14,9 +14,9 @@
 
 #include <twq/core/core.h>
 
-#include "calls.h"
+#include "io/syscalls.h"
 #include "internal.h"
-#include "turns.h"
+#include "io/ordered.h"
 
 /* The most requests that a thread moves, each way, with the pool locked. */
 #define TWQ_IO_BATCH 64

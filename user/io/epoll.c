@@ -13,8 +13,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "backend.h"
-#include "calls.h"
+#include "io/backend.h"
+#include "io/syscalls.h"
 
 #define MAX_HELPERS 64
 #define HELPER_KEEPALIVE_NS (10 * TWQ_SEC)

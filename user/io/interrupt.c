@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "interrupt.h"
+#include "io/interrupt.h"
 
 #include "compiler.h"
 

@@ -4,10 +4,10 @@
  * threads would take them in any order. They queue by file and not by descriptor, because
  * duplicates of a descriptor share its position.
  */
-#ifndef TWQ_USER_TURNS_H
-#define TWQ_USER_TURNS_H
+#ifndef TWQ_USER_ORDERED_H
+#define TWQ_USER_ORDERED_H
 
-#include "backend.h"
+#include "io/backend.h"
 
 /* Files that share one wait for each other. */
 #define TWQ_TURN_QUEUES 64

@@ -8,7 +8,7 @@
 
 #include <twq/core/entry.h>
 
-#include "request.h"
+#include "io/request.h"
 
 /* Linux transfers no more in one call. */
 #define MAX_STEP ((size_t)0x7ffff000)

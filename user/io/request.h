@@ -9,7 +9,7 @@
 #include <twq/io.h>
 
 #include "compiler.h"
-#include "descriptor.h"
+#include "io/descriptor.h"
 
 /* Up to TWQ_OP_SEND they transfer bytes. */
 enum twq_operation {

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "calls.h"
-#include "interrupt.h"
+#include "io/syscalls.h"
+#include "io/interrupt.h"
 
 /* Copying so much takes about as long as waking a ring's thread. */
 #define SMALL_READ 32768

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* I/O requests as plain system calls. */
-#ifndef TWQ_USER_CALLS_H
-#define TWQ_USER_CALLS_H
+#ifndef TWQ_USER_SYSCALLS_H
+#define TWQ_USER_SYSCALLS_H
 
-#include "request.h"
+#include "io/request.h"
 
 /* One step. It never waits for a peer, but gives what twq_io_advance() takes to mean so. */
 long twq_io_step(const struct twq_io *io);

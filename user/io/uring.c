@@ -17,7 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend.h"
+#include "io/backend.h"
 
 #define MIN_ENTRIES 4U
 #define MAX_ENTRIES 256U

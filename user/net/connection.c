@@ -19,7 +19,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "connector.h"
+#include "net/connector.h"
 
 /* Some systems let a reset destroy even what has arrived, so the peer gets time to read it. */
 #define LINGER_NS TWQ_SEC

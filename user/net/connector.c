@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "connector.h"
+#include "net/connector.h"
 #include "internal.h"
 
 #define MAX_ACCEPTORS 1024U

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "attributes.h"
+#include "port/attributes.h"
 #include "compiler.h"
 
 /* The rest of the register records exceptions that have happened. */

@@ -20,9 +20,9 @@
 #include <twq/core/entry.h>
 
 #include "compiler.h"
-#include "sanitizer.h"
-#include "system.h"
-#include "thread.h"
+#include "port/sanitizer.h"
+#include "port/system.h"
+#include "port/thread.h"
 
 #define TWQ_MAX_WORKERS 32768U
 #define TWQ_MAX_QUEUE (1U << 24)
@@ -93,7 +93,7 @@ struct twq_fifo {
 
 #include <twq/core/port.h>
 
-#include "futex.h"
+#include "port/futex.h"
 
 static inline unsigned int twq_atomic_add(unsigned int *word, int delta)
 {

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "compiler.h"
-#include "system.h"
+#include "port/system.h"
 
 /* Reads up to two numbers from a file; "max", or anything else, reads as 0. */
 static void read_numbers(const char *directory, const char *name, long *first, long *second)

@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "starter.h"
-#include "system.h"
+#include "port/starter.h"
+#include "port/system.h"
 
 struct twq_starter {
 	int nice, policy;

@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#include "attributes.h"
+#include "port/attributes.h"
 
 struct twq_starter;
 

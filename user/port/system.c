@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "attributes.h"
+#include "port/attributes.h"
 #include "compiler.h"
-#include "system.h"
+#include "port/system.h"
 
 void twq_block_signals(sigset_t *old)
 {

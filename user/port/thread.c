@@ -6,9 +6,9 @@
 #include <unwind.h>
 
 #include "compiler.h"
-#include "starter.h"
-#include "system.h"
-#include "thread.h"
+#include "port/starter.h"
+#include "port/system.h"
+#include "port/thread.h"
 
 void twq_thread_defaults_init(struct twq_thread_defaults *defaults)
 {

@@ -8,7 +8,7 @@
 
 #include <twq/core/entry.h>
 
-#include "attributes.h"
+#include "port/attributes.h"
 
 #define TWQ_THREAD_NAME_SIZE 16
 
