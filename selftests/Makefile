@@ -7,7 +7,7 @@ LIBTWQ ?= $(TOP)/build/libtwq.a
 TEST_GEN_PROGS := $(basename $(wildcard *_test.c))
 LOCAL_HDRS := $(wildcard *.h abi/*.h cases/*.h io/*.h) $(LIBTWQ)
 
-CFLAGS += -O1 -g -Wall -pthread -DTWQ_KSELFTEST -isystem $(KSELFTEST)
+CFLAGS += -O1 -g -Wall -pthread -D_GNU_SOURCE= -D_FILE_OFFSET_BITS=64
 CFLAGS += -I$(TOP)/include -I$(TOP)/include/uapi -I$(TOP)/user
 LDFLAGS += -Wl,--wrap=pthread_create
 LDLIBS += $(TOP)/user/twqctl/device.c $(LIBTWQ) -luring

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * Assertions for every C test, under any harness. A failed one ends the case, so
- * use them only on the case's own thread, where `rig` is in scope.
+ * Assertions for every C test. A failed one ends the case, which KUnit can do only from the
+ * case's own thread, so the shared cases use them only there. They need `rig` in scope.
  */
 #ifndef TWQ_SELFTESTS_CHECK_H
 #define TWQ_SELFTESTS_CHECK_H

@@ -1,164 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The userspace side of the rig. A test program ends with RUN_CASES(list). */
+/*
+ * The harness of every C test in userspace. It runs each case in a process of its own, so a
+ * check may fail on any thread, and it writes TAP. A test program ends with RUN_CASES(list).
+ */
 #ifndef TWQ_SELFTESTS_HARNESS_H
 #define TWQ_SELFTESTS_HARNESS_H
 
-#include <errno.h>
-#include <pthread.h>
-#include <semaphore.h>
-#include <stdarg.h>
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/resource.h>
-#include <time.h>
-#include <unistd.h>
+#include <fnmatch.h>
+#include <sys/wait.h>
 
-#include <twq/twq.h>
-
-#include "compiler.h"
-
-#define IN_KERNEL 0
-#define CASE_SECONDS 180
-
-/* The kernel's names, since cases are written once for both. */
-typedef atomic_int atomic_t;
-#define atomic_read(counter) atomic_load(counter)
-#define atomic_set(counter, value) atomic_store(counter, value)
-#define atomic_inc(counter) ((void)atomic_fetch_add(counter, 1))
-#define atomic_inc_return(counter) (atomic_fetch_add(counter, 1) + 1)
-#define atomic_dec(counter) ((void)atomic_fetch_sub(counter, 1))
-
-struct completion {
-	sem_t open;
-};
-
-static inline void init_completion(struct completion *completion)
-{
-	sem_init(&completion->open, 0, 0);
-}
-
-static inline void complete_all(struct completion *completion)
-{
-	sem_post(&completion->open);
-}
-
-static inline void wait_for_completion(struct completion *completion)
-{
-	while (sem_wait(&completion->open))
-		;
-	sem_post(&completion->open);
-}
-
-static inline int64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
-
-static inline void pause_us(unsigned int microseconds)
-{
-	usleep(microseconds);
-}
-
-static inline void *test_alloc(size_t size)
-{
-	return calloc(1, size);
-}
-
-static inline void test_free(void *memory)
-{
-	free(memory);
-}
-
-static inline const void *thread_identity(void)
-{
-	return (const void *)pthread_self();
-}
-
-static inline void describe_thread(char *name, size_t size, int *nice, unsigned long *cpus)
-{
-	cpu_set_t set;
-
-	pthread_getname_np(pthread_self(), name, size);
-	*nice = getpriority(PRIO_PROCESS, gettid());
-	sched_getaffinity(0, sizeof(set), &set);
-	memcpy(cpus, &set, sizeof(*cpus));
-}
-
-static inline long context_switches(int thread_id)
-{
-	char text[4096] = "";
-	FILE *file;
-
-	snprintf(text, sizeof(text), "/proc/self/task/%d/status", thread_id);
-	file = fopen(text, "r");
-	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
-	fclose(file);
-	return strtol(strchr(strstr(text, "voluntary_ctxt_switches"), ':') + 1, NULL, 10);
-}
-
-static inline int own_thread_id(void)
-{
-	return gettid();
-}
-
-static inline void *run_twq_thread(void *thread)
-{
-	twq_thread_run(thread);
-	return NULL;
-}
-
-static inline int start_own_thread(const char *name __always_unused, struct twq_thread *thread)
-{
-	pthread_t id;
-
-	return -pthread_create(&id, NULL, run_twq_thread, thread);
-}
-
-/* Tests link with --wrap=pthread_create, which sends the library's calls through here. */
-static __thread bool next_start_fails;
-static void (*_Atomic before_failed_start)(void);
-static bool (*start_must_fail)(void); /* if set, it is asked on every thread */
-
-int __real_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*main)(void *),
-			  void *arg);
-
-int __wrap_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*main)(void *),
-			  void *arg)
-{
-	if (!next_start_fails && !(start_must_fail && start_must_fail()))
-		return __real_pthread_create(id, attributes, main, arg);
-	next_start_fails = false;
-	if (before_failed_start)
-		before_failed_start();
-	errno = EAGAIN;
-	return errno;
-}
-
-static inline void fail_next_thread_start(bool fail)
-{
-	next_start_fails = fail;
-}
-
-static inline void log_nothing(void *context __always_unused, const char *pool __always_unused,
-			       const char *line __always_unused)
-{
-}
+#include "platform.h"
 
 #include "cases/rig.h"
 
-static void end_case_as_failed(struct rig *rig);
-static inline void skip_case(struct rig *rig, const char *reason);
+#define CASE_SECONDS 180
+#define EXIT_SKIP 4
+
+struct test_case {
+	const char *name;
+	void (*run)(struct rig *rig);
+};
+
+extern const struct test_case test_cases[];
 
 /* For a case that does one thing many ways: which of them it is at. */
 static char circumstances[100];
 
-static void rig_fail(struct rig *rig, const char *file, int line, const char *format, ...)
+static void rig_fail(struct rig *rig __always_unused, const char *file, int line,
+		     const char *format, ...)
 {
 	va_list args;
 
@@ -168,13 +37,87 @@ static void rig_fail(struct rig *rig, const char *file, int line, const char *fo
 	va_end(args);
 	printf("%s%s\n", circumstances[0] ? ", " : "", circumstances);
 	fflush(stdout);
-	end_case_as_failed(rig);
+	_exit(EXIT_FAILURE);
 }
 
-#ifdef TWQ_KSELFTEST
-#include "harness_kselftest.h"
-#else
-#include "harness_plain.h"
-#endif
+static inline void skip_case(struct rig *rig __always_unused, const char *reason)
+{
+	printf("# %s\n", reason);
+	exit(EXIT_SKIP);
+}
+
+static int run_in_child(const struct test_case *each)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		struct rig *rig = rig_create(NULL);
+
+		alarm(CASE_SECONDS);
+		each->run(rig);
+		rig_destroy(rig);
+		exit(EXIT_SUCCESS);
+	}
+	if (child < 0 || waitpid(child, &status, 0) < 0)
+		return EXIT_FAILURE;
+	if (WIFSIGNALED(status))
+		printf("# %s\n", strsignal(WTERMSIG(status)));
+	return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
+}
+
+static bool matches_any(const char *name, char *const *patterns)
+{
+	while (*patterns && fnmatch(*patterns, name, 0))
+		patterns++;
+	return *patterns;
+}
+
+/*
+ * PROGRAM [-d DIVISOR] [-x PATTERN]... [PART]
+ *
+ * Runs the cases that have PART in their names and match no PATTERN, with their
+ * rounds divided by DIVISOR.
+ */
+int main(int argc, char **argv)
+{
+	int count = 0, failed = 0, patterns = 0, option;
+	char *left_out[argc];
+
+	while ((option = getopt(argc, argv, "d:x:")) != -1) {
+		if (option == 'd')
+			rounds_divisor = max(atoi(optarg), 1);
+		else if (option == 'x')
+			left_out[patterns++] = optarg;
+		else
+			return EXIT_FAILURE;
+	}
+	left_out[patterns] = NULL;
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	printf("TAP version 13\n");
+	for (const struct test_case *each = test_cases; each->name; each++) {
+		int status;
+		bool bad;
+
+		if (argv[optind] && !strstr(each->name, argv[optind]))
+			continue;
+		if (matches_any(each->name, left_out)) {
+			printf("# left out: %s\n", each->name);
+			continue;
+		}
+		status = run_in_child(each);
+		bad = status && status != EXIT_SKIP;
+		failed += bad;
+		printf("%s %d %s%s\n", bad ? "not ok" : "ok", ++count, each->name,
+		       status == EXIT_SKIP ? " # SKIP" : "");
+	}
+	printf("1..%d\n", count);
+	return failed || !count;
+}
+
+/* clang-format off */
+#define DECLARE_CASE(name) { #name, name },
+#define RUN_CASES(list) const struct test_case test_cases[] = { list(DECLARE_CASE) {} };
+/* clang-format on */
 
 #endif

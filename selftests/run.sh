@@ -50,7 +50,7 @@ suite() {
 }
 
 in_guest() {
-	local kernel=$1 programs=$BUILD/kselftests
+	local kernel=$1 programs=$BUILD/tests
 
 	shift
 	selftests/vm/run.sh -k "$kernel" -t 900 -f selftests -p "$BUILD/twq-replay" \
@@ -66,7 +66,7 @@ user_suites() {
 
 	for program in selftests/*_test.c; do
 		program=$(basename "$program" .c)
-		[[ $program = device* ]] || suite "$program" "$1/$program"
+		[[ $program = device* ]] || suite "$program" "$BUILD/tests/$program"
 	done
 	suite 'traces' selftests/traces_test.sh
 	suite 'twqctl sum' selftests/sum_test.sh
@@ -121,10 +121,8 @@ if [ "${1:-}" = all ]; then
 	kernel_suites
 	shipping_suites
 	hardening_suites
-	user_suites "$BUILD/kselftests"
-else
-	user_suites "$BUILD/tests"
 fi
+user_suites
 wait
 # A suite that was killed before it could report has failed.
 awk -v started=$started '{ passed += $1; failed += $2; skipped += $3 } END {

@@ -14,7 +14,7 @@ export BUILD
 VM := selftests/vm/run.sh -k $(KERNEL) -t $(VM_TIMEOUT)
 CLIENT_OBJECTS := $(call objects,user/twqctl/device.c user/twqctl/message.c)
 
-.PHONY: check check-user kselftests vm replay demo lint
+.PHONY: check check-user vm replay demo lint
 
 all: $(BUILD)/twq-replay
 
@@ -28,10 +28,7 @@ USER_TESTS := $(patsubst selftests/%.c,$(BUILD)/tests/%, \
 $(BUILD)/tests/%: $(BUILD)/obj/selftests/%.o $(BUILD)/libtwq.a
 	$(call say,LD) $(LINK) -Wl,--wrap=pthread_create -o $@ $^ -luring
 
-kselftests: $(BUILD)/libtwq.a needs-vm
-	$(call say,MAKE,$(BUILD)/$@) mkdir -p $(BUILD)/$@ && linux=$$(selftests/vm/kernel.sh source) && \
-		$(MAKE) -s -C selftests KSELFTEST="$$linux/tools/testing/selftests" \
-		OUTPUT=$(abspath $(BUILD)/$@) LIBTWQ=$(abspath $<) >&2
+$(BUILD)/tests/device_test: $(CLIENT_OBJECTS)
 
 USER_PROGRAMS := $(addprefix $(BUILD)/,twq-sim bench/twq bench/twq_memory)
 
@@ -45,9 +42,9 @@ $(BUILD)/client32: selftests/client32.c include/uapi/linux/twq.h | needs-user
 	$(call say,CC) $(CC) -m32 -O1 -Wall -ffreestanding -nostdlib -static -fno-pie -fno-stack-protector \
 		-Iinclude/uapi -idirafter /usr/include/x86_64-linux-gnu -o $@ $<
 
-check: sample-debug sample-6.1 sample-6.12 kselftests $(BUILD)/client32 shipping-ready
+check: sample-debug sample-6.1 sample-6.12 $(BUILD)/tests/device_test $(BUILD)/client32 shipping-ready
 check: variants models faults fuzzers stress-programs $(BUILD)/torture
-check: all $(USER_PROGRAMS) needs-test ## run every test
+check: all $(USER_TESTS) $(USER_PROGRAMS) needs-test ## run every test
 	@selftests/run.sh all
 
 lint: needs-lint needs-user needs-vm needs-debug ## check style and types

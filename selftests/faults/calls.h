@@ -44,7 +44,7 @@
 #define NAME_CALL(name, ...) #name,
 
 enum call {
-	CALL_pthread_create, /* harness.h has its wrapper */
+	CALL_pthread_create, /* platform.h has its wrapper */
 	CALLS_FOR_RESOURCES(NUMBER_CALL)
 	ANY_RESOURCE,
 	CALLS_TO_REPEAT(NUMBER_CALL)

@@ -44,6 +44,15 @@ test_the_product_builds_and_installs_without_selftests() {
 	first_steps prefix/bin
 }
 
+test_the_tests_build_and_run_under_kselftest() {
+	local linux
+
+	linux=$("$top/selftests/vm/kernel.sh" source)
+	make -s -C "$top/selftests" KSELFTEST="$linux/tools/testing/selftests" OUTPUT="$PWD" \
+		LIBTWQ="$built/libtwq.a" "$PWD/abi_test" "$PWD/device_test"
+	./abi_test
+}
+
 test_a_clone_installs_into_a_folder_with_an_odd_name() {
 	local prefix="$PWD/my R&D"
 

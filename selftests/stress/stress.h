@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* What the stress programs share. Under the plain harness a check can end a case from any thread. */
+/* What the stress programs share. */
 #ifndef TWQ_STRESS_H
 #define TWQ_STRESS_H
 

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/*
- * What the torture cases ask of the guest. They use the plain harness, under
- * which a check may fail on any thread.
- */
+/* What the torture cases ask of the guest. */
 #ifndef TWQ_TORTURE_GUEST_H
 #define TWQ_TORTURE_GUEST_H
 

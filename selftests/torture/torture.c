@@ -29,8 +29,9 @@ static void expect_a_fresh_start(struct rig *rig)
 		name(rig); \
 	}
 #define LIST_CASE(name) { #name, fresh_##name },
+#define FRESH_CASES(unused) CASES(LIST_CASE)
 
 CASES(DEFINE_CASE)
 
-const struct plain_case plain_cases[] = { CASES(LIST_CASE) {} };
+RUN_CASES(FRESH_CASES)
 /* clang-format on */
