@@ -4,11 +4,12 @@
 TOP := $(realpath $(CURDIR)/..)
 LIBTWQ ?= $(TOP)/build/libtwq.a
 
-TEST_GEN_PROGS := $(basename $(wildcard *_test.c))
-LOCAL_HDRS := $(wildcard *.h abi/*.h cases/*.h io/*.h) $(LIBTWQ)
+vpath %_test.c user vm/tests
+TEST_GEN_PROGS := $(basename $(notdir $(wildcard user/*_test.c vm/tests/*_test.c)))
+LOCAL_HDRS := $(wildcard common/*.h common/cases/*.h user/*/*.h) $(LIBTWQ)
 
 CFLAGS += -O1 -g -Wall -pthread -D_GNU_SOURCE= -D_FILE_OFFSET_BITS=64
-CFLAGS += -I$(TOP)/include -I$(TOP)/include/uapi -I$(TOP)/user
+CFLAGS += -I$(TOP)/include -I$(TOP)/include/uapi -I$(TOP)/user -Icommon
 LDFLAGS += -Wl,--wrap=pthread_create
 LDLIBS += $(TOP)/user/twqctl/device.c $(LIBTWQ) -luring
 

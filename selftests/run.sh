@@ -64,14 +64,14 @@ in_guest() {
 user_suites() {
 	local program
 
-	for program in selftests/*_test.c; do
+	for program in selftests/user/*_test.c; do
 		program=$(basename "$program" .c)
-		[[ $program = device* ]] || suite "$program" "$BUILD/tests/$program"
+		suite "$program" "$BUILD/tests/$program"
 	done
-	suite 'traces' selftests/traces_test.sh
-	suite 'twqctl sum' selftests/sum_test.sh
-	suite 'examples' selftests/examples_test.sh
-	suite 'commands' selftests/host_test.sh
+	suite 'traces' selftests/common/replay/traces_test.sh
+	suite 'twqctl sum' selftests/common/sum_test.sh
+	suite 'examples' selftests/user/examples_test.sh
+	suite 'commands' selftests/user/host_test.sh
 	suite 'simulator' twq-sim
 	suite 'small cases' twq-sim --small
 	suite 'benchmarks' selftests/bench/smoke_test.sh
@@ -81,13 +81,13 @@ hardening_suites() {
 	local variant
 
 	for variant in tsan asan i386 arm64; do
-		suite "$variant" selftests/variants/run.sh $variant
+		suite "$variant" selftests/verify/variants/run.sh $variant
 	done
 	suite 'mutants' make -s check-mutants
-	suite 'models' selftests/model/run.sh
+	suite 'models' selftests/verify/model/run.sh
 	suite 'injected faults' setarch -R "$BUILD/variants/asan/faults/injected"
 	suite 'real limits' "$BUILD/faults/limits"
-	suite 'fuzz' selftests/fuzz/run.sh
+	suite 'fuzz' selftests/verify/fuzz/run.sh
 	suite 'stranded tasks' "$BUILD/stress/strand"
 	suite 'soak' "$BUILD/stress/soak"
 }
@@ -100,17 +100,17 @@ shipping_suites() {
 }
 
 kernel_suites() {
-	local kernel through_device=(device_test "'selftests/traces_test.sh --kernel'"
-		"'selftests/sum_test.sh --kernel'" selftests/operator_test.sh)
+	local kernel through_device=(device_test "'selftests/common/replay/traces_test.sh --kernel'"
+		"'selftests/common/sum_test.sh --kernel'" selftests/vm/tests/operator_test.sh)
 
-	suite 'debug kernel' in_guest debug selftests/vm/kunit.sh "${through_device[@]}" torture
+	suite 'debug kernel' in_guest debug selftests/vm/tests/kunit.sh "${through_device[@]}" torture
 	suite 'torture on 6.12' in_guest 6.12 "'torture lawful'" "'torture soak'"
 	suite 'an isolated CPU' selftests/vm/run.sh -o isolcpus=1 -f selftests \
-		'ONLY=isolated_ selftests/stock_test.sh'
-	suite 'guest rig' selftests/rig_test.sh
+		'ONLY=isolated_ selftests/vm/tests/stock_test.sh'
+	suite 'guest rig' selftests/vm/tests/rig_test.sh
 	for kernel in 6.1 6.12; do
 		suite "Linux $kernel" in_guest "$kernel" "${through_device[@]}" io_test \
-			io_forbidden_test selftests/stock_test.sh
+			io_forbidden_test selftests/vm/tests/stock_test.sh
 	done
 }
 

@@ -18,17 +18,20 @@ CLIENT_OBJECTS := $(call objects,user/twqctl/device.c user/twqctl/message.c)
 
 all: $(BUILD)/twq-replay
 
-$(BUILD)/twq-replay: $(call objects,selftests/replay/*.c) $(CLIENT_OBJECTS) $(BUILD)/libtwq.a
+$(BUILD)/twq-replay: $(call objects,selftests/common/replay/*.c) $(CLIENT_OBJECTS) $(BUILD)/libtwq.a
 	$(call say,LD) $(LINK) -o $@ $^ -luring
 
-USER_TESTS := $(patsubst selftests/%.c,$(BUILD)/tests/%, \
-	$(filter-out selftests/device%,$(wildcard selftests/*_test.c)))
-.SECONDARY: $(call objects,selftests/*_test.c)
+$(BUILD)/obj/selftests/%.o: TWQ_CPPFLAGS += -Iselftests/common
 
-$(BUILD)/tests/%: $(BUILD)/obj/selftests/%.o $(BUILD)/libtwq.a
-	$(call say,LD) $(LINK) -Wl,--wrap=pthread_create -o $@ $^ -luring
+USER_TESTS := $(patsubst selftests/user/%.c,$(BUILD)/tests/%,$(wildcard selftests/user/*_test.c))
+LINK_TEST = $(LINK) -Wl,--wrap=pthread_create -o $@ $^ -luring
 
-$(BUILD)/tests/device_test: $(CLIENT_OBJECTS)
+$(USER_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/selftests/user/%.o $(BUILD)/libtwq.a
+	$(call say,LD) $(LINK_TEST)
+
+$(BUILD)/tests/device_test: $(call objects,selftests/vm/tests/device_test.c) $(CLIENT_OBJECTS) \
+		$(BUILD)/libtwq.a
+	$(call say,LD) $(LINK_TEST)
 
 USER_PROGRAMS := $(addprefix $(BUILD)/,twq-sim bench/twq bench/twq_memory)
 
@@ -38,7 +41,7 @@ check-user: all $(USER_TESTS) $(USER_PROGRAMS) needs-test ## run the userspace t
 sample-%: module-%
 	$(call say,KBUILD,$@) selftests/vm/sample.sh "$$(selftests/vm/kernel.sh $*)/build" $(BUILD)/module-$*
 
-$(BUILD)/client32: selftests/client32.c include/uapi/linux/twq.h | needs-user
+$(BUILD)/client32: selftests/vm/tests/client32.c include/uapi/linux/twq.h | needs-user
 	$(call say,CC) $(CC) -m32 -O1 -Wall -ffreestanding -nostdlib -static -fno-pie -fno-stack-protector \
 		-Iinclude/uapi -idirafter /usr/include/x86_64-linux-gnu -o $@ $<
 
@@ -48,14 +51,14 @@ check: all $(USER_TESTS) $(USER_PROGRAMS) needs-test ## run every test
 	@selftests/run.sh all
 
 lint: needs-lint needs-user needs-vm needs-debug ## check style and types
-	@selftests/lint.sh
+	@selftests/verify/lint/run.sh
 
 module-%: KBUILD_OPTIONS := TWQ_BENCH=m TWQ_SUSPEND=m
 module-debug: KBUILD_OPTIONS := TWQ_KUNIT=m
 module-debug: needs-debug
 module-%: needs-user needs-vm
 	$(call say,KBUILD,$(BUILD)/$@) kernel=$$(selftests/vm/kernel.sh $*) && \
-		selftests/guest/modules/build.sh "$$kernel/build" $(BUILD)/$@ $(KBUILD_OPTIONS)
+		selftests/vm/modules/build.sh "$$kernel/build" $(BUILD)/$@ $(KBUILD_OPTIONS)
 
 vm: all module-$(KERNEL) ## run CMD, or a shell, in a guest with the module loaded
 	@$(VM) $(addprefix -f ,$(FILES)) -- "$$TWQ_VM_COMMAND"
@@ -66,6 +69,6 @@ replay: all module-$(KERNEL) ## replay TRACES in both shells
 		twq-replay --kernel $(TRACES) && exit $$user
 
 demo: all module-$(KERNEL) ## hash a tree and overload a pool, in both shells
-	@selftests/demo.sh $(KERNEL)
+	@selftests/common/replay/demo.sh $(KERNEL)
 
-include $(wildcard selftests/*/targets.mk)
+include $(wildcard selftests/*/targets.mk selftests/*/*/targets.mk)

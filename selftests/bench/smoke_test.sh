@@ -3,8 +3,8 @@
 # shellcheck shell=dash disable=SC2317
 #
 # Runs twq's side of the benchmarks for a moment, so that it does not rot. No speed is judged here.
-# shellcheck source=selftests/tap.sh
-. "$(dirname "$0")/../tap.sh"
+# shellcheck source=selftests/common/tap.sh
+. "$(dirname "$0")/../common/tap.sh"
 
 bench=$(realpath "${BUILD:-build}")/bench
 

@@ -3,7 +3,7 @@
 # shellcheck shell=dash disable=SC2317
 #
 # sum_test.sh [--kernel]: "twqctl sum" against GNU sha256sum, in either shell.
-# shellcheck source=selftests/tap.sh
+# shellcheck source=selftests/common/tap.sh
 . "$(dirname "$0")/tap.sh"
 
 shell=${1:-}

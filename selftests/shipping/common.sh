@@ -2,8 +2,8 @@
 # shellcheck shell=bash
 #
 # Sourced by the tests of what twq ships. They work outside the checkout, as a user would.
-# shellcheck source=selftests/tap.sh
-. "$(dirname "$0")/../tap.sh"
+# shellcheck source=selftests/common/tap.sh
+. "$(dirname "$0")/../common/tap.sh"
 
 top=$(realpath "$(dirname "$0")/../..")
 built=$(realpath "${BUILD:-$top/build}")

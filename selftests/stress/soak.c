@@ -6,7 +6,7 @@
  */
 #include <inttypes.h>
 
-#include "../usage.h"
+#include "usage.h"
 #include "io.h"
 #include "tasks.h"
 

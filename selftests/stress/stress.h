@@ -3,7 +3,7 @@
 #ifndef TWQ_STRESS_H
 #define TWQ_STRESS_H
 
-#include "../harness.h"
+#include "harness.h"
 
 /* An option from the environment, where make puts those of its command line. */
 static inline double option(const char *name, double usual)

@@ -5,8 +5,8 @@
 # shellcheck disable=SC2317 # run_cases calls the functions
 here=$(realpath "$(dirname "$0")")
 examples=$(realpath "${BUILD:-build}")/examples
-# shellcheck source=selftests/tap.sh
-. "$here/tap.sh"
+# shellcheck source=selftests/common/tap.sh
+. "$here/../common/tap.sh"
 
 # Serves ./www, and sets $server, $port and $url.
 serve() {

@@ -3,10 +3,10 @@
 # shellcheck disable=SC2317
 #
 # The userspace commands, in ways that need more than a guest's busybox.
-# shellcheck source=selftests/tap.sh
-. "$(dirname "$0")/tap.sh"
+# shellcheck source=selftests/common/tap.sh
+. "$(dirname "$0")/../common/tap.sh"
 
-top=$(realpath "$(dirname "$0")/..")
+top=$(realpath "$(dirname "$0")/../..")
 
 test_streams_are_hashed_like_files() {
 	head -c 700000 /dev/urandom >data
@@ -101,7 +101,7 @@ test_each_shell_exports_what_its_headers_declare() {
 }
 
 recorded() {
-	grep -v '^#' "$top/selftests/abi/$1"
+	grep -v '^#' "$top/selftests/user/abi/$1"
 }
 
 # Fails, and prints them, if the file `present` lacks any lines of the record $1.
@@ -128,7 +128,7 @@ test_the_module_keeps_the_interface_of_its_first_release() {
 	echo 'typedef long long s64; typedef unsigned long long u64; struct list_head {};' >linux/list.h
 	"${CC:-cc}" -fsyntax-only -I. -I"$top/include" -include twq/kernel.h \
 		-D'HAS_TYPE(name, type)=_Static_assert(__builtin_types_compatible_p(typeof(name), type), #name)' \
-		"$top/selftests/abi/kernel.h"
+		"$top/selftests/user/abi/kernel.h"
 }
 
 # Options are read in order, so --help is reached only if those before it are accepted.

@@ -87,7 +87,7 @@ static inline void twq_parker_init(struct twq_parker *parker)
 /*
  * Every change to the word is a read-modify-write, so a park that consumes an unpark
  * sees what preceded it. A plain store at the end could wipe out a second unpark
- * without that. selftests/model/ checks the parker and the lock.
+ * without that. selftests/verify/model/ checks the parker and the lock.
  */
 static inline void twq_park(struct twq_parker *parker, int64_t deadline,
 			    enum twq_signals signals __always_unused)

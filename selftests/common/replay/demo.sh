@@ -4,9 +4,9 @@
 # demo.sh KERNEL: the same work in libtwq, here, and in twq.ko, in a guest.
 set -euo pipefail
 
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/../../.."
 build=${BUILD:-build}
-tree=/usr/include/openssl trace=selftests/demo.trace
+tree=/usr/include/openssl trace=selftests/common/replay/demo.trace
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 

@@ -4,7 +4,7 @@
 # traces_test.sh [--kernel]: every step of every recorded trace, in either shell.
 count=0 failed=0
 
-for trace in "$(dirname "$0")"/traces/*.trace; do
+for trace in "$(dirname "$0")"/../../traces/*.trace; do
 	count=$((count + 1))
 	steps=$(grep -c ' => ' "$trace")
 	if twq-replay "$@" "$trace" | grep -q ": $steps steps replayed, 0 differences"; then

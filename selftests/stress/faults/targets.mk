@@ -2,10 +2,10 @@
 # The library when the system refuses it things: by injection, and at real limits.
 
 .PHONY: faults check-faults
-.SECONDARY: $(call objects,selftests/faults/*.c)
+.SECONDARY: $(call objects,selftests/stress/faults/*.c)
 
 # Each function that the program has a wrapper for is wrapped.
-$(BUILD)/faults/%: $(BUILD)/obj/selftests/faults/%.o $(BUILD)/libtwq.a
+$(BUILD)/faults/%: $(BUILD)/obj/selftests/stress/faults/%.o $(BUILD)/libtwq.a
 	$(call say,LD) $(LINK) $$(nm $< | sed -n 's/.* T __wrap_/-Wl,--wrap=/p') -o $@ $^ -luring
 
 faults: $(BUILD)/faults/limits variant-asan

@@ -7,8 +7,8 @@
 #ifndef TWQ_FAULTS_TRIAL_H
 #define TWQ_FAULTS_TRIAL_H
 
-#include "../harness.h"
-#include "../usage.h"
+#include "harness.h"
+#include "usage.h"
 
 /* The program's side. A scenario calls the first two, once it has what it needs itself. */
 static void begin_hard_times(struct rig *rig);

@@ -12,7 +12,7 @@
 
 #include <twq/io.h>
 
-#include "../harness.h"
+#include "harness.h"
 
 #define REQUESTS 1000
 #define BULK (1 << 20)

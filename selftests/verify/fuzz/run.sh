@@ -8,7 +8,7 @@
 set -uo pipefail
 
 here=$(dirname "$(realpath "$0")")
-cd "${BUILD:-$here/../../build}/variants/fuzz/fuzz" || exit
+cd "${BUILD:-$here/../../../build}/variants/fuzz/fuzz" || exit
 seconds=${1:-} count=0 failed=0
 
 # fuzz NAME INPUTS

@@ -6,13 +6,13 @@ VARIANT_fuzz = set -- CC=clang \
 	CFLAGS='-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 
 .PHONY: fuzzers fuzz
-.SECONDARY: $(call objects,selftests/fuzz/*.c)
+.SECONDARY: $(call objects,selftests/verify/fuzz/*.c)
 
-$(BUILD)/fuzz/%: $(BUILD)/obj/selftests/fuzz/%.o $(BUILD)/libtwq.a
+$(BUILD)/fuzz/%: $(BUILD)/obj/selftests/verify/fuzz/%.o $(BUILD)/libtwq.a
 	$(call say,LD) $(LINK) -fsanitize=fuzzer -o $@ $^ -luring
 
 fuzzers: needs-user needs-fuzz
 	+@$(call make_variant,fuzz,-s $(addprefix $(BUILD)/variants/fuzz/,$(FUZZERS)))
 
 fuzz: fuzzers ## fuzz the settings parser, briefly or for DURATION seconds
-	@selftests/fuzz/run.sh $(DURATION)
+	@selftests/verify/fuzz/run.sh $(DURATION)

@@ -9,7 +9,7 @@
 # in its own file's header or in a public one, so that the includes tell a reader the truth.
 set -euo pipefail
 
-public=$(realpath "$(dirname "$0")/../../include/twq")
+public=$(realpath "$(dirname "$0")/../../../include/twq")
 cd "$1"
 mapfile -t sources < <(find -L . -type f -name '*.[ch]' -printf '%P\n')
 

@@ -3,8 +3,8 @@
 # shellcheck disable=SC2317
 #
 # Shows that circles.sh can fail, on a tree in which high.c calls low/low.c.
-# shellcheck source=selftests/tap.sh
-. "$(dirname "$0")/../tap.sh"
+# shellcheck source=selftests/common/tap.sh
+. "$(dirname "$0")/../../common/tap.sh"
 
 circles=$(realpath "$(dirname "$0")/circles.sh")
 

@@ -4,7 +4,7 @@
 # Style checks on all code, and type checks on the product's. Runs them all, then fails if any did.
 set -uo pipefail
 
-cd "$(dirname "$0")/.." || exit
+cd "$(dirname "$0")/../../.." || exit
 build=${BUILD:-build}/lint
 linux=$(selftests/vm/kernel.sh source) || exit
 stock=$(selftests/vm/kernel.sh 6.12) || exit
@@ -28,7 +28,7 @@ checkpatch() {
 	local run=(xargs -P "$(nproc)" -n 20 "$linux/scripts/checkpatch.pl" --file)
 
 	files '*.[ch]' ':!selftests' | "${run[@]}" &&
-		files 'selftests/guest/modules/*.c' ':!*/kunit.c' | "${run[@]}" &&
+		files 'selftests/vm/modules/*.c' ':!*/kunit.c' | "${run[@]}" &&
 		# Lists of cases are macros that expand to declarations.
 		files 'selftests/*.[ch]' |
 		"${run[@]}" --ignore COMPLEX_MACRO,MACRO_ARG_UNUSED,TRAILING_SEMICOLON
@@ -58,7 +58,7 @@ tidy() {
 sparse() {
 	local said
 
-	said=$(selftests/guest/modules/build.sh "$stock/build" "$build/module" C=2 CF=-Wno-context \
+	said=$(selftests/vm/modules/build.sh "$stock/build" "$build/module" C=2 CF=-Wno-context \
 		W=1 TWQ_BENCH=m TWQ_TORTURE=m KCFLAGS=-Werror 2>&1) || {
 		echo "$said"
 		return 1
@@ -70,11 +70,11 @@ sparse() {
 module_has_no_circle() {
 	local said
 
-	said=$(selftests/lint/circles_test.sh 2>&1) || {
+	said=$(selftests/verify/lint/circles_test.sh 2>&1) || {
 		echo "$said"
 		return 1
 	}
-	selftests/lint/circles.sh "$build/module/kernel"
+	selftests/verify/lint/circles.sh "$build/module/kernel"
 }
 
 core_knows_no_shell() {

@@ -6,7 +6,7 @@
 set -uo pipefail
 
 here=$(dirname "$(realpath "$0")")
-cd "${BUILD:-$here/../../build}/model" || exit
+cd "${BUILD:-$here/../../../build}/model" || exit
 count=0 failed=0
 
 # verdict MODEL FLAW REORDERS prints "holds", "fails" or what cut the search short.

@@ -6,8 +6,8 @@ MODELS := $(addprefix $(BUILD)/model/,lock parker wait staff)
 .PHONY: models check-model
 
 # Spin writes its verifier into the current folder. MODEL_FLAGS=-DTASKS=3 widens staff.pml.
-$(MODELS): $(BUILD)/model/%: selftests/model/%.pml \
-		$(addprefix selftests/model/,memory.pml futex.pml flaws.pml) | needs-model
+$(MODELS): $(BUILD)/model/%: selftests/verify/model/%.pml \
+		$(addprefix selftests/verify/model/,memory.pml futex.pml flaws.pml) | needs-model
 	$(call say,SPIN) mkdir -p $@.source && cd $@.source && \
 		spin $(MODEL_FLAGS) -a $(abspath $<) >&2 && \
 		$(CC) -O1 -w -DSAFETY -o ../$* pan.c
@@ -15,4 +15,4 @@ $(MODELS): $(BUILD)/model/%: selftests/model/%.pml \
 models: $(MODELS)
 
 check-model: models ## model-check sleeping and waking under weak memory order
-	@selftests/model/run.sh
+	@selftests/verify/model/run.sh

@@ -7,7 +7,7 @@
 # The slow variants do a quarter of the rounds of each case, unless FULL is set.
 set -uo pipefail
 
-cd "$(dirname "$0")/../.." || exit
+cd "$(dirname "$0")/../../.." || exit
 status=0
 
 export ASAN_OPTIONS=detect_stack_use_after_return=1:max_uar_stack_size_log=16
@@ -33,13 +33,13 @@ run() {
 		echo "# not under $variant: $program $cases: $reason"
 		[ "$cases" != '*' ] || return 0
 		options+=(-x "$cases")
-	done <selftests/variants/left-out
+	done <selftests/verify/variants/left-out
 	"${launcher[@]}" "${BUILD:-build}/variants/$variant/tests/$program" "${options[@]}"
 }
 
 for variant in "${@:?usage: run.sh VARIANT...}"; do
-	for source in selftests/*_test.c; do
-		[[ $source = */device* ]] || run "$variant" "$(basename "$source" .c)" || status=1
+	for source in selftests/user/*_test.c; do
+		run "$variant" "$(basename "$source" .c)" || status=1
 	done
 done
 exit $status

@@ -3,7 +3,7 @@
 
 VARIANTS := tsan asan arm64 i386
 
-foreign = liburing=$$(selftests/variants/liburing.sh $1) && \
+foreign = liburing=$$(selftests/verify/variants/liburing.sh $1) && \
 	set -- CC=$2-gcc AR=$2-ar CFLAGS='-O2 -Werror' CPPFLAGS="-isystem $$liburing/include $4" \
 	LDFLAGS="-L$$liburing/lib -Wl,-rpath,/usr/$2/lib,--dynamic-linker,/usr/$2/lib/$3"
 
@@ -33,4 +33,4 @@ variant-arm64 variant-i386: needs-cross
 variants: $(addprefix variant-,$(VARIANTS))
 
 check-variants: variants ## run the C tests under sanitizers, and for arm64 and 32-bit x86
-	@selftests/variants/run.sh $(VARIANTS)
+	@selftests/verify/variants/run.sh $(VARIANTS)

@@ -3,8 +3,8 @@
 # shellcheck shell=dash disable=SC2317
 #
 # The module as operators and drivers meet it. This runs in a guest.
-# shellcheck source=selftests/tap.sh
-. "$(dirname "$0")/tap.sh"
+# shellcheck source=selftests/common/tap.sh
+. "$(dirname "$0")/../../common/tap.sh"
 
 pools=/sys/kernel/debug/twq
 

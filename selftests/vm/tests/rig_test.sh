@@ -3,10 +3,10 @@
 # shellcheck disable=SC2317
 #
 # "make vm", and that a guest which goes wrong cannot pass.
-# shellcheck source=selftests/tap.sh
-. "$(dirname "$0")/tap.sh"
+# shellcheck source=selftests/common/tap.sh
+. "$(dirname "$0")/../../common/tap.sh"
 
-top=$(realpath "$(dirname "$0")/..")
+top=$(realpath "$(dirname "$0")/../../..")
 vm=$top/selftests/vm/run.sh
 
 test_output_and_failure_are_passed_on_and_strays_killed() {

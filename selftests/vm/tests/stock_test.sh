@@ -3,8 +3,8 @@
 # shellcheck shell=dash disable=SC2317
 #
 # What needs a stock guest: its tracing, its suspend, its memory, and run.sh's faulty disk.
-# shellcheck source=selftests/tap.sh
-. "$(dirname "$0")/tap.sh"
+# shellcheck source=selftests/common/tap.sh
+. "$(dirname "$0")/../../common/tap.sh"
 
 test_every_tracepoint_fires() {
 	local tracing=/sys/kernel/debug/tracing

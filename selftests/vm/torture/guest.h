@@ -7,7 +7,7 @@
 #include <glob.h>
 #include <sys/syscall.h>
 
-#include "../harness.h"
+#include "harness.h"
 #include "twqctl/device.h"
 
 #define DEBUGFS "/sys/kernel/debug/"

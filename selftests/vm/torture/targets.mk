@@ -9,7 +9,7 @@ TORTURED := $(if $(filter file,$(origin KERNEL)),debug,$(KERNEL))
 module-debug module-6.12: KBUILD_OPTIONS += TWQ_TORTURE=m
 
 # Static, since the debug kernel takes long over each mapping of each fork.
-$(BUILD)/torture: $(call objects,selftests/torture/torture.c user/twqctl/device.c) $(BUILD)/libtwq.a
+$(BUILD)/torture: $(call objects,selftests/vm/torture/torture.c user/twqctl/device.c) $(BUILD)/libtwq.a
 	$(call say,LD) $(LINK) -static -Wl,--wrap=pthread_create -o $@ $^ -luring
 
 # $1 picks the cases and $2 is their DURATION. A case that hangs ends itself before the guest does.
