@@ -389,8 +389,13 @@ static void an_invocation_does_not_wait_behind_silent_peers(struct rig *rig)
 /* It takes no notice of how the last read ended. */
 static void read_for_ever(struct twq_task *task)
 {
+	int ret;
+
 	atomic_inc(&the_rig->count[0]);
-	the_rig->probe[0].seen = twq_submit(twq_current_pool(), task);
+	ret = twq_submit(twq_current_pool(), task);
+	/* After a success the next callback may run first, and its refusal must not be lost. */
+	if (ret)
+		the_rig->probe[0].seen = ret;
 }
 
 static long keep_talking(struct rig *rig, int index __always_unused)
