@@ -16,11 +16,11 @@ test_gdb_lists_pools_workers_and_tasks_live_and_from_a_core() {
 	install_here
 	build_program debuggee "$top/selftests/shipping/debuggee.c" -g -pthread
 	cat >expected <<-END
-		web: running workers=1 active=1 waiting=8 core=1 max=1 pool
-		quiet: running workers=1 active=0 waiting=0 core=1 max=2 pool
 		over: terminated workers=0 active=0 waiting=0 core=1 max=1 pool
-		web: worker=1 thread running serve(0x1)
+		quiet: running workers=1 active=0 waiting=0 core=1 max=2 pool
+		web: running workers=1 active=1 waiting=8 core=1 max=1 pool
 		quiet: worker=1 thread idle
+		web: worker=1 thread running serve(0x1)
 		web: queued serve(0x2) task
 		web: queued serve(0x3)
 		web: queued serve(0x4)

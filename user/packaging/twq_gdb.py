@@ -45,8 +45,10 @@ def live_pools() -> Iterator[gdb.Value]:
     if not registry:
         raise gdb.GdbError("libtwq is not loaded yet, or has no debug information")
     buckets = registry.value()["pools"]
+    pools: list[gdb.Value] = []
     for bucket in range(buckets.type.range()[1] + 1):
-        yield from members(buckets[bucket], "twq_pool", "registry_link")
+        pools += members(buckets[bucket], "twq_pool", "registry_link")
+    yield from sorted(pools, key=name_of)
 
 
 def name_of(pool: gdb.Value) -> str:
