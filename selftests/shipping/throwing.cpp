@@ -43,6 +43,7 @@ int main(int, char **argv)
 	if (where != "inline")
 		run_failure(pool);
 	twq_execute(pool, run_failure, pool);
-	twq_pool_destroy(pool);
+	// A destroy would shut the pool down before the task could submit its child.
+	twq_wait_idle(pool, TWQ_FOREVER);
 	return 1;
 }
