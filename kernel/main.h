@@ -3,7 +3,7 @@
 #ifndef TWQ_KERNEL_MAIN_H
 #define TWQ_KERNEL_MAIN_H
 
-#include <twq/core/entry.h>
+#include <twq/core/base.h>
 
 #include "port/publisher.h"
 

@@ -7,7 +7,7 @@
 
 #include <linux/tracepoint.h>
 
-#include <twq/core/entry.h>
+#include <twq/core/base.h>
 
 /* clang-format off */
 DECLARE_EVENT_CLASS(twq_task,

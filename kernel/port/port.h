@@ -17,7 +17,7 @@
 #include <linux/string.h>
 #include <linux/workqueue.h>
 
-#include <twq/core/entry.h>
+#include <twq/core/base.h>
 
 #include "port/memory.h"
 #include "port/publisher.h"

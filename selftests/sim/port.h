@@ -9,7 +9,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include <twq/core/entry.h>
+#include <twq/core/base.h>
 
 #include "shell.h"
 

@@ -3,7 +3,7 @@
 #ifndef SIM_SHELL_H
 #define SIM_SHELL_H
 
-#include <twq/core/entry.h>
+#include <twq/core/base.h>
 #include <twq/user.h>
 
 #include "machine.h"

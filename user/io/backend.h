@@ -3,7 +3,7 @@
 #ifndef TWQ_USER_BACKEND_H
 #define TWQ_USER_BACKEND_H
 
-#include <twq/core/list.h>
+#include <twq/core/lib/list.h>
 
 #include "io/request.h"
 

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <twq/core/entry.h>
+#include <twq/core/base.h>
 
 #include "io/request.h"
 

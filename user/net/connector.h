@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 #include <twq/connector.h>
-#include <twq/core/list.h>
+#include <twq/core/lib/list.h>
 #include <twq/io.h>
 
 #include "compiler.h"

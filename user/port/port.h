@@ -17,7 +17,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include <twq/core/entry.h>
+#include <twq/core/base.h>
 
 #include "compiler.h"
 #include "port/sanitizer.h"

@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include <twq/core/entry.h>
+#include <twq/core/base.h>
 
 #include "port/attributes.h"
 

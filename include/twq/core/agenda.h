@@ -10,8 +10,8 @@
 #ifndef TWQ_CORE_AGENDA_H
 #define TWQ_CORE_AGENDA_H
 
-#include <twq/core/heap.h>
-#include <twq/core/list.h>
+#include <twq/core/lib/heap.h>
+#include <twq/core/lib/list.h>
 
 #ifndef TWQ_LARGE_HEAP
 #define TWQ_LARGE_HEAP 256

@@ -4,7 +4,7 @@
 #define TWQ_CORE_CANCEL_H
 
 #include <twq/core/future.h>
-#include <twq/core/registry.h>
+#include <twq/core/pool/registry.h>
 #include <twq/core/shutdown.h>
 
 /* Needs the pool locked. */

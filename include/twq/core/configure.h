@@ -6,7 +6,7 @@
 #include <twq/core/drop.h>
 #include <twq/core/placement.h>
 #include <twq/core/resize.h>
-#include <twq/core/settings.h>
+#include <twq/core/config/settings.h>
 
 /* Too large for a kernel stack. */
 struct twq_change {

@@ -7,10 +7,10 @@
 #define TWQ_CORE_CORE_H
 
 #include <twq/core/external.h>
-#include <twq/core/invoke.h>
-#include <twq/core/render.h>
+#include <twq/core/group/invoke.h>
+#include <twq/core/format/stats.h>
 #include <twq/core/schedule.h>
-#include <twq/core/sections.h>
+#include <twq/core/poolfile/pools.h>
 #include <twq/core/thread.h>
 
 /* Programs allocate these, so their sizes are part of the ABI. */

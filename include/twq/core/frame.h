@@ -3,7 +3,7 @@
 #ifndef TWQ_CORE_FRAME_H
 #define TWQ_CORE_FRAME_H
 
-#include <twq/core/clock.h>
+#include <twq/core/lib/time.h>
 #include <twq/core/pool.h>
 
 static struct twq_frame *twq_current_frame(void)

@@ -5,7 +5,7 @@
 
 #include <twq/core/configure.h>
 #include <twq/core/future.h>
-#include <twq/core/registry.h>
+#include <twq/core/pool/registry.h>
 #include <twq/core/shutdown.h>
 
 /* Shuts down, and cancels what might never come. Returns when the grace is over. */

@@ -4,7 +4,7 @@
 #define TWQ_CORE_LOG_H
 
 #include <twq/core/frame.h>
-#include <twq/core/text.h>
+#include <twq/core/lib/text.h>
 
 #define TWQ_LOG_INTERVAL_NS (5 * TWQ_SEC)
 #define TWQ_LINE_SIZE 200

@@ -3,7 +3,7 @@
 #ifndef TWQ_CORE_PLACEMENT_H
 #define TWQ_CORE_PLACEMENT_H
 
-#include <twq/core/config.h>
+#include <twq/core/config/rules.h>
 #include <twq/core/log.h>
 #include <twq/core/settle.h>
 

@@ -7,7 +7,7 @@
 #define TWQ_CORE_POLICY_H
 
 #include <twq/core/block.h>
-#include <twq/core/config.h>
+#include <twq/core/config/rules.h>
 #include <twq/core/inspect.h>
 #include <twq/core/run.h>
 

@@ -4,8 +4,8 @@
 #define TWQ_CORE_POOL_H
 
 #include <twq/core/agenda.h>
-#include <twq/core/clock.h>
-#include <twq/core/ring.h>
+#include <twq/core/lib/time.h>
+#include <twq/core/queue/ring.h>
 
 #define TWQ_STATE_SHIFT 28
 #define TWQ_WORKERS_MASK ((1U << TWQ_STATE_SHIFT) - 1)

@@ -32,7 +32,7 @@
 #ifndef TWQ_CORE_PORT_H
 #define TWQ_CORE_PORT_H
 
-#include <twq/core/entry.h>
+#include <twq/core/base.h>
 
 #ifndef TWQ_SHELL_ENGINE
 #define TWQ_SHELL_ENGINE NULL

@@ -25,7 +25,7 @@
 #define TWQ_CORE_STAFF_H
 
 #include <twq/core/task.h>
-#include <twq/core/text.h>
+#include <twq/core/lib/text.h>
 
 /* Needs the in-lock. Turns a sleeper into a searcher, without waking it. */
 static inline void twq_recall(struct twq_pool *pool, struct twq_worker *worker)

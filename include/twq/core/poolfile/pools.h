@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Sets of pools, declared by the "[name]" sections of one text. */
-#ifndef TWQ_CORE_SECTIONS_H
-#define TWQ_CORE_SECTIONS_H
+#ifndef TWQ_CORE_POOLFILE_POOLS_H
+#define TWQ_CORE_POOLFILE_POOLS_H
 
 #include <twq/core/lifecycle.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Writing text into a caller's buffer, and error messages. */
-#ifndef TWQ_CORE_TEXT_H
-#define TWQ_CORE_TEXT_H
+#ifndef TWQ_CORE_LIB_TEXT_H
+#define TWQ_CORE_LIB_TEXT_H
 
 #include <twq/core/port.h>
 

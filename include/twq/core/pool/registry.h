@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* The list of live pools, which keeps their names unique. */
-#ifndef TWQ_CORE_REGISTRY_H
-#define TWQ_CORE_REGISTRY_H
+#ifndef TWQ_CORE_POOL_REGISTRY_H
+#define TWQ_CORE_POOL_REGISTRY_H
 
 #include <twq/core/pool.h>
-#include <twq/core/text.h>
+#include <twq/core/lib/text.h>
 
 #define TWQ_REGISTRY_BUCKETS 64
 

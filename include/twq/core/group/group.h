@@ -3,8 +3,8 @@
  * Groups. The pool's out-lock covers a group's lists, and group->in_use counts the
  * members that are pending or in their callbacks. A group references its pool.
  */
-#ifndef TWQ_CORE_GROUP_H
-#define TWQ_CORE_GROUP_H
+#ifndef TWQ_CORE_GROUP_GROUP_H
+#define TWQ_CORE_GROUP_GROUP_H
 
 #include <twq/core/cancel.h>
 #include <twq/core/submit.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* The two words that stand for a piece of work inside a pool. */
-#ifndef TWQ_CORE_ENTRY_H
-#define TWQ_CORE_ENTRY_H
+#ifndef TWQ_CORE_BASE_H
+#define TWQ_CORE_BASE_H
 
 #include <twq/twq.h>
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* The presets, and the rules that any settings must meet. */
-#ifndef TWQ_CORE_CONFIG_H
-#define TWQ_CORE_CONFIG_H
+#ifndef TWQ_CORE_CONFIG_RULES_H
+#define TWQ_CORE_CONFIG_RULES_H
 
-#include <twq/core/text.h>
+#include <twq/core/lib/text.h>
 
 #define TWQ_MIN_STACK_KIB 64U
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* struct twq_list: an intrusive list that knows its length. All zeroes is the empty list. */
-#ifndef TWQ_CORE_LIST_H
-#define TWQ_CORE_LIST_H
+#ifndef TWQ_CORE_LIB_LIST_H
+#define TWQ_CORE_LIB_LIST_H
 
 #include <twq/twq.h>
 

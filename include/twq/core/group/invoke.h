@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Running an array of tasks to its end, or to its first success. */
-#ifndef TWQ_CORE_INVOKE_H
-#define TWQ_CORE_INVOKE_H
+#ifndef TWQ_CORE_GROUP_INVOKE_H
+#define TWQ_CORE_GROUP_INVOKE_H
 
-#include <twq/core/group.h>
+#include <twq/core/group/group.h>
 
 struct twq_invocation {
 	struct twq_group group;

@@ -3,8 +3,8 @@
  * A binary heap of times, with ties in order of insertion. Its nodes are in the
  * tasks, so it never allocates, and each operation is O(log n) at worst.
  */
-#ifndef TWQ_CORE_HEAP_H
-#define TWQ_CORE_HEAP_H
+#ifndef TWQ_CORE_LIB_HEAP_H
+#define TWQ_CORE_LIB_HEAP_H
 
 #include <twq/core/port.h>
 

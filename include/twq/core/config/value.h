@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* The values of settings as text: counts, durations, sizes and lists of CPUs. */
-#ifndef TWQ_CORE_VALUE_H
-#define TWQ_CORE_VALUE_H
+#ifndef TWQ_CORE_CONFIG_VALUE_H
+#define TWQ_CORE_CONFIG_VALUE_H
 
-#include <twq/core/config.h>
+#include <twq/core/config/rules.h>
 
 #define TWQ_BLANKS " \t\f\v"
 

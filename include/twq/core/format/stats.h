@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Snapshots as text, JSON and Prometheus text. A pool's name needs no escaping in any of them. */
-#ifndef TWQ_CORE_RENDER_H
-#define TWQ_CORE_RENDER_H
+#ifndef TWQ_CORE_FORMAT_STATS_H
+#define TWQ_CORE_FORMAT_STATS_H
 
-#include <twq/core/text.h>
+#include <twq/core/lib/text.h>
 
 #define TWQ_METRIC(field, help)                                 \
 	{                                                       \

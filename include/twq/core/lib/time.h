@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Deadlines: arithmetic saturates, and "for ever" never reads the clock. */
-#ifndef TWQ_CORE_CLOCK_H
-#define TWQ_CORE_CLOCK_H
+#ifndef TWQ_CORE_LIB_TIME_H
+#define TWQ_CORE_LIB_TIME_H
 
 #include <twq/core/port.h>
 

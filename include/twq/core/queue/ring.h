@@ -10,8 +10,8 @@
  * blanks from the tail to the head, TWQ_SWEEP_STEPS slots for each removal, and
  * so is over before another sixteenth have been blanked.
  */
-#ifndef TWQ_CORE_RING_H
-#define TWQ_CORE_RING_H
+#ifndef TWQ_CORE_QUEUE_RING_H
+#define TWQ_CORE_QUEUE_RING_H
 
 #include <twq/core/port.h>
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Settings as text. One table of keys drives both reading and writing. */
-#ifndef TWQ_CORE_SETTINGS_H
-#define TWQ_CORE_SETTINGS_H
+#ifndef TWQ_CORE_CONFIG_SETTINGS_H
+#define TWQ_CORE_CONFIG_SETTINGS_H
 
-#include <twq/core/value.h>
+#include <twq/core/config/value.h>
 
 enum twq_key_type {
 	TWQ_KEY_NAME,
