@@ -2,7 +2,7 @@
 #ifndef TWQ_KERNEL_DEBUGFS_H
 #define TWQ_KERNEL_DEBUGFS_H
 
-#include "port/publisher.h"
+#include "publisher.h"
 
 extern const struct twq_publisher twq_debugfs_publisher;
 

@@ -10,6 +10,27 @@
 
 #include "main.h"
 
+static const struct twq_publisher *twq_publisher;
+
+static int twq_shell_check(struct twq_pool *pool, const struct twq_config *config,
+			   struct twq_error *error)
+{
+	if (config->io != TWQ_IO_URING)
+		return 0;
+	twq_explain(error, "io: io_uring cannot be used here (error %d)", -EOPNOTSUPP);
+	return -EOPNOTSUPP;
+}
+
+static void twq_shell_add(struct twq_pool *pool)
+{
+	pool->shell = twq_publisher->add(pool);
+}
+
+static void twq_shell_remove(struct twq_pool *pool)
+{
+	twq_publisher->remove(pool->shell);
+}
+
 struct twq_pool *twq_pool_lookup(const char *name, bool after)
 {
 	return twq_registry_get(name, after);
@@ -37,18 +58,17 @@ bool twq_name_is_valid(const char *name)
 
 int twq_submit_atomic(struct twq_pool *pool, struct twq_task *task)
 {
-	struct twq_request request = { .entry = twq_entry_of(task), .atomic = true };
+	static const struct twq_options options = { .atomic = true };
 
-	if (!twq_can_run(task))
-		return -EINVAL;
-	return twq_submit_quickly(pool, request.entry) ? 0 : twq_submit_slowly(pool, &request);
+	return twq_submit_as(pool, task, &options);
 }
+
+static const struct twq_options twq_interruptible = { .signals = TWQ_INTERRUPTIBLE };
 
 int twq_submit_batch_interruptible(struct twq_pool *pool, struct twq_task *const *tasks,
 				   size_t count, size_t *taken)
 {
-	return twq_submit_many(pool, &(struct twq_request){ .signals = TWQ_INTERRUPTIBLE }, tasks,
-			       count, taken);
+	return twq_submit_many(pool, &twq_interruptible, tasks, count, taken);
 }
 
 int twq_wait_idle_interruptible(struct twq_pool *pool, int64_t timeout_ns)
@@ -58,7 +78,7 @@ int twq_wait_idle_interruptible(struct twq_pool *pool, int64_t timeout_ns)
 
 int twq_submit_interruptible(struct twq_pool *pool, struct twq_task *task)
 {
-	return twq_submit_as(pool, task, TWQ_INTERRUPTIBLE, false);
+	return twq_submit_as(pool, task, &twq_interruptible);
 }
 
 int twq_task_wait_interruptible(struct twq_task *task, int64_t timeout_ns)

@@ -5,7 +5,7 @@
 
 #include <twq/core/base.h>
 
-#include "port/publisher.h"
+#include "publisher.h"
 
 int twq_main_init(const struct twq_publisher *publisher);
 

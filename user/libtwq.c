@@ -6,3 +6,24 @@
 
 #include "io/engine.h"
 #include "process.h"
+
+static int twq_shell_check(struct twq_pool *pool, const struct twq_config *config,
+			   struct twq_error *error)
+{
+	int ret = 0;
+
+	if (config->freezable)
+		return twq_fail(error, -EOPNOTSUPP, "freezable: only kernel pools can be frozen");
+	if (config->io == TWQ_IO_URING && pool->config.io != TWQ_IO_URING)
+		ret = twq_io_probe(pool);
+	return ret ? twq_fail(error, ret, "io: io_uring cannot be used here (error %d)", ret) : 0;
+}
+
+static void twq_shell_add(struct twq_pool *pool __always_unused)
+{
+}
+
+static void twq_shell_remove(struct twq_pool *pool)
+{
+	twq_io_destroy(pool);
+}

@@ -28,28 +28,16 @@ void twq_pool_abandon(struct twq_pool *pool)
 
 int twq_signal_prepare(struct twq_pool *pool)
 {
-	int ret;
-
-	twq_lock_pool(pool);
-	ret = twq_need_timekeeper(pool);
-	twq_unlock_pool(pool);
-	return ret;
+	return twq_with_hold(pool, twq_start_timer_thread);
 }
 
-/* Atomics and one futex call: the interrupted thread may hold any lock. */
 int twq_signal_shutdown(struct twq_pool *pool, bool now)
 {
 	int saved = errno;
+	bool is_heard = twq_request_closing(pool, now ? TWQ_STOP : TWQ_SHUTDOWN);
 
-	if (!twq_load(&pool->time.has_keeper))
-		return twq_pool_state(pool) == TWQ_RUNNING ? -EINVAL : 0;
-	if (now)
-		twq_atomic_swap(&pool->time.requested_state, TWQ_STOP);
-	else
-		twq_atomic_cas(&pool->time.requested_state, TWQ_RUNNING, TWQ_SHUTDOWN);
-	twq_wake(twq_unpark(&pool->time.parker));
 	errno = saved;
-	return 0;
+	return is_heard || !twq_is_running(pool) ? 0 : -EINVAL;
 }
 
 int twq_group_fd(struct twq_group *group)
@@ -62,7 +50,7 @@ int twq_group_fd(struct twq_group *group)
 	if (group->fd < 0)
 		group->fd = eventfd(!!group->ended.length, EFD_CLOEXEC | EFD_NONBLOCK);
 	fd = group->fd < 0 ? -errno : group->fd;
-	twq_unlock_unchanged(group->pool);
+	twq_unlock_pool(group->pool);
 	return fd;
 }
 

@@ -7,6 +7,7 @@
 #include <linux/kfifo.h>
 #include <linux/log2.h>
 #include <linux/math64.h>
+#include <linux/mutex.h>
 #include <linux/pid_namespace.h>
 #include <linux/prefetch.h>
 #include <linux/sched/debug.h>
@@ -20,7 +21,6 @@
 #include <twq/core/base.h>
 
 #include "port/memory.h"
-#include "port/publisher.h"
 #include "trace.h"
 
 #define TWQ_MAX_WORKERS 4096U
@@ -30,7 +30,6 @@
 #define TWQ_MAX_INLINE_DEPTH 4
 #define TWQ_ALWAYS_TIME_TASKS true
 #define TWQ_HAS_ATOMIC_CONTEXT true
-#define TWQ_HAS_FREEZER true
 
 /* Only the assertion: a reschedule point would be a call on every submit. */
 #define twq_might_sleep() __might_sleep(__FILE__, __LINE__)
@@ -42,7 +41,10 @@
 #define twq_cache_aligned ____cacheline_aligned_in_smp
 
 #define twq_lock_init(lock) spin_lock_init(&(lock)->spinlock)
+#define twq_mutex_init(lock) mutex_init(&(lock)->mutex)
+#define twq_assert(condition) lockdep_assert(condition)
 #define twq_assert_held(lock) lockdep_assert_held(&(lock)->spinlock)
+#define twq_assert_mutex_held(lock) lockdep_assert_held(&(lock)->mutex)
 #define twq_load(p) READ_ONCE(*(p))
 #define twq_store(p, v) WRITE_ONCE(*(p), v)
 /* Each use in the core says what it pairs with. */
@@ -53,6 +55,10 @@
 struct twq_lock {
 	spinlock_t spinlock; /* what it covers is said where it is used */
 	unsigned long flags;
+};
+
+struct twq_mutex {
+	struct mutex mutex; /* likewise */
 };
 
 struct twq_parker {
@@ -82,7 +88,7 @@ struct twq_context {
 };
 
 struct twq_deferral {
-	struct work_struct work;
+	struct delayed_work work;
 };
 
 struct twq_fifo {
@@ -129,6 +135,16 @@ static inline void twq_unlock(struct twq_lock *lock) __releases(&lock->spinlock)
 	spin_unlock_irqrestore(&lock->spinlock, lock->flags);
 }
 
+static inline void twq_mutex_lock(struct twq_mutex *mutex)
+{
+	mutex_lock(&mutex->mutex);
+}
+
+static inline void twq_mutex_unlock(struct twq_mutex *mutex)
+{
+	mutex_unlock(&mutex->mutex);
+}
+
 /* Plain words, because some are in public structs, which hold no kernel types. */
 static inline unsigned int twq_atomic_add(unsigned int *word, int delta)
 {
@@ -141,6 +157,12 @@ static inline unsigned int twq_atomic_swap(unsigned int *word, unsigned int valu
 }
 
 static inline unsigned int twq_atomic_cas(unsigned int *word, unsigned int old, unsigned int value)
+{
+	return cmpxchg(word, old, value);
+}
+
+static inline unsigned long twq_atomic_cas_long(unsigned long *word, unsigned long old,
+						unsigned long value)
 {
 	return cmpxchg(word, old, value);
 }
@@ -195,12 +217,6 @@ static inline void twq_prefetch_write(const void *address)
 static inline void twq_be_punctual(void)
 {
 	current->timer_slack_ns = 1;
-}
-
-static inline void twq_yield(void)
-{
-	cond_resched();
-	cpu_relax();
 }
 
 static inline void twq_between_tasks(void)
@@ -285,18 +301,6 @@ static inline void twq_fd_close(int fd)
 static inline void twq_log(const char *pool, const char *line)
 {
 	pr_warn("twq: %s: %s\n", pool, line);
-}
-
-static const struct twq_publisher *twq_publisher;
-
-static inline void *twq_publish(struct twq_pool *pool)
-{
-	return twq_publisher->add(pool);
-}
-
-static inline void twq_unpublish(void *publication)
-{
-	twq_publisher->remove(publication);
 }
 
 static inline void twq_fifo_init(struct twq_fifo *fifo, struct twq_entry *slots, unsigned int size)

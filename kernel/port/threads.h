@@ -157,13 +157,13 @@ long twq_call_guarded(twq_fn fn, void *arg)
 
 static void twq_deferred_work(struct work_struct *work)
 {
-	twq_run_deferred(container_of(work, struct twq_deferral, work));
+	twq_run_deferred(container_of(work, struct twq_deferral, work.work));
 }
 
-static inline void twq_defer(struct twq_deferral *deferral)
+static inline void twq_defer(struct twq_deferral *deferral, int64_t delay)
 {
-	INIT_WORK(&deferral->work, twq_deferred_work);
-	queue_work(twq_starts, &deferral->work);
+	INIT_DELAYED_WORK(&deferral->work, twq_deferred_work);
+	queue_delayed_work(twq_starts, &deferral->work, delay ? nsecs_to_jiffies(delay) + 1 : 0);
 }
 
 void twq_thread_join(struct twq_thread *thread)

@@ -11,7 +11,7 @@ static struct job *new_job(struct actor *actor, bool is_task)
 	if (job && is_task && one_in(program.deadline_odds))
 		job_set_deadline(job, any_duration());
 	if (job && is_task && one_in(program.io_odds) && !sim.traits.kernel)
-		job_make_io(job, TWQ_ENGINE + below(TWQ_RESOURCES - TWQ_ENGINE), any_duration());
+		job_make_io(job, LOCAL_IO + below(IO_KINDS - LOCAL_IO), any_duration());
 	return job;
 }
 
@@ -78,6 +78,24 @@ static void act_kick(struct actor *actor)
 
 	if (job)
 		offer(job, (struct life){ KICK });
+}
+
+static void act_recruit(struct actor *actor)
+{
+	struct job *job = new_task(actor);
+
+	if (job && !job->io && !job->deadline)
+		offer(job, (struct life){ RECRUIT });
+}
+
+static void act_latch(struct actor *actor)
+{
+	struct job *job = new_task(actor);
+
+	if (job)
+		offer(job, (struct life){ LATCHED });
+	sleep_for(any_duration());
+	shell_open_latch(actor->pool->id);
 }
 
 static void act_schedule(struct actor *actor)
@@ -292,12 +310,14 @@ static const struct {
 	{ act_execute, 6, .needs_pool = true },
 	{ act_kick, 5, .needs_pool = true },
 	{ act_schedule, 5, .needs_pool = true },
+	{ act_recruit, 2, .needs_pool = true },
 	{ act_batch, 2, .needs_pool = true },
 	{ act_join_group, 5, .needs_pool = true },
 	{ act_reconfigure, 4, .needs_pool = true },
 	{ act_prestart, 1, .needs_pool = true },
 	{ act_inspect, 1, .needs_pool = true },
 	{ act_shut_down, 1, .needs_pool = true },
+	{ act_latch, 3, .waits = true, .needs_pool = true },
 	{ act_fork_and_join, 4, .waits = true, .needs_pool = true },
 	{ act_own_group, 3, .waits = true, .needs_pool = true },
 	{ act_invoke, 3, .waits = true, .needs_pool = true },

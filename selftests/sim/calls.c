@@ -87,8 +87,7 @@ void cancel_sync(struct job *job)
 	job->waiters--;
 	expect(ret == (is_inside(job) ? -EDEADLK : 0), "twq_task_cancel_sync gives %s",
 	       answer_name(ret));
-	expect(ret || !(job_is_pending(job) || job->running || job->callbacks_to_finish),
-	       "job %u is in use after twq_task_cancel_sync", job->id);
+	expect(ret || !call.left_in_use, "job %u is in use after twq_task_cancel_sync", job->id);
 }
 
 void request_stop(struct job *job)

@@ -3,17 +3,16 @@
 #ifndef SIM_ENGINE_H
 #define SIM_ENGINE_H
 
-#include <twq/core/core.h>
+#include <twq/core/io/io.h>
 
 /* So few that a backlog takes several turns. */
 #define BATCH_SIZE 2
 
 struct device {
-	struct twq_channel channel;
+	struct twq_io_ring ring;
 	struct twq_pool *pool;
 	struct sim_thread *thread;
 	struct twq_parker doorbell;
-	bool quitting;
 	unsigned int count;
 	struct request {
 		struct twq_task *task;
@@ -25,18 +24,19 @@ struct device {
 
 static struct device *device_of(struct twq_link *link)
 {
-	return container_of(link, struct device, channel.link);
+	return container_of(link, struct device, ring.link);
 }
 
-/* Needs the pool locked, and may unlock it meanwhile. */
-static void device_report(struct device *device)
+static void device_report(struct device *device, struct twq_deferred *later)
 {
 	for (unsigned int i = device->count; i--;) {
 		struct request request = device->requests[i];
 
 		if (request.has_ended) {
 			device->requests[i] = device->requests[--device->count];
-			twq_channel_finish(device->pool, request.task, request.result);
+			twq_io_end(device->pool, request.task, request.result, later);
+			if (twq_has_callback(later))
+				twq_commit_and_begin(device->pool, later);
 		}
 	}
 }
@@ -71,22 +71,23 @@ static void device_run(struct device *device, bool may_sleep)
 
 static bool device_turn(struct device *device)
 {
-	struct twq_channel *channel = &device->channel;
+	struct twq_io_ring *ring = &device->ring;
 	struct twq_pool *pool = device->pool;
+	struct twq_deferred later;
 	bool may_sleep, quitting;
 	struct twq_task *task;
 
-	twq_lock_pool(pool);
-	channel->asleep = false;
-	device_report(device);
-	for (int i = 0; i < BATCH_SIZE && (task = twq_channel_collect_recalled(channel)); i++)
+	twq_begin(pool, &later);
+	ring->asleep = false;
+	device_report(device, &later);
+	for (int i = 0; i < BATCH_SIZE && (task = twq_io_collect_cancel(pool, ring)); i++)
 		device_cancel(device, task);
-	for (int i = 0; i < BATCH_SIZE && (task = twq_channel_collect(pool, channel)); i++)
+	for (int i = 0; i < BATCH_SIZE && (task = twq_io_collect(pool, ring, &later)); i++)
 		device->requests[device->count++] =
 			(struct request){ task, sim.now + model_io_begins(task->arg) };
-	may_sleep = twq_channel_doze(pool, channel);
-	quitting = device->quitting;
-	twq_unlock_pool(pool);
+	may_sleep = twq_io_may_sleep(pool, ring);
+	quitting = ring->quitting;
+	twq_commit(pool, &later);
 	if (!quitting)
 		device_run(device, may_sleep);
 	return !quitting;
@@ -94,22 +95,18 @@ static bool device_turn(struct device *device)
 
 static void device_main(void *device)
 {
-	struct twq_frame frame = { .must_not_wait = true, .in_callback = true };
+	struct twq_frame frame;
 
-	twq_frame_push(&frame, ((struct device *)device)->pool);
+	twq_frame_push(&frame, ((struct device *)device)->pool, NULL, NULL);
+	frame.must_not_wait = true;
 	while (device_turn(device))
 		;
-	twq_context_pop(&frame.context);
+	twq_frame_pop(&frame);
 }
 
-static int engine_probe(struct twq_pool *pool)
+static int engine_start(struct twq_pool *pool, enum twq_io_mode mode, unsigned int count)
 {
-	return sim_fault("opening a ring") ? -EPERM : 0;
-}
-
-static int engine_start(struct twq_pool *pool)
-{
-	while (pool->external.channels.length < pool->config.io_rings) {
+	while (twq_io_of(pool)->rings.length < count) {
 		struct device *device = twq_alloc(sizeof(*device));
 
 		if (!device)
@@ -118,21 +115,18 @@ static int engine_start(struct twq_pool *pool)
 		device->thread = sim_spawn("engine", device_main, device);
 		device->doorbell.owner = device->thread;
 		twq_lock_pool(pool);
-		twq_list_append(&pool->external.channels, &device->channel.link);
-		twq_unlock_unchanged(pool);
+		twq_io_add_ring(pool, &device->ring);
+		twq_unlock_pool(pool);
 	}
-	twq_lock_pool(pool);
-	pool->external.started = true;
-	twq_unlock_unchanged(pool);
 	return 0;
 }
 
-static struct twq_channel *engine_route(struct twq_pool *pool, const struct twq_task *task)
+static struct twq_io_ring *engine_route(struct twq_pool *pool, const struct twq_task *task)
 {
-	const struct twq_list *channels = &pool->external.channels;
+	const struct twq_list *rings = &twq_io_of(pool)->rings;
 
-	expect(channels->length, "a request is routed before the engine has started");
-	return &device_of(sim.steps % 2 ? channels->first : channels->last)->channel;
+	expect(rings->length, "a request is routed before the engine has started");
+	return twq_io_ring_of_link(sim.steps % 2 ? rings->first : rings->last);
 }
 
 static long engine_try_now(struct twq_task *task)
@@ -143,56 +137,53 @@ static long engine_try_now(struct twq_task *task)
 
 static bool engine_is_endless(const struct twq_task *task)
 {
-	return task->resource == TWQ_PEER;
+	return twq_io_class_of(task) == TWQ_IO_FROM_PEER;
 }
 
-static void engine_wake(struct twq_channel *channel)
+static void engine_wake(struct twq_io_ring *ring)
 {
-	twq_wake(twq_unpark(&device_of(&channel->link)->doorbell));
+	twq_wake(twq_unpark(&device_of(&ring->link)->doorbell));
 }
 
 static void engine_destroy(struct twq_pool *pool)
 {
-	while (pool->external.channels.first) {
-		struct device *device = device_of(pool->external.channels.first);
+	struct twq_io_ring *ring;
 
-		twq_lock_pool(pool);
-		device->quitting = true;
-		twq_list_remove(&pool->external.channels, &device->channel.link);
-		twq_unlock_unchanged(pool);
-		engine_wake(&device->channel);
+	while ((ring = twq_io_remove_ring(pool))) {
+		struct device *device = device_of(&ring->link);
+
+		engine_wake(ring);
 		sim_join(device->thread);
 		expect(!device->count, "the engine is destroyed with requests in flight");
-		while (twq_load_acquire(&device->channel.ringers))
-			twq_sleep_briefly();
 		twq_free(device);
 	}
+	twq_free(twq_io_detach(pool));
 }
 
-const struct twq_engine sim_engine = {
-	.probe = engine_probe,
+const struct twq_io_engine twq_io_engine = {
 	.start = engine_start,
 	.route = engine_route,
 	.try_now = engine_try_now,
 	.is_endless = engine_is_endless,
 	.wake = engine_wake,
-	.destroy = engine_destroy,
 };
 
-void shell_make_io(struct twq_task *task, enum twq_resource resource)
+void shell_make_io(struct twq_task *task, enum io_kind kind)
 {
-	task->resource = resource;
+	twq_io_set_class(task, kind - LOCAL_IO);
 }
 
-void shell_continue_in_engine(struct twq_pool *pool)
+bool shell_continue_in_engine(struct twq_pool *pool)
 {
-	pool->external.continues_in_engine = true;
+	if (twq_with_hold(pool, twq_io_start_rings))
+		return false;
+	twq_io_of(pool)->calls_back_on_ring = true;
+	return true;
 }
 
 long shell_io_aside(struct twq_task *task)
 {
-	return twq_external_result(
-		task, twq_external_must_stop(twq_current_pool(), task) ? -ECANCELED : 0);
+	return twq_io_must_give_up(twq_current_pool(), task) ? -ECANCELED : 0;
 }
 
 #endif

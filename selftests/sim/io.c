@@ -8,7 +8,7 @@ static long run_aside(struct job *job)
 	return shell_io_aside(job->task);
 }
 
-void job_make_io(struct job *job, enum twq_resource io, int64_t duration)
+void job_make_io(struct job *job, enum io_kind io, int64_t duration)
 {
 	job->io = io;
 	job->io_duration = duration;
@@ -17,7 +17,7 @@ void job_make_io(struct job *job, enum twq_resource io, int64_t duration)
 }
 
 /* Of the kinds up to @last. */
-static unsigned int io_in_flight(const struct pool *pool, enum twq_resource last)
+static unsigned int io_in_flight(const struct pool *pool, enum io_kind last)
 {
 	unsigned int count = 0;
 
@@ -38,7 +38,7 @@ int64_t model_io_begins(struct job *job)
 	job->started = model_tick();
 	/* Requests to peers that were taken already may pass the limit. */
 	expect(job->pool->reconfigured ||
-		       io_in_flight(job->pool, TWQ_ENGINE) <= job->pool->config.io_depth,
+		       io_in_flight(job->pool, LOCAL_IO) <= job->pool->config.io_depth,
 	       "more I/O is in flight than io-depth");
 	return job->io_duration;
 }
@@ -83,11 +83,11 @@ void io_check_end(const struct job *job, long result)
 
 void io_check_at_rest(const struct pool *pool, const struct twq_stats *stats)
 {
-	expect(stats->io == io_in_flight(pool, TWQ_RESOURCES), "I/O waits while the engine sleeps");
+	expect(stats->io == io_in_flight(pool, IO_KINDS), "I/O waits while the engine sleeps");
 	for_each_job(job) {
 		if (job->pool == pool && job->in_engine)
 			expect(!job->life.must_stop && pool->state < TWQ_STOP && !is_overdue(job) &&
-				       !(pool->destroying && job->io == TWQ_PEER),
+				       !(pool->destroying && job->io == FROM_PEER),
 			       "the I/O of job %u is not cut short", job->id);
 	}
 }

@@ -129,7 +129,7 @@ void model_task_touched(unsigned int index)
 	const struct job *job = &jobs[index];
 
 	expect(is_pending(job->state) || (activity && (activity->named & BIT(index))) ||
-		       job->task->group || job->waiters,
+		       job->task->observers || job->waiters,
 	       "job %u is touched though it is %s, in or after %s()", index,
 	       twq_task_state_name(job->state), sim.where);
 }
@@ -168,8 +168,8 @@ bool job_may_be_cancelled(const struct job *job)
 
 	return job->disturbed || pool->stopping || life->way == INVOKE ||
 	       (life->group && life->group->cancelling) ||
-	       (life->way == ONCE && pool->destroying) || (job->io && job->asked_to_stop) ||
-	       (job->io == TWQ_PEER && pool->destroying) ||
+	       ((life->way == ONCE || life->way == LATCHED) && pool->destroying) ||
+	       (job->io && job->asked_to_stop) || (job->io == FROM_PEER && pool->destroying) ||
 	       (life->way == PERIODIC && (pool->closing || job->asked_to_stop));
 }
 
@@ -247,6 +247,9 @@ void model_task_stored(unsigned int index)
 	enum twq_task_status old = job->state;
 
 	job->state = observe(twq_task_state(job->task));
+	if (sim.self->activity && sim.self->activity->job == job)
+		sim.self->activity->left_in_use =
+			job_is_pending(job) || job->running || job->callbacks_to_finish;
 	if (job->state == old)
 		return;
 	sim_note("job %u is %s", index, twq_task_state_name(job->state));
@@ -334,7 +337,7 @@ void jobs_check_at_rest(void)
 	for_each_job(job) {
 		expect(job->state != TWQ_TASK_QUEUED || !job->deadline || job->deadline > sim.now ||
 			       job->life.is_done_at_once || sim.faults ||
-			       (job->io == TWQ_PEER && job->pool->destroying),
+			       (job->io == FROM_PEER && job->pool->destroying),
 		       "job %u still waits after its deadline", job->id);
 		expect(!job->callbacks_to_start, "job %u has ended, and nobody calls its callback",
 		       job->id);

@@ -40,7 +40,7 @@ static long bad_submit(struct twq_pool *twq)
 				   twq_schedule_periodic(twq, &task, 0, 1, ~0U);
 	default:
 		task.fn = never_runs;
-		shell_make_io(&task, TWQ_ENGINE);
+		shell_make_io(&task, LOCAL_IO);
 		return twq_schedule_periodic(twq, &task, 0, 1, 0);
 	}
 }

@@ -61,6 +61,8 @@ enum way {
 	INTERRUPTIBLE,
 	BATCH,
 	KICK,
+	RECRUIT,
+	LATCHED,
 	MEMBER,
 	INVOKE,
 	ONCE,
@@ -76,7 +78,7 @@ struct job {
 	void (*on_done)(struct job *job);
 	unsigned int depth;
 	int64_t deadline, io_duration;
-	enum twq_resource io; /* 0 if it is no I/O task */
+	enum io_kind io; /* 0 if it is no I/O task */
 
 	/* Each is set before the call that may make it so, and stays. */
 	unsigned int offers, kicks;
@@ -127,6 +129,7 @@ struct activity {
 	uint64_t diverted; /* those that the custom policy has placed or refused itself */
 	uint64_t latest_visited;
 	unsigned int visits;
+	bool left_in_use; /* its job was, when it last stored to that; others may submit it after */
 	bool awaits_end, sleeps, is_done_at_once;
 	uint64_t began;
 	int64_t began_at;
@@ -174,7 +177,7 @@ bool pool_is_steady(const struct pool *pool);
 void pool_check_idle(struct pool *pool);
 
 /* io.c */
-void job_make_io(struct job *job, enum twq_resource io, int64_t duration);
+void job_make_io(struct job *job, enum io_kind io, int64_t duration);
 
 void io_check_end(const struct job *job, long result);
 void io_check_at_rest(const struct pool *pool, const struct twq_stats *stats);

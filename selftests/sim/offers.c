@@ -10,6 +10,8 @@ static const char *const way_names[] = {
 	[ATOMIC] = "twq_submit_atomic",
 	[INTERRUPTIBLE] = "twq_submit_interruptible",
 	[KICK] = "twq_kick",
+	[RECRUIT] = "twq_recruit",
+	[LATCHED] = "latch_submit",
 	[MEMBER] = "twq_group_submit",
 	[ONCE] = "twq_schedule",
 	[PERIODIC] = "twq_schedule_periodic",
@@ -33,6 +35,10 @@ static int submit_by(struct job *job, const struct life *life)
 		return twq_submit_interruptible(twq, job->task);
 	case KICK:
 		return twq_kick(twq, job->task);
+	case RECRUIT:
+		return shell_recruit(twq, job->task) ? 0 : -EBUSY;
+	case LATCHED:
+		return shell_submit_to_latch(job->pool->id, job->task);
 	case MEMBER:
 		return twq_group_submit(life->group->twq, job->task);
 	case ONCE:
@@ -71,7 +77,7 @@ static void check_refusal(const struct activity *call, const struct job *job, in
 		has_cause = sim.faults;
 		break;
 	case -EBUSY:
-		has_cause = job->offers > 1 || job->disturbed;
+		has_cause = job->offers > 1 || job->disturbed || life->way == RECRUIT;
 		break;
 	default:
 		has_cause = error == -ECANCELED && life->group && life->group->cancelling;

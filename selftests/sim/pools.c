@@ -22,6 +22,8 @@ static void look_at(struct pool *pool, struct view *view)
 		 0));
 	view->count = observe(twq_pool_waiting(pool->twq, view->waiting, SIM_TASKS));
 	view->in_ring = view->count - view->stats.delayed - view->stats.spilled;
+	/* Those that wait for an event have no gauge of their own. */
+	view->in_ring -= observe(shell_awaiting_events(pool->twq));
 }
 
 static struct pool *pool_of(const struct twq_pool *twq)
@@ -129,7 +131,9 @@ static void check_nothing_waits_in_vain(struct pool *pool)
 	/* After a failed start it waits for the next try; if there is none, that is a deadlock. */
 	expect(!view.in_ring || stats->workers || sim.faults,
 	       "a task waits in a pool without workers");
-	expect(!stats->idle || stats->workers <= config->max, "an idle worker stays above max");
+	/* The kernel counts a worker that is to start when the pause after a failure is over. */
+	expect(!stats->idle || stats->workers <= config->max || (sim.faults && sim.traits.kernel),
+	       "an idle worker stays above max");
 	expect(stats->state < TWQ_STOP || !(view.count + stats->blocked),
 	       "tasks wait in a stopped pool");
 	expect(stats->state == TWQ_RUNNING || !stats->blocked,

@@ -13,8 +13,6 @@
 
 #include "shell.h"
 
-/* So that a handful of timers reaches the shelf. */
-#define TWQ_LARGE_HEAP 1
 #define TWQ_MAX_WORKERS 4096U
 #define TWQ_MAX_QUEUE (1U << 20)
 #define TWQ_MAX_STACK_KIB (sim.traits.kernel ? 0U : 1U << 20)
@@ -22,18 +20,16 @@
 #define TWQ_MAX_INLINE_DEPTH (sim.traits.inline_depth)
 #define TWQ_ALWAYS_TIME_TASKS (sim.traits.kernel)
 #define TWQ_HAS_ATOMIC_CONTEXT (sim.traits.kernel)
-#define TWQ_HAS_FREEZER (sim.traits.kernel)
-
-#define TWQ_SHELL_ENGINE (sim.traits.kernel ? NULL : &sim_engine)
-
-extern const struct twq_engine sim_engine;
 
 #define twq_might_sleep() sim_might_sleep(__func__)
 #define twq_trace(event, ...) model_trace_##event(__VA_ARGS__)
 #define twq_on_unwind(handler) __attribute__((__cleanup__(handler)))
 #define twq_cache_aligned __aligned(64)
 #define twq_lock_init(lock) sim_lock_init(lock, #lock)
-#define twq_assert_held(lock) sim_assert_held(lock, __func__)
+#define twq_mutex_init(mutex) ((mutex)->holder = NULL)
+#define twq_assert(condition) expect(condition, "%s() finds %s false", __func__, #condition)
+#define twq_assert_held(lock) twq_assert(sim.observing || (lock)->holder == sim.self)
+#define twq_assert_mutex_held(mutex) twq_assert((mutex)->holder == sim.self)
 
 #define sim_at(step) (sim.where = __func__, step)
 #define twq_load(p) (sim_at(sim_step("a load")), *(p))
@@ -50,6 +46,10 @@ extern const struct twq_engine sim_engine;
 	})
 #define twq_load_acquire(p) twq_load(p)
 #define twq_store_release(p, v) twq_store(p, v)
+
+struct twq_mutex {
+	struct sim_thread *holder;
+};
 
 struct twq_wakeup {
 	const struct twq_parker *parker;
@@ -68,6 +68,7 @@ struct twq_context {
 };
 
 struct twq_deferral {
+	int64_t time;
 };
 
 /* Like a kfifo it counts for itself, and so can tell when the core miscounts. */
@@ -78,11 +79,6 @@ struct twq_fifo {
 
 #include <twq/core/port.h>
 
-static inline void sim_assert_held(const struct twq_lock *lock, const char *function)
-{
-	expect(lock->holder == sim.self, "%s() lacks a lock", function);
-}
-
 static inline void twq_lock(struct twq_lock *lock)
 {
 	sim_lock(lock);
@@ -91,6 +87,33 @@ static inline void twq_lock(struct twq_lock *lock)
 static inline void twq_unlock(struct twq_lock *lock)
 {
 	sim_unlock(lock);
+}
+
+static inline void twq_mutex_lock(struct twq_mutex *mutex)
+{
+	sim_might_sleep("a mutex");
+	sim_step("a mutex");
+	while (mutex->holder)
+		sim_block(mutex, TWQ_FOREVER);
+	mutex->holder = sim.self;
+}
+
+static inline void twq_mutex_unlock(struct twq_mutex *mutex)
+{
+	twq_assert_mutex_held(mutex);
+	mutex->holder = NULL;
+	sim_unblock(mutex);
+}
+
+static inline unsigned long twq_atomic_cas_long(unsigned long *word, unsigned long old,
+						unsigned long value)
+{
+	sim_step("a compare-and-swap");
+	if (*word != old)
+		return *word;
+	*word = value;
+	sim_stored(word);
+	return old;
 }
 
 static inline unsigned int sim_replace(unsigned int *word, unsigned int value)
@@ -204,11 +227,13 @@ long twq_call_guarded(twq_fn fn, void *arg)
 
 static void sim_run_deferred(void *deferral)
 {
+	sim_block(deferral, ((struct twq_deferral *)deferral)->time);
 	twq_run_deferred(deferral);
 }
 
-static inline void twq_defer(struct twq_deferral *deferral)
+static inline void twq_defer(struct twq_deferral *deferral, int64_t delay)
 {
+	deferral->time = sim.now + delay;
 	sim_spawn("deferred", sim_run_deferred, deferral)->detached = true;
 }
 
@@ -234,7 +259,7 @@ static inline struct twq_context *twq_context_top(void)
 /* Long enough that a spin takes a turn or two. */
 static inline void twq_cpu_relax(void)
 {
-	sim_spend(3 * TWQ_USEC);
+	sim_spend(12 * TWQ_USEC);
 }
 
 static inline void twq_prefetch_write(const void *address)
@@ -243,12 +268,6 @@ static inline void twq_prefetch_write(const void *address)
 
 static inline void twq_be_punctual(void)
 {
-}
-
-static inline void twq_yield(void)
-{
-	sim_spend(15 * TWQ_USEC);
-	sim_might_sleep("a yield");
 }
 
 static inline void twq_between_tasks(void)
@@ -334,16 +353,6 @@ static inline void twq_fd_close(int fd)
 	close(fd);
 }
 
-static inline void *twq_publish(struct twq_pool *pool)
-{
-	return pool;
-}
-
-static inline void twq_unpublish(void *publication)
-{
-	model_unpublish(publication);
-}
-
 static inline void twq_fifo_init(struct twq_fifo *fifo, struct twq_entry *slots, unsigned int size)
 {
 	*fifo = (struct twq_fifo){ .slots = slots, .size = size };
@@ -372,6 +381,7 @@ static inline struct twq_entry twq_fifo_get(struct twq_fifo *fifo, unsigned int 
 #define twq_atomic_add(...) sim_at(twq_atomic_add(__VA_ARGS__))
 #define twq_atomic_swap(...) sim_at(twq_atomic_swap(__VA_ARGS__))
 #define twq_atomic_cas(...) sim_at(twq_atomic_cas(__VA_ARGS__))
+#define twq_atomic_cas_long(...) sim_at(twq_atomic_cas_long(__VA_ARGS__))
 #define twq_park(...) sim_at(twq_park(__VA_ARGS__))
 #define twq_unpark(...) sim_at(twq_unpark(__VA_ARGS__))
 #define twq_wake(...) sim_at(twq_wake(__VA_ARGS__))

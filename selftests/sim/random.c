@@ -85,9 +85,9 @@ static void make_pool(unsigned int id)
 		pools[id].hooks = one_in(3) ? 0 : below(ALL_HOOKS + 1);
 		any_settings(settings);
 	} while (pool_create(&pools[id], settings));
-	pools[id].continues_in_engine = one_in(8);
-	if (pools[id].continues_in_engine)
-		shell_continue_in_engine(pools[id].twq);
+	shell_add_latch(id, pools[id].twq);
+	pools[id].continues_in_engine =
+		!sim.traits.kernel && one_in(8) && shell_continue_in_engine(pools[id].twq);
 	group_init(&program.groups[program.group_count++], &pools[id], one_in(2));
 }
 

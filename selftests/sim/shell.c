@@ -7,6 +7,7 @@
 #include <twq/core/core.h>
 
 #include "engine.h"
+#include "latch.h"
 #include "process.h"
 
 void twq_starters_forked(void)
@@ -16,6 +17,22 @@ void twq_starters_forked(void)
 void shell_freeze(struct twq_pool *pool, int stage)
 {
 	twq_pool_freeze(pool, stage);
+}
+
+static int twq_shell_check(struct twq_pool *pool, const struct twq_config *config,
+			   struct twq_error *error)
+{
+	return config->io == TWQ_IO_URING && sim_fault("opening a ring") ? -EPERM : 0;
+}
+
+static void twq_shell_add(struct twq_pool *pool)
+{
+}
+
+static void twq_shell_remove(struct twq_pool *pool)
+{
+	engine_destroy(pool);
+	model_unpublish(pool);
 }
 
 void shell_init(void)
@@ -47,14 +64,39 @@ int shell_start_thread(void *context, const char *name, struct twq_thread *threa
 
 int twq_submit_atomic(struct twq_pool *pool, struct twq_task *task)
 {
-	struct twq_request request = { .entry = twq_entry_of(task), .atomic = true };
-
-	return twq_submit_quickly(pool, request.entry) ? 0 : twq_submit_slowly(pool, &request);
+	return twq_submit_as(pool, task, &(struct twq_options){ .atomic = true });
 }
 
 int twq_submit_interruptible(struct twq_pool *pool, struct twq_task *task)
 {
-	return twq_submit_as(pool, task, TWQ_INTERRUPTIBLE, false);
+	return twq_submit_as(pool, task, &(struct twq_options){ .signals = TWQ_INTERRUPTIBLE });
+}
+
+static struct latch latches[2];
+
+void shell_add_latch(unsigned int id, struct twq_pool *pool)
+{
+	latch_init(&latches[id], pool);
+}
+
+int shell_submit_to_latch(unsigned int id, struct twq_task *task)
+{
+	return latch_submit(&latches[id], task);
+}
+
+void shell_open_latch(unsigned int id)
+{
+	latch_open(&latches[id]);
+}
+
+unsigned int shell_awaiting_events(struct twq_pool *pool)
+{
+	return twq_held(pool, TWQ_HOLD_EVENT);
+}
+
+bool shell_recruit(struct twq_pool *pool, struct twq_task *task)
+{
+	return twq_recruit(pool, task);
 }
 
 int twq_task_wait_interruptible(struct twq_task *task, int64_t timeout_ns)

@@ -3,7 +3,7 @@
 #ifndef SIM_SHELL_H
 #define SIM_SHELL_H
 
-#include <twq/core/base.h>
+#include <twq/core/io/task.h>
 #include <twq/user.h>
 
 #include "machine.h"
@@ -23,9 +23,27 @@ void shell_freeze(struct twq_pool *pool, int stage);
 /* As an operator does: finds a pool by its name, or the next, and reads its counters. */
 bool shell_peek(const char *name, bool after, struct twq_stats *stats);
 
+/* latch.h; there is one for each pool. */
+void shell_add_latch(unsigned int id, struct twq_pool *pool);
+int shell_submit_to_latch(unsigned int id, struct twq_task *task);
+void shell_open_latch(unsigned int id);
+
+unsigned int shell_awaiting_events(struct twq_pool *pool);
+
+/* Gives a task to an idle or new worker, if there is one. */
+bool shell_recruit(struct twq_pool *pool, struct twq_task *task);
+
+/* What an I/O task waits for; 0 stands for a task that is none. */
+enum io_kind {
+	LOCAL_IO = 1 + TWQ_IO_LOCAL,
+	FROM_PEER,
+	TO_PEER,
+	IO_KINDS,
+};
+
 /* engine.h */
-void shell_make_io(struct twq_task *task, enum twq_resource resource);
-void shell_continue_in_engine(struct twq_pool *pool);
+void shell_make_io(struct twq_task *task, enum io_kind kind);
+bool shell_continue_in_engine(struct twq_pool *pool);
 long shell_io_aside(struct twq_task *task);
 
 /* What the shell tells the model. The first returns how long the request is to take. */

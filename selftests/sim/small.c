@@ -171,7 +171,7 @@ static void schedule_failing_subject(void)
 static void submit_io(void)
 {
 	subject = task(NULL);
-	job_make_io(subject, TWQ_PEER, TWQ_MSEC);
+	job_make_io(subject, FROM_PEER, TWQ_MSEC);
 	job_set_done(subject, submit_again_once);
 	offer(subject, (struct life){ SUBMIT });
 }
@@ -248,7 +248,7 @@ const struct small_case small_cases[] = {
 	{ "evict", "core=1 max=1 queue=1 policy=discard-oldest", execute, execute_twice, NULL, 2 },
 	{ "shutdown", "core=1 max=1 queue=0 policy=block", NULL, execute_twice, shut_down_and_wait,
 	  2 },
-	{ "shed", "core=1 max=1 queue=1 policy=abort", fill_pool, execute_twice, cancel_subject,
+	{ "full", "core=1 max=1 queue=1 policy=abort", fill_pool, execute_twice, cancel_subject,
 	  2 },
 	{ "stop", "core=1 max=1 queue=1", submit_sleeper, execute, stop_pool, 2 },
 	{ "shrink", "core=2 max=2 queue=1", execute_twice, shrink, NULL, 2 },

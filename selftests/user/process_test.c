@@ -301,8 +301,30 @@ static void a_worker_that_a_task_ends_is_replaced(struct rig *rig)
 	for (int i = 0; i <= 4; i++)
 		CHECK_EQ(await_result(rig, i), i == 2 ? 0 : -EOWNERDEAD);
 	CHECK_EQ(stats(rig)->workers, 1);
-	CHECK_EQ(stats(rig)->threads_started, 3);
+	/* A start is counted by the thread that made it, which the new worker can outrun. */
+	WAIT_FOR(stats(rig)->threads_started == 3);
 	destroy_pool(rig);
+}
+
+static void *submit_a_batch(void *rig)
+{
+	twq_submit_batch(((struct rig *)rig)->pool, tasks_from(rig, 0), 2, NULL);
+	return NULL;
+}
+
+static void a_task_may_end_the_thread_that_submits_its_batch(struct rig *rig)
+{
+	pthread_t thread;
+
+	make_pool(rig, "core=1 max=1 queue=0 policy=caller-runs");
+	hold_worker(rig, 10);
+	twq_task_init(task(rig, 0), end_thread, NULL);
+	CHECK_EQ(pthread_create(&thread, NULL, submit_a_batch, rig), 0);
+	CHECK_EQ(pthread_join(thread, NULL), 0);
+	CHECK_EQ(twq_task_result(task(rig, 0)), -EOWNERDEAD);
+	open_gate(rig, 10);
+	twq_shutdown(rig->pool);
+	await_termination(rig);
 }
 
 static struct twq_pool *signalled_pool;
@@ -485,6 +507,7 @@ static void a_timed_wait_sleeps(struct rig *rig)
 	CASE(a_forbidden_request_is_reported) \
 	CASE(workers_get_the_stack_they_ask_for) \
 	CASE(a_worker_that_a_task_ends_is_replaced) \
+	CASE(a_task_may_end_the_thread_that_submits_its_batch) \
 	CASE(a_signal_handler_can_shut_down_and_then_stop) \
 	CASE(a_child_refuses_work_makes_pools_and_exits) \
 	CASE(a_group_can_be_polled) \

@@ -13,6 +13,7 @@
 #include <semaphore.h>
 
 #include <twq/core/core.h>
+#include <twq/core/io/io.h>
 
 #include "io/syscalls.h"
 #include "internal.h"
@@ -21,9 +22,10 @@
 /* The most requests that a thread moves, each way, with the pool locked. */
 #define TWQ_IO_BATCH 64
 #define TWQ_IO_LINGER_TURNS 4
+#define TWQ_IO_SHORT_SLEEP_NS (200 * TWQ_USEC)
 
 struct twq_io_thread {
-	struct twq_channel channel;
+	struct twq_io_ring ring;
 	struct twq_pool *pool;
 	struct twq_backend *backend;
 	struct twq_turns turns;
@@ -32,10 +34,9 @@ struct twq_io_thread {
 	int doorbell; /* an eventfd */
 	int uring_error; /* why the back end is not io_uring */
 	int error; /* why there is none */
-	bool is_threads_by_choice;
+	enum twq_io_mode mode; /* that it was started for */
 	unsigned int lingers; /* turns for which it will not sleep */
 	bool is_in_demand; /* its last sleep was short */
-	bool quitting; /* under the pool's lock */
 };
 
 /* Where requests go. Other threads finish what they have, in case the settings ask for them again. */
@@ -45,19 +46,9 @@ struct twq_io_routes {
 	struct twq_io_thread *thread[];
 };
 
-static struct twq_io_thread *twq_io_thread_of(struct twq_channel *channel)
+static struct twq_io_thread *twq_io_thread_of(struct twq_io_ring *ring)
 {
-	return container_of(channel, struct twq_io_thread, channel);
-}
-
-/* Needs the pool locked, and may unlock it meanwhile. */
-static void twq_io_report(struct twq_pool *pool, struct twq_list *ended)
-{
-	while (ended->first) {
-		struct twq_io *io = twq_io_of_link(twq_list_pop(ended));
-
-		twq_channel_finish(pool, &io->task, io->result);
-	}
+	return container_of(ring, struct twq_io_thread, ring);
 }
 
 /*
@@ -69,12 +60,14 @@ static void twq_io_advance_backend(struct twq_io_thread *thread, bool may_sleep,
 	struct twq_backend *backend = thread->backend;
 	int64_t start = may_sleep ? twq_now() : 0;
 
-	if (thread->lingers && !has_news)
-		thread->lingers = twq_yield_if_cheap(thread->pool) ? thread->lingers - 1 : 0;
+	if (thread->lingers && !has_news) {
+		thread->lingers--;
+		sched_yield();
+	}
 	backend->run(backend, may_sleep);
 	twq_turns_pass_on(&thread->turns, backend);
 	if (may_sleep)
-		thread->is_in_demand = twq_now() - start < TWQ_SHORT_SLEEP_NS;
+		thread->is_in_demand = twq_now() - start < TWQ_IO_SHORT_SLEEP_NS;
 	if (backend->ended.length && thread->is_in_demand)
 		thread->lingers = TWQ_IO_LINGER_TURNS;
 }
@@ -82,64 +75,68 @@ static void twq_io_advance_backend(struct twq_io_thread *thread, bool may_sleep,
 /* One turn of the thread; false when it is to exit. */
 static bool twq_io_turn(struct twq_io_thread *thread)
 {
-	struct twq_task *recalled[TWQ_IO_BATCH], *fresh[TWQ_IO_BATCH];
-	struct twq_channel *channel = &thread->channel;
+	struct twq_task *cancelled[TWQ_IO_BATCH], *fresh[TWQ_IO_BATCH];
 	struct twq_backend *backend = thread->backend;
+	struct twq_io_ring *ring = &thread->ring;
 	struct twq_pool *pool = thread->pool;
-	unsigned int recalls = 0, starts = 0;
+	unsigned int cancels = 0, starts = 0;
+	struct twq_deferred later;
 	bool may_sleep, quitting;
 
-	twq_lock_pool(pool);
-	channel->asleep = false;
-	twq_io_report(pool, &backend->ended);
-	for (int resource = TWQ_ENGINE; resource < TWQ_RESOURCES; resource++)
-		twq_serve_line(pool, resource, true);
-	/* Recalls first: the back end is to hear only of those that it still has. */
-	while (recalls < TWQ_IO_BATCH &&
-	       (recalled[recalls] = twq_channel_collect_recalled(channel)))
-		recalls++;
-	while (starts < TWQ_IO_BATCH && (fresh[starts] = twq_channel_collect(pool, channel)))
-		starts++;
-	may_sleep = !thread->lingers && twq_channel_doze(pool, channel);
-	quitting = thread->quitting;
-	twq_unlock_pool(pool);
+	twq_begin(pool, &later);
+	ring->asleep = false;
+	while (backend->ended.first) {
+		struct twq_io *io = twq_io_of_link(twq_list_pop(&backend->ended));
 
-	for (unsigned int i = 0; i < recalls; i++)
-		twq_turns_cancel(&thread->turns, backend, recalled[i]->arg);
+		twq_io_end(pool, &io->task, io->result, &later);
+		if (twq_has_callback(&later))
+			twq_commit_and_begin(pool, &later);
+	}
+	/* Cancels come first: the back end is to hear only of requests that it has. */
+	while (cancels < TWQ_IO_BATCH && (cancelled[cancels] = twq_io_collect_cancel(pool, ring)))
+		cancels++;
+	while (starts < TWQ_IO_BATCH && (fresh[starts] = twq_io_collect(pool, ring, &later)))
+		starts++;
+	may_sleep = !thread->lingers && twq_io_may_sleep(pool, ring);
+	quitting = ring->quitting;
+	twq_commit(pool, &later);
+
+	for (unsigned int i = 0; i < cancels; i++)
+		twq_turns_cancel(&thread->turns, backend, cancelled[i]->arg);
 	for (unsigned int i = 0; i < starts; i++) {
 		twq_io_rewind(fresh[i]->arg);
 		twq_turns_start(&thread->turns, backend, fresh[i]->arg);
 	}
 	if (quitting)
 		return false;
-	twq_io_advance_backend(thread, may_sleep, starts || recalls);
+	twq_io_advance_backend(thread, may_sleep, starts || cancels);
 	return true;
 }
 
-/* The thread that starts this one holds the pool's mutex until @opened, so the settings stand. */
 static void twq_io_main(struct twq_thread *self)
 {
 	struct twq_io_thread *thread = container_of(self, struct twq_io_thread, thread);
-	const struct twq_config *config = &thread->pool->config;
-	struct twq_frame frame = { .must_not_wait = true, .in_callback = true };
+	struct twq_config config;
+	struct twq_frame frame;
 
 	twq_thread_attach(self);
-	thread->is_threads_by_choice = config->io == TWQ_IO_THREADS;
+	twq_pool_config(thread->pool, &config);
 	thread->uring_error =
-		thread->is_threads_by_choice ?
+		thread->mode == TWQ_IO_THREADS ?
 			-EOPNOTSUPP :
-			twq_uring_open(&thread->backend, thread->doorbell, config->io_depth);
-	if (thread->uring_error && config->io == TWQ_IO_URING)
+			twq_uring_open(&thread->backend, thread->doorbell, config.io_depth);
+	if (thread->uring_error && thread->mode == TWQ_IO_URING)
 		thread->error = thread->uring_error;
 	else if (thread->uring_error)
 		thread->error = twq_epoll_open(&thread->backend, thread->doorbell);
 	sem_post(&thread->opened);
 	if (thread->error)
 		return;
-	twq_frame_push(&frame, thread->pool);
+	twq_frame_push(&frame, thread->pool, NULL, NULL);
+	frame.must_not_wait = true;
 	while (twq_io_turn(thread))
 		;
-	twq_context_pop(&frame.context);
+	twq_frame_pop(&frame);
 	thread->backend->close(thread->backend);
 }
 
@@ -151,7 +148,8 @@ static void twq_io_thread_free(struct twq_io_thread *thread)
 	twq_free(thread);
 }
 
-static int twq_io_thread_start(struct twq_pool *pool, struct twq_io_thread **result)
+static int twq_io_thread_start(struct twq_pool *pool, enum twq_io_mode mode,
+			       struct twq_io_thread **result)
 {
 	struct twq_io_thread *thread = twq_alloc(sizeof(*thread));
 	struct twq_thread_request request = {
@@ -166,6 +164,7 @@ static int twq_io_thread_start(struct twq_pool *pool, struct twq_io_thread **res
 	if (!thread)
 		return -ENOMEM;
 	thread->pool = pool;
+	thread->mode = mode;
 	sem_init(&thread->opened, 0, 0);
 	thread->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (thread->doorbell < 0) {
@@ -185,8 +184,8 @@ static int twq_io_thread_start(struct twq_pool *pool, struct twq_io_thread **res
 		return ret == -EAGAIN || ret == -EBUSY ? -ENOMEM : ret;
 	}
 	twq_lock_pool(pool);
-	twq_list_append(&pool->external.channels, &thread->channel.link);
-	twq_unlock_unchanged(pool);
+	twq_io_add_ring(pool, &thread->ring);
+	twq_unlock_pool(pool);
 	*result = thread;
 	return 0;
 }
@@ -195,26 +194,25 @@ static bool twq_io_thread_suits(const struct twq_io_thread *thread, enum twq_io_
 {
 	if (mode == TWQ_IO_THREADS)
 		return thread->uring_error;
-	return !thread->uring_error || (mode == TWQ_IO_AUTO && !thread->is_threads_by_choice);
+	return !thread->uring_error || (mode == TWQ_IO_AUTO && thread->mode != TWQ_IO_THREADS);
 }
 
-static int twq_io_start(struct twq_pool *pool)
+static int twq_io_start(struct twq_pool *pool, enum twq_io_mode mode, unsigned int wanted)
 {
-	unsigned int wanted = pool->config.io_rings;
 	struct twq_io_routes *routes =
 		twq_alloc(sizeof(*routes) + wanted * sizeof(struct twq_io_thread *));
-	void *old = pool->external.data;
+	void *old = twq_io_of(pool)->routes;
 
 	if (!routes)
 		return -ENOMEM;
-	twq_for_each(link, &pool->external.channels) {
-		struct twq_io_thread *thread = twq_io_thread_of(twq_channel_of_link(link));
+	twq_for_each(link, &twq_io_of(pool)->rings) {
+		struct twq_io_thread *thread = twq_io_thread_of(twq_io_ring_of_link(link));
 
-		if (routes->count < wanted && twq_io_thread_suits(thread, pool->config.io))
+		if (routes->count < wanted && twq_io_thread_suits(thread, mode))
 			routes->thread[routes->count++] = thread;
 	}
 	for (; routes->count < wanted; routes->count++) {
-		int ret = twq_io_thread_start(pool, &routes->thread[routes->count]);
+		int ret = twq_io_thread_start(pool, mode, &routes->thread[routes->count]);
 
 		if (ret) {
 			twq_free(routes);
@@ -222,17 +220,16 @@ static int twq_io_start(struct twq_pool *pool)
 		}
 	}
 	twq_lock_pool(pool);
-	pool->external.data = routes;
-	pool->external.started = true;
-	twq_unlock_unchanged(pool);
+	twq_io_of(pool)->routes = routes;
+	twq_unlock_pool(pool);
 	twq_free(old);
 	return 0;
 }
 
-/* Requests that share a descriptor's position keep to one ring, where they can take turns. */
-static struct twq_channel *twq_io_route(struct twq_pool *pool, const struct twq_task *task)
+/* Requests that share a descriptor's position keep to one ring, which keeps their order. */
+static struct twq_io_ring *twq_io_route(struct twq_pool *pool, const struct twq_task *task)
 {
-	struct twq_io_routes *routes = pool->external.data;
+	struct twq_io_routes *routes = twq_io_of(pool)->routes;
 	const struct twq_io *io = task->arg;
 	unsigned int choice = 0;
 
@@ -241,32 +238,30 @@ static struct twq_channel *twq_io_route(struct twq_pool *pool, const struct twq_
 	else if (routes->count > 1)
 		choice = (io->offset < 0 && io->fd >= 0 ? (unsigned int)io->fd : routes->next++) %
 			 routes->count;
-	return &routes->thread[choice]->channel;
+	return &routes->thread[choice]->ring;
 }
 
-static void twq_io_wake(struct twq_channel *channel)
+static void twq_io_wake(struct twq_io_ring *ring)
 {
-	eventfd_write(twq_io_thread_of(channel)->doorbell, 1);
+	eventfd_write(twq_io_thread_of(ring)->doorbell, 1);
 }
 
 static void twq_io_destroy(struct twq_pool *pool)
 {
-	for (struct twq_link *link = pool->external.channels.first; link;) {
-		struct twq_io_thread *thread = twq_io_thread_of(twq_channel_of_link(link));
+	struct twq_io_ring *ring;
+	struct twq_io_pool *io;
 
-		link = link->next;
-		twq_lock_pool(pool);
-		thread->quitting = true;
-		twq_list_remove(&pool->external.channels, &thread->channel.link);
-		twq_unlock_unchanged(pool);
-		twq_io_wake(&thread->channel);
+	while ((ring = twq_io_remove_ring(pool))) {
+		struct twq_io_thread *thread = twq_io_thread_of(ring);
+
+		twq_io_wake(ring);
 		twq_thread_join(&thread->thread);
-		while (twq_load_acquire(&thread->channel.ringers))
-			twq_sleep_briefly();
 		twq_io_thread_free(thread);
 	}
-	twq_free(pool->external.data);
-	pool->external.data = NULL;
+	io = twq_io_detach(pool);
+	if (io)
+		twq_free(io->routes);
+	twq_free(io);
 }
 
 static int twq_io_try_uring(struct twq_thread *thread __always_unused, void *arg __always_unused)
@@ -291,24 +286,21 @@ static int twq_io_probe(struct twq_pool *pool)
 	return ret == -EAGAIN ? -ENOMEM : ret;
 }
 
-const struct twq_engine twq_io_engine = {
-	.probe = twq_io_probe,
+const struct twq_io_engine twq_io_engine = {
 	.start = twq_io_start,
 	.route = twq_io_route,
 	.try_now = twq_io_try_cache,
 	.is_endless = twq_io_is_endless,
 	.wake = twq_io_wake,
-	.destroy = twq_io_destroy,
 };
 
 int twq_io_status(struct twq_pool *pool)
 {
+	int ret = twq_with_hold(pool, twq_io_start_rings);
 	const struct twq_io_routes *routes;
-	int ret;
 
 	twq_lock_pool(pool);
-	ret = twq_need_engine(pool);
-	routes = pool->external.data;
+	routes = twq_io_of(pool) ? twq_io_of(pool)->routes : NULL;
 	if (!ret && !routes)
 		ret = -ESHUTDOWN;
 	if (!ret && pool->config.io == TWQ_IO_THREADS)
@@ -321,18 +313,18 @@ int twq_io_status(struct twq_pool *pool)
 
 void twq_io_set_timeout(struct twq_io *io, int64_t timeout_ns)
 {
-	io->task.flags &= ~TWQ_HAS_TIMEOUT;
+	io->task.flags &= ~TWQ_IO_HAS_TIMEOUT;
 	io->task.deadline_ns = 0;
 	if (timeout_ns == TWQ_FOREVER)
 		return;
-	io->task.flags |= TWQ_HAS_TIMEOUT;
-	io->task.timeout_ns = timeout_ns;
-	twq_start_timeout(&io->task, 0);
+	io->task.flags |= TWQ_IO_HAS_TIMEOUT;
+	io->task.layer.io.timeout_ns = timeout_ns;
+	twq_io_start_timeout(&io->task, 0);
 }
 
 static bool twq_io_must_stop(const struct twq_io *io)
 {
-	return twq_external_must_stop(twq_current_pool(), &io->task);
+	return twq_io_must_give_up(twq_current_pool(), &io->task);
 }
 
 long twq_io_run_aside(void *arg)
@@ -340,16 +332,17 @@ long twq_io_run_aside(void *arg)
 	struct twq_io *io = arg;
 
 	twq_io_rewind(io);
-	return twq_external_result(&io->task, twq_io_run(io, twq_io_must_stop));
+	return twq_io_run(io, twq_io_must_stop);
 }
 
 int twq_pool_start_as_poller(struct twq_pool *pool)
 {
-	int ret;
+	int ret = twq_with_hold(pool, twq_start_timer_thread) ?:
+			  twq_with_hold(pool, twq_io_start_rings);
 
 	twq_lock_pool(pool);
-	pool->external.continues_in_engine = true;
-	ret = twq_need_timekeeper(pool) ?: twq_need_engine(pool);
+	if (!ret)
+		twq_io_of(pool)->calls_back_on_ring = true;
 	twq_unlock_pool(pool);
 	return ret;
 }

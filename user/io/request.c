@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <twq/core/base.h>
+#include <twq/core/io/task.h>
 
 #include "io/request.h"
 
@@ -28,9 +28,10 @@ static void prepare(struct twq_io *io, enum twq_operation operation, int fd, int
 	io->transferred = 0;
 	io->fifo = -1;
 	if (kind == TWQ_FD_FILE)
-		io->task.resource = TWQ_ENGINE;
+		twq_io_set_class(&io->task, TWQ_IO_LOCAL);
 	else
-		io->task.resource = twq_io_is_input(io) ? TWQ_PEER : TWQ_PEER_ROOM;
+		twq_io_set_class(&io->task,
+				 twq_io_is_input(io) ? TWQ_IO_FROM_PEER : TWQ_IO_TO_PEER);
 }
 
 /* An offset says that it is a file, which spares most requests a system call. */
@@ -151,7 +152,7 @@ void twq_io_prep_connect(struct twq_io *io, int fd, const struct sockaddr *addre
 void twq_io_prep_poll(struct twq_io *io, int fd, unsigned int events)
 {
 	prepare(io, TWQ_OP_POLL, fd, (unsigned short)events, TWQ_FD_SOCKET);
-	io->task.resource = TWQ_PEER;
+	twq_io_set_class(&io->task, TWQ_IO_FROM_PEER);
 }
 
 void twq_io_prep_custom(struct twq_io *io, twq_io_fill_fn fill, twq_fn fn, void *arg,
@@ -162,7 +163,7 @@ void twq_io_prep_custom(struct twq_io *io, twq_io_fill_fn fill, twq_fn fn, void 
 	io->on.custom.fn = fn;
 	io->on.custom.arg = arg;
 	if (flags & TWQ_IO_ENDLESS)
-		io->task.resource = TWQ_PEER;
+		twq_io_set_class(&io->task, TWQ_IO_FROM_PEER);
 	/* A submit refuses a task that has no function. */
 	if (!fill)
 		io->task.fn = NULL;
@@ -176,7 +177,7 @@ bool twq_io_is_endless(const struct twq_task *task)
 	if (io->operation == TWQ_OP_OPEN)
 		return !(io->flags & O_NONBLOCK) && twq_path_is_fifo(io->fd, io->on.file.path);
 	/* A read at offset 0 was taken for a file's, but a stream accepts one too. */
-	return task->resource == TWQ_PEER ||
+	return twq_io_class_of(task) == TWQ_IO_FROM_PEER ||
 	       (twq_io_is_input(io) && !io->offset && twq_fd_kind(io->fd, &unused) != TWQ_FD_FILE);
 }
 

@@ -10,9 +10,6 @@ from collections.abc import Callable, Iterator
 
 import gdb  # type: ignore[import]
 
-# As in core/pool.h; macros are not in the debug information.
-STATE_SHIFT = 28
-
 Lister = Callable[[gdb.Value], Iterator[str]]
 
 
@@ -33,13 +30,6 @@ def members(head: gdb.Value, struct: str, *path: str) -> Iterator[gdb.Value]:
         link = link["next"]
 
 
-def heap_nodes(node: gdb.Value) -> Iterator[gdb.Value]:
-    if node:
-        yield node
-        for side in 0, 1:
-            yield from heap_nodes(node["child"][side])
-
-
 def live_pools() -> Iterator[gdb.Value]:
     registry = gdb.lookup_static_symbol("twq_registry")
     if not registry:
@@ -47,7 +37,7 @@ def live_pools() -> Iterator[gdb.Value]:
     buckets = registry.value()["pools"]
     pools: list[gdb.Value] = []
     for bucket in range(buckets.type.range()[1] + 1):
-        pools += members(buckets[bucket], "twq_pool", "registry_link")
+        pools += members(buckets[bucket], "twq_pool", "life", "registry_link")
     yield from sorted(pools, key=name_of)
 
 
@@ -72,45 +62,42 @@ def describe_entry(entry: gdb.Value) -> str:
 
 def waiting(pool: gdb.Value) -> Iterator[str]:
     """List the tasks that wait, in turn, and then the timers, soonest first."""
-    ring, head = pool["ring"], int(pool["ring"]["head"])
+    ring = pool["queue"]["ring"]
+    head = int(ring["head"])
     for slot in range(head, head + (int(ring["tail"]) - head) % 2**32):
         entry = ring["storage"]["slots"][slot % int(ring["storage"]["size"])]
         if entry["fn"] or entry["arg"]:
             yield f"queued {describe_entry(entry)}"
-    for resource in range(pool["line"].type.range()[1] + 1):
-        line = pool["line"][resource]
-        for task in members(line["urgent"], "twq_task", "at", "link"):
+    for capacity in members(pool["queue"]["overflowing"], "twq_capacity", "link"):
+        for task in members(capacity["urgent"], "twq_task", "at", "link"):
             yield f"spilled {describe_task(task)}"
-        for ticket in members(line["tickets"], "twq_ticket", "link"):
-            place = "blocked" if ticket["parker"] else "spilled"
-            yield f"{place} {describe_entry(ticket['entry'])}"
-            for i in range(int(ticket["served"]), int(ticket["sharers"])):
-                yield f"{place} {describe_entry(ticket['sharer'][i])}"
-    agenda = pool["time"]["timers"]
-    timers = [container(node, "twq_task", "timer") for node in heap_nodes(agenda["heap"]["root"])]
-    timers += members(agenda["shelf"], "twq_task", "at", "link")
-    for task in sorted(timers, key=lambda timer: int(timer["timer"]["time"])):
+        for node in members(capacity["nodes"], "twq_overflow_node", "link"):
+            place = "blocked" if node["is_blocked"] else "spilled"
+            yield f"{place} {describe_entry(node['entry'])}"
+    delayed = pool["tasks"]["held"][gdb.lookup_type("enum twq_hold_kind")["TWQ_HOLD_TIME"].enumval]
+    timers = members(delayed, "twq_task", "at", "link")
+    for task in sorted(timers, key=lambda timer: int(timer["timer"]["node"]["time"])):
         yield f"timer {describe_task(task)}"
 
 
 def workers(pool: gdb.Value) -> Iterator[str]:
     """List the threads that are at work for a pool, with gdb's numbers, and what each runs."""
     numbers = {thread.ptid[1]: thread.num for thread in gdb.selected_inferior().threads()}
-    for frame in members(pool["frames"], "twq_frame", "link"):
-        who = f"worker={frame['worker']['number']}" if frame["worker"] else "guest"
-        thread = numbers.get(int(frame["thread_id"]), "?")
-        doing = f"running {describe_entry(frame['entry'])}" if frame["running"] else "idle"
+    for run in members(pool["tasks"]["runs"], "twq_run", "link"):
+        worker = run["frame"]["worker"]
+        who = f"worker={worker['number']}" if worker and worker["is_worker"] else "guest"
+        thread = numbers.get(int(worker["thread_id"]), "?") if worker else "?"
+        doing = f"running {describe_entry(run['entry'])}" if run["active"] else "idle"
         yield f"{who} thread={thread} {doing}"
 
 
 def summary(pool: gdb.Value) -> Iterator[str]:
     """List each pool's state and counts."""
-    state, count = divmod(int(pool["control"]), 1 << STATE_SHIFT)
-    state_name = str(gdb.Value(state).cast(gdb.lookup_type("enum twq_state")))
+    state_name = str(pool["life"]["state"].cast(gdb.lookup_type("enum twq_state")))
     yield (
-        f"{state_name.removeprefix('TWQ_').lower()} workers={count} active={pool['out']['busy']} "
-        f"waiting={sum(1 for _ in waiting(pool))} core={pool['config']['core']} "
-        f"max={pool['config']['max']} pool={int(pool):#x}"
+        f"{state_name.removeprefix('TWQ_').lower()} workers={pool['workers']['count']} "
+        f"active={pool['workers']['busy']} waiting={sum(1 for _ in waiting(pool))} "
+        f"core={pool['config']['core']} max={pool['config']['max']} pool={int(pool):#x}"
     )
 
 

@@ -31,8 +31,6 @@
 #define TWQ_MAX_INLINE_DEPTH 64
 #define TWQ_ALWAYS_TIME_TASKS false
 #define TWQ_HAS_ATOMIC_CONTEXT false
-#define TWQ_HAS_FREEZER false
-#define TWQ_SHELL_ENGINE (&twq_io_engine)
 
 #define twq_might_sleep() ((void)0)
 #define twq_trace(...) ((void)0)
@@ -51,7 +49,11 @@
 #define twq_cache_aligned __aligned(TWQ_CACHE_LINE)
 
 #define twq_lock_init(lock) ((lock)->word = 0)
+#define twq_mutex_init(lock) pthread_mutex_init(&(lock)->mutex, NULL)
+/* The simulator and lockdep check these. */
+#define twq_assert(condition) ((void)0)
 #define twq_assert_held(lock) ((void)(lock))
+#define twq_assert_mutex_held(lock) ((void)(lock))
 #define twq_load(p) __atomic_load_n(p, __ATOMIC_RELAXED)
 #define twq_store(p, v) __atomic_store_n(p, v, __ATOMIC_RELAXED)
 #define twq_load_acquire(p)                                                             \
@@ -64,11 +66,12 @@
 #define twq_store_release(p, v) \
 	__atomic_store_n((typeof(p))twq_note_release(p), v, __ATOMIC_RELEASE)
 
-/* In engine.h. */
-extern const struct twq_engine twq_io_engine;
-
 struct twq_lock {
 	unsigned int word;
+};
+
+struct twq_mutex {
+	pthread_mutex_t mutex;
 };
 
 struct twq_parker {
@@ -121,6 +124,25 @@ static inline unsigned int twq_atomic_cas(unsigned int *word, unsigned int old, 
 	return old;
 }
 
+static inline unsigned long twq_atomic_cas_long(unsigned long *word, unsigned long old,
+						unsigned long value)
+{
+	twq_note_release(word);
+	__atomic_compare_exchange_n(word, &old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+	twq_note_acquire(word);
+	return old;
+}
+
+static inline void twq_mutex_lock(struct twq_mutex *mutex)
+{
+	pthread_mutex_lock(&mutex->mutex);
+}
+
+static inline void twq_mutex_unlock(struct twq_mutex *mutex)
+{
+	pthread_mutex_unlock(&mutex->mutex);
+}
+
 static inline bool twq_signal_pending(void)
 {
 	return false;
@@ -141,7 +163,8 @@ static inline void twq_thread_check_cpus(struct twq_thread *thread __always_unus
 }
 
 /* Every caller here can sleep, so nothing is ever deferred. */
-static inline void twq_defer(struct twq_deferral *deferral __always_unused)
+static inline void twq_defer(struct twq_deferral *deferral __always_unused,
+			     int64_t delay __always_unused)
 {
 }
 
@@ -184,11 +207,6 @@ static inline void twq_prefetch_write(const void *address)
 #else
 	__builtin_prefetch(address, 1);
 #endif
-}
-
-static inline void twq_yield(void)
-{
-	sched_yield();
 }
 
 static inline void twq_between_tasks(void)
@@ -300,15 +318,6 @@ static inline void twq_fd_close(int fd)
 static inline void twq_log(const char *pool, const char *line)
 {
 	fprintf(stderr, "twq: %s: %s\n", pool, line);
-}
-
-static inline void *twq_publish(struct twq_pool *pool __always_unused)
-{
-	return NULL;
-}
-
-static inline void twq_unpublish(void *publication __always_unused)
-{
 }
 
 static inline void twq_fifo_init(struct twq_fifo *fifo, struct twq_entry *slots, unsigned int size)

@@ -39,7 +39,6 @@ extern "C" {
 #define TWQ_RAN_IN_CALLER 1
 #define TWQ_DISCARDED 2
 
-struct twq_channel;
 struct twq_group;
 struct twq_pool;
 struct twq_pools;

@@ -23,7 +23,10 @@ struct twq_group {
 	int fd;
 	bool cancelled;
 	const void *invoker;
-	uint64_t reserved[2];
+	union {
+		struct twq_observer observer;
+		uint64_t size[2];
+	};
 };
 
 /**

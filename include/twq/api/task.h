@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-/* These three are private: they let a pool keep track of tasks without allocating. */
+/* These are private: they let a pool keep track of tasks without allocating. */
 struct twq_link {
 	struct twq_link *next, *prev;
 };
@@ -20,9 +20,45 @@ struct twq_list {
 };
 
 struct twq_heap_node {
-	struct twq_heap_node *parent, *child[2];
+	struct twq_heap_node *parent;
+	union {
+		struct twq_heap_node *child[2];
+		struct twq_link link;
+	};
 	int64_t time;
 	uint64_t order;
+};
+
+struct twq_deferred;
+struct twq_holder;
+struct twq_observer_ops;
+struct twq_overflow_node;
+struct twq_run;
+struct twq_task_type;
+
+struct twq_timer {
+	struct twq_heap_node node;
+	void (*fire)(struct twq_pool *pool, struct twq_timer *timer, struct twq_deferred *later);
+};
+
+struct twq_observer {
+	struct twq_observer *next;
+	const struct twq_observer_ops *ops;
+};
+
+/* What layers keep in a task. An I/O timeout outlasts a delay, and any other holder's link. */
+union twq_task_layer {
+	struct twq_link link;
+	struct {
+		int64_t due_ns;
+		uint64_t missed;
+		int64_t period_ns;
+	} timing;
+	struct {
+		struct twq_link link;
+		int64_t timeout_ns;
+	} io;
+	uint64_t size[sizeof(void *) == 8 ? 3 : 4];
 };
 
 /**
@@ -44,31 +80,32 @@ struct twq_task {
 	twq_done_fn done;
 	int64_t deadline_ns;
 	/* private: */
-	struct twq_pool *pool;
+	unsigned long word;
 	long result;
-	unsigned int word;
+	struct twq_observer *observers;
+	const struct twq_task_type *type;
 	unsigned char place;
 	unsigned char outcome;
 	unsigned char traits;
 	bool stop;
+	unsigned char flags;
+	unsigned char callback_bucket;
+	unsigned short bars;
+	unsigned int incarnation;
+	union {
+		unsigned int arrival;
+		unsigned int stage;
+	};
 	union {
 		unsigned int slot;
-		void *holder;
+		struct twq_run *run;
+		struct twq_overflow_node *node;
 		struct twq_link link;
 	} at;
-	struct twq_group *group;
-	unsigned char resource;
-	unsigned int flags;
+	struct twq_holder *holder;
 	struct twq_link member;
-	struct twq_heap_node timer;
-	int64_t due_ns;
-	union {
-		int64_t period_ns, timeout_ns;
-	};
-	uint64_t missed;
-	struct twq_channel *channel;
-	uint64_t callback_buckets;
-	unsigned int incarnation, arrival;
+	struct twq_timer timer;
+	union twq_task_layer layer;
 };
 
 /**

@@ -1,24 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The two words that stand for a piece of work inside a pool. */
+/* The types that a port needs before it can include <twq/core/port.h>. */
 #ifndef TWQ_CORE_BASE_H
 #define TWQ_CORE_BASE_H
 
 #include <twq/twq.h>
 
-/* What a task needs in order to start: the value of task->resource. */
-enum twq_resource {
-	TWQ_WORKERS, /* a worker, or a place in the ring */
-	TWQ_ENGINE, /* a share of io-depth */
-	TWQ_PEER, /* of a second io-depth, for what waits to hear from a peer */
-	TWQ_PEER_ROOM, /* of a third, for what waits for a peer to take something */
-	TWQ_RESOURCES,
-};
+/* In task->flags, whose other bits belong to layers: no policy may run it ahead of earlier ones. */
+#define TWQ_IN_ORDER (1U << 7)
 
-/* In task->flags, above those of twq_schedule_periodic(). */
-#define TWQ_HAS_CALLED_BACK (1U << 28) /* task->incarnation and task->callback_buckets are set */
-#define TWQ_IN_ORDER (1U << 29) /* no policy may run it ahead of those before it */
-#define TWQ_HAS_TIMEOUT (1U << 30) /* each submit sets its deadline from task->timeout_ns */
-#define TWQ_WAS_SCHEDULED (1U << 31) /* task->missed is set */
+struct twq_thread_defaults;
 
 /* How far the system is into a suspend. */
 enum twq_freezing {

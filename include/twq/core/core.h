@@ -1,17 +1,81 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The executor. A shell includes its port and then this file, in one
- * translation unit, and so defines everything that <twq/twq.h> declares.
+ * The executor. A shell includes its port and then this file, in one translation unit, and so
+ * defines everything that <twq/twq.h> declares.
+ *
+ * This is also the order in which to read the core. A header includes only those that stand above
+ * it here, and the centre names nothing of the layers.
  */
 #ifndef TWQ_CORE_CORE_H
 #define TWQ_CORE_CORE_H
 
-#include <twq/core/external.h>
+/* What a shell gives the core. */
+#include <twq/core/base.h>
+#include <twq/core/port.h>
+
+/* The centre. These know nothing of pools. */
+#include <twq/core/lib/list.h>
+#include <twq/core/lib/time.h>
+#include <twq/core/lib/heap.h>
+#include <twq/core/lib/text.h>
+#include <twq/core/lib/spin.h>
+#include <twq/core/lib/wait_table.h>
+#include <twq/core/config/rules.h>
+#include <twq/core/config/value.h>
+#include <twq/core/config/settings.h>
+#include <twq/core/queue/ring.h>
+#include <twq/core/queue/overflow.h>
+
+/* The data. */
+#include <twq/core/task/types.h>
+#include <twq/core/worker/types.h>
+#include <twq/core/submit/types.h>
+#include <twq/core/pool/types.h>
+
+/* What can be done under the locks. */
+#include <twq/core/pool/state.h>
+#include <twq/core/pool/log.h>
+#include <twq/core/pool/timer.h>
+#include <twq/core/pool/registry.h>
+#include <twq/core/task/state.h>
+#include <twq/core/task/frame.h>
+#include <twq/core/task/sleep.h>
+#include <twq/core/submit/count.h>
+#include <twq/core/queue/queue.h>
+#include <twq/core/queue/size.h>
+#include <twq/core/worker/count.h>
+#include <twq/core/submit/admission.h>
+#include <twq/core/task/complete.h>
+#include <twq/core/task/holder.h>
+#include <twq/core/task/again.h>
+#include <twq/core/task/deadlock.h>
+#include <twq/core/worker/start.h>
+
+/* Unlocking, and the calls and threads that lock. */
+#include <twq/core/pool/commit.h>
+#include <twq/core/task/run.h>
+#include <twq/core/task/wait.h>
+#include <twq/core/task/cancel.h>
+#include <twq/core/pool/stats.h>
+#include <twq/core/pool/shutdown.h>
+#include <twq/core/pool/timer_thread.h>
+#include <twq/core/worker/placement.h>
+#include <twq/core/worker/contention.h>
+#include <twq/core/worker/idle.h>
+#include <twq/core/worker/loop.h>
+#include <twq/core/worker/thread.h>
+#include <twq/core/submit/request.h>
+#include <twq/core/submit/policy.h>
+#include <twq/core/submit/submit.h>
+#include <twq/core/pool/configure.h>
+#include <twq/core/pool/lifecycle.h>
+
+/* The layers. A shell that has I/O tasks includes <twq/core/io/io.h> as well. */
+#include <twq/core/timer/schedule.h>
+#include <twq/core/group/group.h>
 #include <twq/core/group/invoke.h>
-#include <twq/core/format/stats.h>
-#include <twq/core/schedule.h>
 #include <twq/core/poolfile/pools.h>
-#include <twq/core/thread.h>
+#include <twq/core/format/stats.h>
 
 /* Programs allocate these, so their sizes are part of the ABI. */
 _Static_assert(sizeof(void *) != 8 || sizeof(struct twq_task) == 192, "struct twq_task");

@@ -7,13 +7,12 @@
  * str*() functions and vsnprintf(); defines the types and macros named here; includes this file;
  * and then defines the functions that it declares.
  *
- * Types: struct twq_lock, twq_parker, twq_wakeup, twq_thread, twq_thread_defaults,
+ * Types: struct twq_lock, twq_mutex, twq_parker, twq_wakeup, twq_thread, twq_thread_defaults,
  * twq_context, twq_deferral and twq_fifo.
  *
  * Macros:
  *   TWQ_MAX_WORKERS, TWQ_MAX_QUEUE	the shell's limits
  *   TWQ_HAS_ATOMIC_CONTEXT		whether some callers cannot sleep
- *   TWQ_HAS_FREEZER			whether the system can be suspended
  *   twq_might_sleep()			asserts that this one can
  *   twq_trace(event, pool, ...)	a tracepoint
  *   TWQ_MAX_STACK_KIB			0 if stacks have one size
@@ -23,20 +22,15 @@
  *   twq_on_unwind(handler)		on a variable: call handler(&it) if the thread is
  *					ended, and at will when it goes out of scope
  *   twq_cache_aligned			starts a member on a cache line of its own
- *   twq_lock_init(lock)		a macro, so that each use is a lockdep class
- *   twq_assert_held(lock)
+ *   twq_lock_init(lock), twq_mutex_init(mutex)	macros, so that each use is a lockdep class
+ *   twq_assert(condition), twq_assert_held(lock), twq_assert_mutex_held(mutex)
  *   twq_load(p), twq_store(p, v)	untorn, unordered
  *   twq_load_acquire(p), twq_store_release(p, v)
- *   TWQ_SHELL_ENGINE			optional: points to a struct twq_engine
  */
 #ifndef TWQ_CORE_PORT_H
 #define TWQ_CORE_PORT_H
 
 #include <twq/core/base.h>
-
-#ifndef TWQ_SHELL_ENGINE
-#define TWQ_SHELL_ENGINE NULL
-#endif
 
 /* Whether a signal cuts a wait short. In userspace none ever does. */
 enum twq_signals {
@@ -48,10 +42,15 @@ enum twq_signals {
 static inline void twq_lock(struct twq_lock *lock);
 static inline void twq_unlock(struct twq_lock *lock);
 
+static inline void twq_mutex_lock(struct twq_mutex *mutex);
+static inline void twq_mutex_unlock(struct twq_mutex *mutex);
+
 /* Fully ordered; each returns the value that it found. */
 static inline unsigned int twq_atomic_add(unsigned int *word, int delta);
 static inline unsigned int twq_atomic_swap(unsigned int *word, unsigned int value);
 static inline unsigned int twq_atomic_cas(unsigned int *word, unsigned int old, unsigned int value);
+static inline unsigned long twq_atomic_cas_long(unsigned long *word, unsigned long old,
+						unsigned long value);
 
 /*
  * A parker belongs to the thread that initialised it and remembers one unpark.
@@ -86,8 +85,8 @@ bool twq_stack_is_low(void);
 /* Calls @fn so that an exception that leaves it ends the program, whoever might catch it. */
 long twq_call_guarded(twq_fn fn, void *arg);
 
-/* Has twq_run_deferred() called soon on a thread that can sleep. The caller need not be able to. */
-static inline void twq_defer(struct twq_deferral *deferral);
+/* Has twq_run_deferred() called after @delay on a thread that can sleep. The caller cannot. */
+static inline void twq_defer(struct twq_deferral *deferral, int64_t delay);
 static inline void twq_run_deferred(struct twq_deferral *deferral);
 
 /* A stack of contexts for each thread, twq's own or not. */
@@ -98,7 +97,6 @@ static inline struct twq_context *twq_context_top(void);
 static inline void twq_cpu_relax(void);
 /* A hint; @address may be anything. */
 static inline void twq_prefetch_write(const void *address);
-static inline void twq_yield(void);
 static inline void twq_between_tasks(void);
 static inline bool twq_has_other_cpus(void);
 static inline unsigned int twq_usable_cpus(void);
@@ -108,7 +106,7 @@ static inline int64_t twq_now(void);
 static inline int64_t twq_coarse_now(void);
 static inline uint64_t twq_divide(uint64_t dividend, uint64_t divisor);
 
-/* Zeroed and aligned for twq_cache_aligned. May sleep. */
+/* Zeroed, and aligned to 32 bytes and for twq_cache_aligned. May sleep. */
 static inline void *twq_alloc(size_t size);
 static inline void twq_free(void *memory);
 
@@ -124,9 +122,14 @@ static inline void twq_name_function(char *name, size_t size, twq_fn fn);
 static inline void twq_fd_set_readable(int fd, bool readable);
 static inline void twq_fd_close(int fd);
 
-/* Lets the shell show a pool to operators; unpublish waits until none is looking. */
-static inline void *twq_publish(struct twq_pool *pool);
-static inline void twq_unpublish(void *publication);
+/*
+ * The shell's part in a pool's life. It may refuse settings that it cannot honour. It is told when
+ * the pool has a name, and when it has terminated, and may keep what it likes in pool->shell.
+ */
+static int twq_shell_check(struct twq_pool *pool, const struct twq_config *config,
+			   struct twq_error *error);
+static void twq_shell_add(struct twq_pool *pool);
+static void twq_shell_remove(struct twq_pool *pool);
 
 /*
  * A FIFO in an array of a power of two of entries. The core counts puts and gets from

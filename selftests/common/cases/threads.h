@@ -238,6 +238,44 @@ static void a_set_takes_what_its_own_tasks_hand_on_and_still_ends(struct rig *ri
 	}
 }
 
+static long schedule_late(void *arg)
+{
+	struct rig *rig = ((struct probe *)arg)->rig;
+	struct twq_pool *target = twq_pools_find(rig->pools, "a");
+
+	while (twq_pool_state(target) == TWQ_RUNNING)
+		pause_us(50);
+	rig->probe[0].seen = twq_schedule_periodic(target, task(rig, 1), 0, TWQ_MSEC, 0);
+	return twq_schedule(target, task(rig, 2), HOUR);
+}
+
+static void a_set_that_is_being_destroyed_takes_no_timer(struct rig *rig)
+{
+	CHECK_EQ(twq_pools_create(&rig->config, &rig->pools), 0);
+	CHECK_EQ(twq_pools_load(rig->pools, "[a] [b]", NULL), 0);
+	twq_task_init(task(rig, 0), schedule_late, &rig->probe[0]);
+	CHECK_EQ(twq_submit(twq_pools_find(rig->pools, "b"), task(rig, 0)), 0);
+	CHECK_EQ(twq_pools_destroy(rig->pools), 0);
+	rig->pools = NULL;
+	CHECK_EQ(twq_task_result(task(rig, 0)), -ESHUTDOWN);
+	CHECK_EQ(rig->probe[0].seen, -ESHUTDOWN);
+}
+
+static void an_ordered_pool_keeps_its_order_through_a_lack_of_threads(struct rig *rig)
+{
+	scratch(rig, sizeof(struct twq_stats));
+	rig->config = twq_config_single();
+	rig->config.hooks =
+		(struct twq_hooks){ rig, .start_thread = start_no_worker_yet, .log = keep_log };
+	make_pool(rig, "name=lack");
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), 0), 0);
+	WAIT_FOR(atomic_read(&rig->count[2]) > 3);
+	atomic_set(&rig->count[1], 1);
+	CHECK_EQ(submit(rig, 1), 0);
+	await_task(rig, 1);
+	CHECK_EQ(rig->probe[0].turn, 1);
+}
+
 /* clang-format off */
 #define THREADS_CASES(CASE) \
 	CASE(workers_follow_their_settings) \
@@ -248,5 +286,7 @@ static void a_set_takes_what_its_own_tasks_hand_on_and_still_ends(struct rig *ri
 	CASE(a_timer_outlasts_a_lack_of_threads) \
 	CASE(a_thread_that_fails_to_start_is_never_counted) \
 	CASE(a_failed_create_calls_no_hook) \
-	CASE(a_set_takes_what_its_own_tasks_hand_on_and_still_ends)
+	CASE(a_set_takes_what_its_own_tasks_hand_on_and_still_ends) \
+	CASE(a_set_that_is_being_destroyed_takes_no_timer) \
+	CASE(an_ordered_pool_keeps_its_order_through_a_lack_of_threads)
 /* clang-format on */

@@ -78,11 +78,13 @@ static void timers_fire_in_due_order_whatever_was_cancelled(struct rig *rig)
 static void distant_timers_among_many_keep_their_order(struct rig *rig)
 {
 	make_pool(rig, "core=1 max=1");
+	/* What is two seconds after the first timer waits unsorted. */
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), 100 * TWQ_MSEC), 0);
 	for (int i = 20; i < PROBES; i++)
-		CHECK_EQ(twq_schedule(rig->pool, task(rig, i), 3600 * TWQ_SEC), 0);
-	for (int i = 0; i < 20; i++) {
-		CHECK_EQ(twq_schedule(rig->pool, task(rig, i), 3600 * TWQ_SEC), 0);
-		CHECK_EQ(twq_task_reschedule(task(rig, i), TWQ_SEC + 100 * TWQ_MSEC), 0);
+		CHECK_EQ(twq_schedule(rig->pool, task(rig, i), HOUR), 0);
+	for (int i = 1; i < 20; i++) {
+		CHECK_EQ(twq_schedule(rig->pool, task(rig, i), HOUR), 0);
+		CHECK_EQ(twq_task_reschedule(task(rig, i), 2101 * TWQ_MSEC), 0);
 	}
 	CHECK_EQ(twq_task_cancel(task(rig, PROBES - 1)), 0);
 	CHECK(twq_task_delay(task(rig, PROBES - 2)) > 3000 * TWQ_SEC);
@@ -183,7 +185,7 @@ static void missed_ticks_are_counted_and_not_replayed(struct rig *rig)
 	CHECK(missed >= 100 && before + (int64_t)missed * period <= twq_clock());
 	CHECK_EQ(stats(rig)->missed_ticks, missed);
 	/* The one private field that any case reads: the phase cannot be seen through a busy clock. */
-	next = task(rig, 0)->due_ns - (int64_t)missed * period;
+	next = task(rig, 0)->layer.timing.due_ns - (int64_t)missed * period;
 	CHECK_BETWEEN(next, before, after);
 	CHECK_EQ(twq_task_cancel(task(rig, 0)), -EBUSY);
 	finish(rig, 0);
@@ -387,6 +389,105 @@ static void every_refusal_makes_a_task_new(struct rig *rig)
 	}
 }
 
+static void the_only_worker_runs_the_timer_that_it_waits_for(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1");
+	CHECK_EQ(submit_as(rig, 0, wait_for_a_timer), 0);
+	CHECK_EQ(await_result(rig, 0), 0);
+	CHECK_EQ(runs(rig, 1), 1);
+}
+
+/* Far more often than a stack could take, if each call were inside the last. */
+static void retry_although_overdue(struct twq_task *task)
+{
+	struct probe *probe = container_of(task, struct probe, task);
+
+	if (atomic_inc_return(&probe->dones) >= rounds(100000, 300))
+		return;
+	if (probe->seen)
+		twq_schedule(probe->rig->pool, task, HOUR);
+	else
+		twq_submit(probe->rig->pool, task);
+}
+
+static void a_callback_can_retry_an_overdue_task_for_ever(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1");
+	for (int i = 0; i < 2; i++) {
+		rig->probe[i].seen = i;
+		task(rig, i)->done = retry_although_overdue;
+		task(rig, i)->deadline_ns = twq_clock() - 1;
+		CHECK_EQ(submit(rig, i), 0);
+		WAIT_FOR(atomic_read(&rig->probe[i].dones) == rounds(100000, 300));
+		CHECK_EQ(runs(rig, i), 0);
+	}
+}
+
+static void hold_the_callback(struct twq_task *task)
+{
+	struct probe *probe = container_of(task, struct probe, task);
+
+	atomic_inc(&probe->dones);
+	wait_for_completion(&probe->gate);
+}
+
+static long helper_destroys_the_pool(struct rig *rig, int index __always_unused)
+{
+	return twq_pool_destroy(rig->other_pool);
+}
+
+static void a_timer_cannot_be_put_off_during_a_destroy(struct rig *rig)
+{
+	int ret;
+
+	make_pool(rig, "");
+	task(rig, 0)->done = hold_the_callback;
+	task(rig, 0)->deadline_ns = twq_clock() + TWQ_MSEC;
+	CHECK_EQ(schedule_probe(rig, 0, HOUR), 0);
+	/* The timer thread is now held, so the next timer stays due. */
+	WAIT_FOR(atomic_read(&rig->probe[0].dones));
+	CHECK_EQ(schedule_probe(rig, 1, 0), 0);
+	rig->other_pool = rig->pool;
+	rig->pool = NULL;
+	start_helper(rig, 0, helper_destroys_the_pool);
+	WAIT_FOR(twq_pool_state(rig->other_pool) != TWQ_RUNNING);
+	ret = twq_task_reschedule(task(rig, 1), HOUR);
+	open_gate(rig, 0);
+	twq_task_cancel(task(rig, 1));
+	CHECK_EQ(join_helper(rig, 0), 0);
+	rig->other_pool = NULL;
+	CHECK_EQ(ret, -EBUSY);
+}
+
+static void wait_for_another_task(struct twq_task *ended)
+{
+	struct rig *rig = container_of(ended, struct probe, task)->rig;
+
+	while (!runs(rig, 1))
+		pause_us(50);
+	rig->probe[0].seen = submit(rig, 2) ?: twq_task_wait(task(rig, 2), TWQ_FOREVER);
+}
+
+static long cancel_the_first(void *arg)
+{
+	struct rig *rig = ((struct probe *)arg)->rig;
+
+	probe_run(arg);
+	return twq_task_cancel_sync(task(rig, 0));
+}
+
+static void a_pool_grows_for_a_callback_that_a_cancel_waits_for(struct rig *rig)
+{
+	make_pool(rig, "core=2 max=3 queue=8 growth=queue-first");
+	task(rig, 0)->done = wait_for_another_task;
+	CHECK_EQ(submit(rig, 0), 0);
+	WAIT_FOR(runs(rig, 0));
+	CHECK_EQ(submit_as(rig, 1, cancel_the_first), 0);
+	CHECK_EQ(await_result(rig, 1), 0);
+	CHECK_EQ(rig->probe[0].seen, 0);
+	CHECK_EQ(runs(rig, 2), 1);
+}
+
 /* clang-format off */
 #define TIMERS_CASES(CASE) \
 	CASE(a_pool_without_workers_runs_a_timer_on_time) \
@@ -408,5 +509,9 @@ static void every_refusal_makes_a_task_new(struct rig *rig)
 	CASE(late_periodic_tasks_starve_no_submitter) \
 	CASE(a_shutdown_cancels_periodic_tasks_that_are_due) \
 	CASE(an_ordered_pool_runs_kicks_in_their_order) \
-	CASE(every_refusal_makes_a_task_new)
+	CASE(every_refusal_makes_a_task_new) \
+	CASE(the_only_worker_runs_the_timer_that_it_waits_for) \
+	CASE(a_callback_can_retry_an_overdue_task_for_ever) \
+	CASE(a_timer_cannot_be_put_off_during_a_destroy) \
+	CASE(a_pool_grows_for_a_callback_that_a_cancel_waits_for)
 /* clang-format on */

@@ -84,10 +84,9 @@ static void keeping_time(struct rig *rig)
 	task = next_task(rig, probe_run);
 	task->deadline_ns = twq_clock() + PATIENCE;
 	record(rig, twq_submit(rig->pool, task));
+	/* These stay pending for as long as no worker can be started, so nothing waits for them. */
 	record(rig, twq_schedule(rig->pool, next_task(rig, probe_run), 0));
-	await_ledger(rig);
 	record(rig, twq_schedule(rig->pool, next_task(rig, probe_run), 200 * TWQ_USEC));
-	await_ledger(rig);
 	record(rig, twq_kick(rig->pool, next_task(rig, probe_run)));
 	WENT_WELL(twq_signal_prepare(rig->pool));
 }

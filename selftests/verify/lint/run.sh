@@ -66,19 +66,23 @@ sparse() {
 	! grep -E "(lint/module|$PWD/(include|selftests))/.*(warning|error)" <<<"$said"
 }
 
-# It reads the objects that sparse's build has left.
-module_has_no_circle() {
+quietly() {
 	local said
 
-	said=$(selftests/verify/lint/circles_test.sh 2>&1) || {
+	said=$("$@" 2>&1) || {
 		echo "$said"
 		return 1
 	}
-	selftests/verify/lint/circles.sh "$build/module/kernel"
 }
 
-core_knows_no_shell() {
-	! grep -nE '__KERNEL__|#include *("|<[^t])' include/twq/core/*.h
+# It reads the objects that sparse's build has left.
+module_has_no_circle() {
+	quietly selftests/verify/lint/circles_test.sh &&
+		selftests/verify/lint/circles.sh "$build/module/kernel"
+}
+
+core_has_its_shape() {
+	quietly selftests/verify/lint/core_test.sh && selftests/verify/lint/core.sh include/twq/core
 }
 
 lint clang-format formatting
@@ -89,7 +93,7 @@ lint 'compiler warnings' warnings
 lint clang-tidy tidy
 lint sparse sparse
 lint 'the module has no circle' module_has_no_circle
-lint 'the core knows no shell' core_knows_no_shell
+lint 'the core has its shape' core_has_its_shape
 [ ${#failed[@]} = 0 ] || {
 	printf 'lint failed: %s\n' "${failed[@]}"
 	exit 1

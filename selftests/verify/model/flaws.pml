@@ -11,13 +11,13 @@
 #define PARK_IS_RELAXED 5 /* parker reordering */
 #define UNPARK_IS_RELAXED 6 /* parker reordering */
 #define THE_WORD_IS_LOADED_RELAXED 7 /* wait reordering */
-#define THE_WAITER_ASKS_OUTSIDE_THE_LOCK 8 /* wait logic */
+#define THE_WAITER_ASKS_BEFORE_IT_JOINS 8 /* wait logic */
 #define THE_END_IS_A_LOAD_AND_A_STORE 9 /* wait logic */
 #define THE_END_IS_RELAXED 10 /* wait reordering */
-#define THE_LAST_SEARCHER_DOES_NOT_LOOK_AGAIN 11 /* staff logic */
-#define THE_LAST_SEARCHER_LOOKS_BEFORE_IT_LOCKS 12 /* staff reordering */
-#define A_WORKER_LOOKS_BEFORE_IT_LOCKS_TO_SLEEP 13 /* staff logic */
-#define UNLOCKING_THE_POOL_SUMMONS_NOBODY 14 /* staff logic */
+#define THE_LAST_SPINNER_DOES_NOT_LOOK_AGAIN 11 /* idle logic */
+#define THE_LAST_SPINNER_LOOKS_BEFORE_IT_LOCKS 12 /* idle reordering */
+#define A_WORKER_LOOKS_BEFORE_IT_LOCKS_TO_SLEEP 13 /* idle logic */
+#define UNLOCKING_THE_POOL_WAKES_NOBODY 14 /* idle logic */
 
 /* They come from the environment, so that a model is compiled once. */
 hidden byte flaw, reorders;

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # Models of the sleep and wake protocols, for the Spin model checker.
 
-MODELS := $(addprefix $(BUILD)/model/,lock parker wait staff)
+MODELS := $(addprefix $(BUILD)/model/,lock parker wait idle)
 
 .PHONY: models check-model
 
-# Spin writes its verifier into the current folder. MODEL_FLAGS=-DTASKS=3 widens staff.pml.
+# Spin writes its verifier into the current folder. MODEL_FLAGS=-DTASKS=3 widens idle.pml.
 $(MODELS): $(BUILD)/model/%: selftests/verify/model/%.pml \
 		$(addprefix selftests/verify/model/,memory.pml futex.pml flaws.pml) | needs-model
 	$(call say,SPIN) mkdir -p $@.source && cd $@.source && \

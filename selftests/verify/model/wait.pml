@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * Waiting for a task, as core/wait.h and core/future.h do it. Two threads wait, with
- * or without a timeout, while a third ends the task. None is left asleep, one that
+ * Waiting for a task, as core/task/sleep.h and core/lib/wait_table.h do it. Two threads
+ * wait, with or without a timeout, while a third ends the task. None is left asleep, one that
  * finds the task ended sees its result, and no parker is touched once it is gone.
  */
 
@@ -47,24 +47,23 @@ active [WAITERS] proctype waiter()
 	byte seen, word;
 	bool timed_out;
 
-	lock(BUCKET);
 	do
 	:: if
-		:: flaw == THE_WAITER_ASKS_OUTSIDE_THE_LOCK ->
-			unlock(BUCKET);
-			flag_waiter();
-			lock(BUCKET)
-		:: else -> flag_waiter()
-		fi;
-		if
-		:: word == ENDED || timed_out -> break
+		:: flaw == THE_WAITER_ASKS_BEFORE_IT_JOINS -> flag_waiter()
 		:: else
 		fi;
+		lock(BUCKET);
 		store(WAITING(_pid), 1, RELAXED);
 		listed[_pid] = true;
 		unlock(BUCKET);
+		if
+		:: flaw == THE_WAITER_ASKS_BEFORE_IT_JOINS
+		:: else -> flag_waiter()
+		fi;
 		do
-		:: load(seen, WAITING(_pid), ACQUIRE);
+		:: word == ENDED -> break
+		:: else ->
+			load(seen, WAITING(_pid), ACQUIRE);
 			if
 			:: !seen -> break
 			:: seen -> timed_out = true; break
@@ -74,9 +73,17 @@ active [WAITERS] proctype waiter()
 		lock(BUCKET);
 		load(seen, WAITING(_pid), RELAXED);
 		assert(seen == listed[_pid]);
-		listed[_pid] = false
+		listed[_pid] = false;
+		unlock(BUCKET);
+		if
+		:: word != ENDED -> flag_waiter()
+		:: else
+		fi;
+		if
+		:: word == ENDED || timed_out -> break
+		:: else
+		fi
 	od;
-	unlock(BUCKET);
 	load(seen, RESULT, RELAXED);
 	assert(word != ENDED || seen);
 	finished[_pid] = true

@@ -1,255 +1,315 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * Groups. The pool's out-lock covers a group's lists, and group->in_use counts the
- * members that are pending or in their callbacks. A group references its pool.
+ * A group observes its members. The pool's out-lock covers its lists, and group->in_use counts the
+ * members that are pending or in their callbacks. A group has a reference to its pool.
  */
 #ifndef TWQ_CORE_GROUP_GROUP_H
 #define TWQ_CORE_GROUP_GROUP_H
 
-#include <twq/core/cancel.h>
-#include <twq/core/submit.h>
+#include <twq/core/submit/submit.h>
+#include <twq/core/task/cancel.h>
 
-#define TWQ_FEW_MEMBERS 100
-#define TWQ_GROUP_SPINS 12
+static inline struct twq_task *twq_task_of_member(struct twq_link *link)
+{
+	return container_of(link, struct twq_task, member);
+}
+
+static void twq_member_ending(struct twq_observer *observer, struct twq_task *task,
+			      enum twq_task_status state, long result __always_unused,
+			      struct twq_deferred *later)
+{
+	struct twq_group *group = container_of(observer, struct twq_group, observer);
+
+	twq_list_remove(&group->members, &task->member);
+	if (!(group->flags & TWQ_COLLECT) || task->done || state == TWQ_TASK_NEW)
+		return;
+	/* While it has an observer, nobody can submit it again. */
+	twq_store(&task->observers, observer);
+	twq_list_append(&group->ended, &task->member);
+	if (group->ended.length > 1)
+		return;
+	if (group->fd >= 0)
+		twq_fd_set_readable(group->fd, true);
+	twq_wake_waiters(group, &later->wakeups);
+}
+
+/* The store is the last touch of the group, which its owner may free at once. */
+static void twq_member_ended(struct twq_observer *observer, struct twq_deferred *later)
+{
+	struct twq_group *group = container_of(observer, struct twq_group, observer);
+	unsigned int in_use = group->in_use - 1;
+
+	/* Pairs with twq_group_is_in_use(). */
+	twq_store_release(&group->in_use, in_use);
+	if (!in_use)
+		twq_wake_waiters(group, &later->wakeups);
+}
+
+static const struct twq_observer_ops twq_group_ops = { twq_member_ending, twq_member_ended };
 
 void twq_group_init(struct twq_group *group, struct twq_pool *pool, unsigned int flags)
 {
-	*group = (struct twq_group){ .pool = pool, .flags = flags, .fd = -1 };
+	*group = (struct twq_group){
+		.pool = pool,
+		.flags = flags,
+		.fd = -1,
+		.observer.ops = &twq_group_ops,
+	};
 	twq_pool_get(pool);
+}
+
+static struct twq_group *twq_group_among(struct twq_observer *const *observers)
+{
+	struct twq_observer *first = twq_first_observer(observers);
+
+	return first && first->ops == &twq_group_ops ?
+		       container_of(first, struct twq_group, observer) :
+		       NULL;
 }
 
 /* Whether the caller is a member of any group in @pool. */
 static bool twq_is_member_in(const struct twq_pool *pool)
 {
-	const struct twq_task *task = twq_current_task();
+	struct twq_frame *frame = twq_current_frame();
+	struct twq_task *task = twq_active_task(frame);
 
-	return task && twq_load(&task->group) && twq_current_pool() == pool;
+	return task && frame->pool == pool && twq_group_among(&task->observers);
+}
+
+/* Whether the caller is, however indirectly, a member of @group or its callback. */
+static bool twq_is_member_of(const struct twq_group *group)
+{
+	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
+		struct twq_task *task = twq_active_task(frame);
+
+		if ((task && twq_group_among(&task->observers) == group) ||
+		    (frame->callback && twq_group_among(&frame->callback->observers) == group))
+			return true;
+	}
+	return false;
+}
+
+static void twq_join_group(const struct twq_options *options, struct twq_task *task)
+{
+	struct twq_group *group = options->context;
+
+	twq_observe(task, &group->observer);
+	twq_list_append(&group->members, &task->member);
+	twq_store(&group->in_use, group->in_use + 1);
+}
+
+/* What a member submits @is_part of work under way, and so is always taken. */
+static inline struct twq_options twq_member_options(struct twq_group *group, bool is_part)
+{
+	return (struct twq_options){
+		.is_urgent = is_part,
+		.continues = is_part,
+		.is_cancelled = &group->cancelled,
+		.claimed = twq_join_group,
+		.context = group,
+	};
 }
 
 int twq_group_submit(struct twq_group *group, struct twq_task *task)
 {
-	struct twq_request request = {
-		.entry = twq_entry_of(task),
-		.group = group,
-		.continues = twq_is_member_in(group->pool),
-	};
+	struct twq_options options = twq_member_options(group, twq_is_member_in(group->pool));
 	struct twq_pool *pool = group->pool;
-	int ret;
+	struct twq_deferred later;
 
 	twq_might_sleep();
 	if (!twq_can_run(task))
 		return -EINVAL;
-	twq_lock_pool(pool);
-	if (!group->cancelled && !pool->stalls.length && twq_enqueue_like(pool, &request, task)) {
-		twq_unlock(&pool->out.lock);
-		twq_unlock_and_summon(pool);
-		return 0;
-	}
-	ret = twq_submit_locked(pool, &request);
-	twq_unlock_pool(pool);
-	return ret;
+	twq_begin(pool, &later);
+	if (!twq_enqueue_with(pool, task, &options))
+		return twq_commit_and_submit(pool, twq_entry_of(task), &options, &later);
+	twq_commit(pool, &later);
+	return 0;
 }
 
 static bool twq_group_is_in_use(void *group)
 {
-	/* Pairs with twq_group_put(). */
+	/* Pairs with twq_member_ended(). */
 	return twq_load_acquire(&((struct twq_group *)group)->in_use);
 }
 
-/* Needs the out-lock. */
-static bool twq_group_withholds(void *key)
+static bool twq_group_has_none_to_collect(void *key)
 {
 	struct twq_group *group = key;
 
+	twq_assert_held(&group->pool->out_lock);
 	return group->in_use && !group->ended.length;
 }
 
 static bool twq_group_lock_and_ask(void *key)
 {
 	struct twq_group *group = key;
-	bool withholds;
+	bool has_none;
 
-	twq_lock(&group->pool->out.lock);
-	withholds = twq_group_withholds(group);
-	twq_unlock(&group->pool->out.lock);
-	return withholds;
+	twq_lock(&group->pool->out_lock);
+	has_none = twq_group_has_none_to_collect(group);
+	twq_unlock(&group->pool->out_lock);
+	return has_none;
 }
 
-/* Needs the pool locked. A member to run inline: the oldest to collect, else the newest and smallest. */
+/* A member to run inline: the oldest if they are collected, and else the newest and smallest. */
 static struct twq_task *twq_group_find_work(struct twq_group *group)
 {
 	bool oldest = group->flags & TWQ_COLLECT;
 
 	for (struct twq_link *link = oldest ? group->members.first : group->members.last; link;
 	     link = oldest ? link->next : link->prev) {
-		if (twq_lacks_only_a_worker(twq_task_of_member(link)))
+		if (twq_can_run_inline(group->pool, twq_task_of_member(link)))
 			return twq_task_of_member(link);
 	}
 	return NULL;
 }
 
-static bool twq_group_has_work(void *group)
+static enum twq_own_work twq_group_own_work(struct twq_pool *pool, void *key)
 {
-	return twq_group_find_work(group);
+	struct twq_group *group = key;
+	enum twq_own_work work = TWQ_NO_WORK;
+
+	for (struct twq_link *link = group->members.first; link && work != TWQ_WORK_NOW;
+	     link = link->next) {
+		enum twq_own_work own = twq_task_as_own_work(pool, twq_task_of_member(link));
+
+		work = max(work, own);
+	}
+	return work;
 }
 
-/* Needs the pool locked, and unlocks it meanwhile. @must_wait is @stall's question, asked unlocked. */
+/* Waits while @stall persists. @must_wait asks the same without the pool locked. */
 static int twq_group_await(struct twq_group *group, struct twq_stall *stall,
-			   bool (*must_wait)(void *key), struct twq_patience *patience)
+			   bool (*must_wait)(void *key), struct twq_wait *wait)
 {
 	struct twq_pool *pool = group->pool;
+	struct twq_deferred later;
 	int ret = 0;
 
 	stall->key = group;
-	while (!ret && stall->persists(group)) {
-		bool may_help = twq_may_help(pool, patience);
-		/* One who wants the first result must stay free to take it, unless nobody else can help. */
-		bool helps =
-			may_help && (stall->persists == twq_group_is_in_use || stall->is_to_retry);
-		struct twq_task *task = helps ? twq_group_find_work(group) : NULL;
+	while (!ret && must_wait(group)) {
+		struct twq_task *task = NULL;
 
-		stall->is_to_retry = false;
-		stall->has_work = may_help ? twq_group_has_work : NULL;
-		if (pool->forked)
-			ret = -ECHILD;
-		else if (task)
-			twq_run_inline(pool, task);
+		twq_begin(pool, &later);
+		if (twq_is_forked(pool)) {
+			twq_unlock_pool(pool);
+			return -ECHILD;
+		}
+		stall->own_work = twq_may_run_inline(pool, wait) ? twq_group_own_work : NULL;
+		/* One who wants the first result stays free to take it, unless nobody else can help. */
+		if (stall->own_work && (must_wait == twq_group_is_in_use || stall->found_work))
+			task = twq_group_find_work(group);
+		stall->found_work = false;
+		if (task)
+			twq_commit_and_run_inline(pool, task,
+						  group->invoker && group->invoker == wait->frame,
+						  &later);
 		else
-			ret = twq_stalled_wait(pool, stall, must_wait, patience);
+			ret = twq_commit_and_wait(pool, stall, must_wait, wait, &later);
 	}
 	return ret;
 }
 
-static bool twq_is_member_of(const struct twq_group *group)
-{
-	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
-		struct twq_task *task = frame->running ? twq_entry_task(frame->entry) : NULL;
-
-		if (frame->ending_group == group || (task && twq_load(&task->group) == group))
-			return true;
-	}
-	return false;
-}
-
-/* Spins for as long as members end at a rate that will soon leave none. */
-static void twq_group_spin(struct twq_group *group, const struct twq_patience *patience)
-{
-	unsigned int left = twq_load(&group->in_use), before;
-
-	while (left > TWQ_FEW_MEMBERS && twq_has_other_cpus() &&
-	       !twq_has_passed(patience->deadline)) {
-		before = left;
-		twq_pause(group->pool, TWQ_TASK_SPIN_NS);
-		left = twq_load(&group->in_use);
-		if (left >= before || before - left < left / TWQ_GROUP_SPINS)
-			return;
-	}
-	twq_spin_while(twq_group_is_in_use, group, patience);
-}
-
-static int twq_group_wait_with(struct twq_group *group, struct twq_patience *patience)
+static int twq_group_wait_with(struct twq_group *group, struct twq_wait *wait)
 {
 	struct twq_stall stall = { .persists = twq_group_is_in_use, .may_fail = true };
-	int ret;
 
 	twq_might_sleep();
 	if (twq_is_member_of(group))
 		return -EDEADLK;
-	if (!patience->frame)
-		twq_group_spin(group, patience);
-	if (!twq_group_is_in_use(group))
+	if (!wait->frame && twq_spin_while(twq_group_is_in_use, group, wait->deadline))
 		return 0;
-	twq_lock_pool(group->pool);
-	ret = twq_group_await(group, &stall, twq_group_is_in_use, patience);
-	twq_unlock_pool(group->pool);
-	return ret;
+	return twq_group_await(group, &stall, twq_group_is_in_use, wait);
 }
 
 int twq_group_wait(struct twq_group *group, int64_t timeout_ns)
 {
-	struct twq_patience patience = twq_patience(timeout_ns, TWQ_UNINTERRUPTIBLE);
+	struct twq_wait wait = twq_wait_for(timeout_ns, TWQ_UNINTERRUPTIBLE);
 
-	return twq_group_wait_with(group, &patience);
+	return twq_group_wait_with(group, &wait);
 }
 
-/* Needs the out-lock. */
 static struct twq_task *twq_group_collect(struct twq_group *group)
 {
 	struct twq_task *task = twq_task_of_member(twq_list_pop(&group->ended));
 
-	twq_store(&task->group, NULL);
-	if (!group->ended.length && group->fd >= 0 && !group->pool->forked)
+	twq_assert_held(&group->pool->out_lock);
+	twq_store(&task->observers, NULL);
+	if (!group->ended.length && group->fd >= 0 && !twq_is_forked(group->pool))
 		twq_fd_set_readable(group->fd, false);
 	return task;
 }
 
 static int twq_group_next_with(struct twq_group *group, struct twq_task **task,
-			       struct twq_patience *patience)
+			       struct twq_wait *wait)
 {
-	struct twq_stall stall = { .persists = twq_group_withholds, .may_fail = true };
-	int ret;
+	struct twq_stall stall = { .persists = twq_group_has_none_to_collect, .may_fail = true };
+	struct twq_lock *lock = &group->pool->out_lock;
+	int ret = 0;
 
-	twq_lock_pool(group->pool);
-	if (group->in_use == 1 && twq_is_member_of(group))
-		ret = -EDEADLK;
-	else
-		ret = twq_group_await(group, &stall, twq_group_lock_and_ask, patience);
-	if (group->ended.length) {
-		*task = twq_group_collect(group);
-		ret = 0;
-	} else if (!ret) {
-		ret = -ENOENT;
+	twq_might_sleep();
+	for (;;) {
+		bool waits = false;
+
+		twq_lock(lock);
+		if (group->ended.length) {
+			*task = twq_group_collect(group);
+			ret = 0;
+		} else if (!ret && !group->in_use) {
+			ret = -ENOENT;
+		} else if (!ret && group->in_use == 1 && twq_is_member_of(group)) {
+			ret = -EDEADLK;
+		} else {
+			waits = !ret;
+		}
+		twq_unlock(lock);
+		if (!waits)
+			return ret;
+		ret = twq_group_await(group, &stall, twq_group_lock_and_ask, wait);
 	}
-	twq_unlock_pool(group->pool);
-	return ret;
 }
 
 int twq_group_next(struct twq_group *group, struct twq_task **task, int64_t timeout_ns)
 {
-	struct twq_patience patience = twq_patience(timeout_ns, TWQ_UNINTERRUPTIBLE);
+	struct twq_wait wait = twq_wait_for(timeout_ns, TWQ_UNINTERRUPTIBLE);
 
-	return group->flags & TWQ_COLLECT ? twq_group_next_with(group, task, &patience) : -EINVAL;
-}
-
-/* Needs the pool locked, and unlocks it meanwhile. */
-static void twq_group_doom(struct twq_group *group)
-{
-	unsigned int count = 0;
-
-	group->cancelled = true;
-	/* The list changes whenever the pool is unlocked, so each member is moved to its end. */
-	for (unsigned int left = group->members.length;
-	     left && group->members.first && !group->pool->forked; left--) {
-		struct twq_task *task = twq_task_of_member(twq_list_pop(&group->members));
-
-		twq_list_append(&group->members, &task->member);
-		twq_doom(group->pool, task);
-		if (++count % TWQ_TASKS_PER_LOCK == 0)
-			twq_breathe(group->pool);
-	}
+	return group->flags & TWQ_COLLECT ? twq_group_next_with(group, task, &wait) : -EINVAL;
 }
 
 void twq_group_cancel(struct twq_group *group)
 {
-	twq_lock_pool(group->pool);
-	twq_group_doom(group);
-	twq_unlock_pool(group->pool);
+	struct twq_pool *pool = group->pool;
+	struct twq_deferred later;
+
+	twq_might_sleep();
+	twq_begin(pool, &later);
+	group->cancelled = true;
+	/* The list changes whenever the pool is unlocked, so each member is moved to its end. */
+	for (unsigned int left = group->members.length;
+	     left && group->members.first && !twq_is_forked(pool); left--) {
+		twq_abort_task(pool, twq_task_of_member(twq_list_rotate(&group->members)), &later);
+		if (twq_has_callback(&later) || left % TWQ_TASKS_PER_LOCK == 0)
+			twq_commit_and_begin(pool, &later);
+	}
+	twq_commit(pool, &later);
 }
 
 void twq_group_destroy(struct twq_group *group)
 {
-	struct twq_patience patience = { .deadline = TWQ_FOREVER };
 	struct twq_stall stall = { .persists = twq_group_is_in_use };
+	struct twq_wait wait = { .deadline = TWQ_FOREVER };
 	struct twq_pool *pool = group->pool;
 
 	twq_might_sleep();
-	if (twq_group_is_in_use(group) || (group->flags & TWQ_COLLECT)) {
-		twq_lock_pool(pool);
-		twq_group_doom(group);
-		twq_group_await(group, &stall, twq_group_is_in_use, &patience);
+	if (twq_group_is_in_use(group)) {
+		twq_group_cancel(group);
+		twq_group_await(group, &stall, twq_group_is_in_use, &wait);
+	}
+	if (group->flags & TWQ_COLLECT) {
+		twq_lock(&pool->out_lock);
 		while (group->ended.length)
 			twq_group_collect(group);
-		twq_unlock_pool(pool);
+		twq_unlock(&pool->out_lock);
 	}
 	if (group->fd >= 0)
 		twq_fd_close(group->fd);

@@ -7,8 +7,8 @@
 
 struct twq_invocation {
 	struct twq_group group;
-	struct twq_patience patience;
-	struct twq_request model;
+	struct twq_wait wait;
+	struct twq_options options;
 	struct twq_task *const *tasks;
 	size_t count, taken;
 };
@@ -23,24 +23,22 @@ static int twq_invocation_begin(struct twq_invocation *call, struct twq_pool *po
 			return -EBUSY;
 	}
 	twq_group_init(&call->group, pool, flags);
-	call->patience = twq_patience(timeout, TWQ_UNINTERRUPTIBLE);
-	call->group.invoker = call->patience.frame;
-	call->model = (struct twq_request){
-		.group = &call->group,
-		.patience = &call->patience,
-		.passes_peers = true,
-		/* A worker that waited for room might be the one to make it. */
-		.continues = twq_is_member_in(pool) ||
-			     (twq_is_worker_of(pool) && twq_pool_state(pool) == TWQ_RUNNING),
-	};
+	call->wait = twq_wait_for(timeout, TWQ_UNINTERRUPTIBLE);
+	call->group.invoker = call->wait.frame;
+	/* A worker that waited for room might be the one to make it. */
+	call->options = twq_member_options(
+		&call->group,
+		twq_is_member_in(pool) || (twq_is_worker_of(pool) && twq_is_running(pool)));
+	call->options.wait = &call->wait;
+	call->options.is_one_of_many = true;
 	return 0;
 }
 
 static int twq_invocation_submit(struct twq_invocation *call, size_t count)
 {
 	size_t taken;
-	int ret = twq_submit_many(call->group.pool, &call->model, call->tasks + call->taken, count,
-				  &taken);
+	int ret = twq_submit_many(call->group.pool, &call->options, call->tasks + call->taken,
+				  count, &taken);
 
 	call->taken += taken;
 	return ret;
@@ -53,14 +51,12 @@ static void twq_invocation_end(struct twq_invocation *call)
 
 	for (size_t i = call->taken; i < call->count; i++) {
 		struct twq_task *task = call->tasks[i];
-		bool has_waiters = false;
+		struct twq_deferred later;
 
-		twq_lock_pool(pool);
+		twq_begin(pool, &later);
 		if (twq_task_claim(task, pool))
-			has_waiters = twq_task_release(task, TWQ_TASK_CANCELLED, -ECANCELED);
-		twq_unlock_unchanged(pool);
-		if (has_waiters)
-			twq_wake_waiters(task);
+			twq_task_release(task, TWQ_TASK_CANCELLED, -ECANCELED, &later);
+		twq_commit(pool, &later);
 	}
 	twq_group_destroy(&call->group);
 	call->group.pool = NULL;
@@ -82,8 +78,7 @@ int twq_invoke_all(struct twq_pool *pool, struct twq_task *const *tasks, size_t 
 
 	if (ret)
 		return ret;
-	ret = twq_invocation_submit(&call, count) ?:
-						    twq_group_wait_with(&call.group, &call.patience);
+	ret = twq_invocation_submit(&call, count) ?: twq_group_wait_with(&call.group, &call.wait);
 	twq_invocation_end(&call);
 	return ret;
 }
@@ -91,13 +86,13 @@ int twq_invoke_all(struct twq_pool *pool, struct twq_task *const *tasks, size_t 
 /* Returns the index of the first success, or the last failure. */
 static long twq_invocation_race(struct twq_invocation *call)
 {
-	struct twq_patience none = { .deadline = 0 };
+	struct twq_wait none = { .deadline = 0 };
 	long failure = -ECANCELED;
 
 	for (;;) {
 		bool more = call->taken < call->count;
 		struct twq_task *task = NULL;
-		int ret = twq_group_next_with(&call->group, &task, more ? &none : &call->patience);
+		int ret = twq_group_next_with(&call->group, &task, more ? &none : &call->wait);
 		long index = 0;
 
 		if (ret && more)

@@ -36,4 +36,20 @@ static inline struct twq_link *twq_list_pop(struct twq_list *list)
 	return link;
 }
 
+/* Moves the first link, which there must be, to the end, and returns it. */
+static inline struct twq_link *twq_list_rotate(struct twq_list *list)
+{
+	struct twq_link *link = twq_list_pop(list);
+
+	twq_list_append(list, link);
+	return link;
+}
+
+/* Moves all of @from to the end of @list. */
+static inline void twq_list_splice(struct twq_list *list, struct twq_list *from)
+{
+	while (from->first)
+		twq_list_append(list, twq_list_pop(from));
+}
+
 #endif

@@ -41,4 +41,10 @@ static __printf(2, 3) void twq_explain(struct twq_error *error, const char *form
 
 #define twq_invalid(error, ...) (twq_explain(error, __VA_ARGS__), -EINVAL)
 
+static inline int twq_out_of_memory(struct twq_error *error)
+{
+	twq_explain(error, "out of memory");
+	return -ENOMEM;
+}
+
 #endif

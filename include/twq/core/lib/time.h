@@ -22,6 +22,26 @@ static inline bool twq_has_passed(int64_t deadline)
 	return deadline != TWQ_FOREVER && twq_now() >= deadline;
 }
 
+#define TWQ_LOG_INTERVAL_NS (5 * TWQ_SEC)
+
+/* Lets one message through now and then. */
+struct twq_rate_limit {
+	int64_t next_time;
+	unsigned int held_back;
+};
+
+/* Returns 0 to hold a message back, or else how many it stands for. */
+static unsigned int twq_rate_limit(struct twq_rate_limit *limit)
+{
+	int64_t now = twq_coarse_now();
+	unsigned int count = ++limit->held_back;
+
+	if (now < limit->next_time)
+		return 0;
+	*limit = (struct twq_rate_limit){ .next_time = twq_time_add(now, TWQ_LOG_INTERVAL_NS) };
+	return count;
+}
+
 int64_t twq_clock(void)
 {
 	return twq_now();

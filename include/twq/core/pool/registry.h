@@ -1,21 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The list of live pools, which keeps their names unique. */
+/* The live pools. The registry keeps their names unique, and tells whether one still exists. */
 #ifndef TWQ_CORE_POOL_REGISTRY_H
 #define TWQ_CORE_POOL_REGISTRY_H
 
-#include <twq/core/pool.h>
 #include <twq/core/lib/text.h>
+#include <twq/core/pool/state.h>
 
-#define TWQ_REGISTRY_BUCKETS 64
+#define TWQ_REGISTRY_BUCKETS 255
 
-/* Its lock is taken before any pool's. */
 static struct {
 	struct twq_lock lock;
 	struct twq_list pools[TWQ_REGISTRY_BUCKETS]; /* by a hash of the name */
-	enum twq_freezing freezing; /* for new pools */
 	unsigned int last_number;
+	enum twq_freezing freezing; /* for new pools */
 } twq_registry;
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): @link is being declared. */
 #define twq_for_each_registered(link)                                    \
 	for (size_t bucket = 0; bucket < TWQ_REGISTRY_BUCKETS; bucket++) \
 		twq_for_each(link, &twq_registry.pools[bucket])
@@ -31,11 +31,17 @@ static unsigned int twq_hash_name(const char *name)
 
 static struct twq_pool *twq_pool_of_link(struct twq_link *link)
 {
-	return container_of(link, struct twq_pool, registry_link);
+	return container_of(link, struct twq_pool, life.registry_link);
+}
+
+static inline unsigned char twq_registry_bucket(const struct twq_pool *pool)
+{
+	return pool->life.registry_bucket;
 }
 
 static bool twq_name_is_taken(const char *name)
 {
+	twq_assert_held(&twq_registry.lock);
 	twq_for_each(link, &twq_registry.pools[twq_hash_name(name) % TWQ_REGISTRY_BUCKETS]) {
 		if (!strcmp(twq_pool_of_link(link)->config.name, name))
 			return true;
@@ -43,7 +49,7 @@ static bool twq_name_is_taken(const char *name)
 	return false;
 }
 
-/* Names the pool if need be. False if the name that it was given is taken. */
+/* Names the pool if need be. Returns false if the name that it was given is taken. */
 static bool twq_register(struct twq_pool *pool)
 {
 	char *name = pool->config.name;
@@ -57,11 +63,11 @@ static bool twq_register(struct twq_pool *pool)
 			twq_print(&text, "twq%u", ++twq_registry.last_number);
 		taken = twq_name_is_taken(name);
 	} while (taken && !given);
-	pool->bucket = twq_hash_name(name) % TWQ_REGISTRY_BUCKETS;
-	pool->incarnations = twq_hash_name(name) * 0x9e3779b1U;
-	pool->freezing = twq_registry.freezing;
+	pool->life.registry_bucket = twq_hash_name(name) % TWQ_REGISTRY_BUCKETS;
+	pool->life.freezing = twq_registry.freezing;
 	if (!taken)
-		twq_list_append(&twq_registry.pools[pool->bucket], &pool->registry_link);
+		twq_list_append(&twq_registry.pools[pool->life.registry_bucket],
+				&pool->life.registry_link);
 	twq_unlock(&twq_registry.lock);
 	return !taken;
 }
@@ -69,8 +75,21 @@ static bool twq_register(struct twq_pool *pool)
 static void twq_unregister(struct twq_pool *pool)
 {
 	twq_lock(&twq_registry.lock);
-	twq_list_remove(&twq_registry.pools[pool->bucket], &pool->registry_link);
+	twq_list_remove(&twq_registry.pools[pool->life.registry_bucket], &pool->life.registry_link);
 	twq_unlock(&twq_registry.lock);
+}
+
+/* Returns whether @visit, which is called under the registry's lock, was true for any pool. */
+static bool twq_visit_bucket(unsigned int bucket, bool (*visit)(struct twq_pool *pool, void *arg),
+			     void *arg)
+{
+	bool any = false;
+
+	twq_lock(&twq_registry.lock);
+	twq_for_each(link, &twq_registry.pools[bucket])
+		any |= visit(twq_pool_of_link(link), arg);
+	twq_unlock(&twq_registry.lock);
+	return any;
 }
 
 /* Returns, with a reference, the pool whose name is @name or, with @after, the next in order. */

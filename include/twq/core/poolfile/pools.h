@@ -3,7 +3,8 @@
 #ifndef TWQ_CORE_POOLFILE_POOLS_H
 #define TWQ_CORE_POOLFILE_POOLS_H
 
-#include <twq/core/lifecycle.h>
+#include <twq/core/pool/lifecycle.h>
+#include <twq/core/pool/stats.h>
 
 #define TWQ_MAX_SECTIONS 256U
 
@@ -12,12 +13,16 @@ struct twq_section {
 	struct twq_change change; /* what the text that is being loaded says */
 	struct twq_pool *pool;
 	unsigned int line; /* in that text; 0 if it is not there */
-	int64_t grace_end; /* during a destroy */
-	bool has_mutex; /* its pool's, for the change */
+
+	/* For a destroy. */
+	struct twq_exemption exemption;
+	struct twq_pools *pools;
+	unsigned int hops; /* under its pool's locks; siblings read it without */
+	int64_t grace_end;
 };
 
 struct twq_pools {
-	unsigned int loading; /* a mutex: covers the rest */
+	struct twq_mutex loading; /* covers the rest */
 	struct twq_lock lock; /* with @loading to change @sections, either to read it */
 	struct twq_list sections;
 	struct twq_list additions; /* until the load has succeeded */
@@ -35,6 +40,7 @@ int twq_pools_create(const struct twq_config *base, struct twq_pools **result)
 
 	if (!pools)
 		return -ENOMEM;
+	twq_mutex_init(&pools->loading);
 	twq_lock_init(&pools->lock);
 	pools->base = *base;
 	memset(pools->base.name, 0, sizeof(pools->base.name));
@@ -136,29 +142,39 @@ static int twq_read_sections(struct twq_pools *pools, const char *text, struct t
 	return ret;
 }
 
-/* Does all that can fail. Each section that is named holds its pool's mutex afterwards. */
-static int twq_prepare_sections(struct twq_pools *pools, struct twq_error *error)
+static int twq_create_additions(struct twq_pools *pools, struct twq_error *error)
+{
+	twq_for_each(link, &pools->additions) {
+		struct twq_section *section = twq_section_of_link(link);
+		int ret = twq_pool_create(&section->change.config, &section->pool, error);
+
+		if (ret)
+			return twq_at_line(ret, section->line, error);
+	}
+	return 0;
+}
+
+/* Changes each pool that the text names and that was there before, or none. */
+static int twq_change_sections(struct twq_pools *pools, struct twq_error *error)
 {
 	int ret = 0;
 
-	twq_for_each(link, &pools->additions) {
+	twq_mutex_lock(&twq_settings_mutex);
+	twq_for_each(link, &pools->sections) {
 		struct twq_section *section = twq_section_of_link(link);
 
-		if (ret)
-			break;
-		ret = twq_pool_create(&section->change.config, &section->pool, error);
-		twq_at_line(ret, section->line, error);
+		if (!ret && section->line)
+			ret = twq_at_line(
+				twq_prepare_change(section->pool, &section->change, error),
+				section->line, error);
 	}
 	twq_for_each(link, &pools->sections) {
 		struct twq_section *section = twq_section_of_link(link);
 
-		if (ret || !section->line)
-			continue;
-		twq_mutex_lock(&section->pool->mutex);
-		section->has_mutex = true;
-		ret = twq_at_line(twq_prepare_change(section->pool, &section->change, error),
-				  section->line, error);
+		if (!ret && section->line)
+			twq_make_change(section->pool, &section->change);
 	}
+	twq_mutex_unlock(&twq_settings_mutex);
 	return ret;
 }
 
@@ -175,18 +191,15 @@ static void twq_discard_sections(struct twq_list *sections)
 static void twq_conclude_load(struct twq_pools *pools, bool succeeded)
 {
 	twq_lock(&pools->lock);
-	while (succeeded && pools->additions.first)
-		twq_list_append(&pools->sections, twq_list_pop(&pools->additions));
+	if (succeeded)
+		twq_list_splice(&pools->sections, &pools->additions);
 	twq_unlock(&pools->lock);
 	twq_for_each(link, &pools->sections) {
 		struct twq_section *section = twq_section_of_link(link);
 
-		if (section->has_mutex && succeeded)
-			twq_commit_change(section->pool, &section->change);
-		else if (section->has_mutex)
-			twq_mutex_unlock(&section->pool->mutex);
+		if (succeeded && section->line)
+			twq_follow_config(section->pool);
 		twq_storage_free(&section->change.storage);
-		section->has_mutex = false;
 		section->line = 0;
 	}
 	twq_discard_sections(&pools->additions);
@@ -197,50 +210,77 @@ int twq_pools_load(struct twq_pools *pools, const char *text, struct twq_error *
 	int ret;
 
 	twq_mutex_lock(&pools->loading);
-	ret = twq_read_sections(pools, text, error) ?: twq_prepare_sections(pools, error);
+	ret = twq_read_sections(pools, text, error) ?: twq_create_additions(pools, error);
+	ret = ret ?: twq_change_sections(pools, error);
 	twq_conclude_load(pools, !ret);
 	twq_mutex_unlock(&pools->loading);
 	return ret;
 }
 
 /*
- * Lets the tasks of @pools submit to each other's pools after a shutdown. Each hand-over leaves its
- * target one hop fewer than its source has, so pools that feed each other for ever are cut off.
- * There are enough for a chain through every pool, and for each task to get an answer.
+ * While a set is being destroyed, its pools take what their siblings submit. Each hand-over leaves
+ * its target one hop fewer than its source has, so pools that feed each other for ever are cut off.
  */
-static void twq_join_siblings(struct twq_pools *pools)
+static bool twq_is_from_sibling(struct twq_exemption *exemption, struct twq_pool *pool)
 {
-	unsigned int hops = TWQ_MAX_SECTIONS;
+	struct twq_section *section = container_of(exemption, struct twq_section, exemption);
+	struct twq_pool *source = twq_current_pool();
 
-	twq_for_each(link, &pools->sections) {
-		struct twq_pool *pool = twq_section_of_link(link)->pool;
+	twq_for_each(link, &section->pools->sections) {
+		struct twq_section *sibling = twq_section_of_link(link);
+		unsigned int hops;
 
-		twq_lock_pool(pool);
-		hops += 2 * (twq_backlog(pool) + pool->out.busy);
-		twq_unlock_unchanged(pool);
+		if (sibling->pool != source || source == pool)
+			continue;
+		hops = twq_load(&sibling->hops);
+		if (hops)
+			twq_store(&section->hops, min(section->hops, hops - 1));
+		return hops;
 	}
-	twq_for_each(link, &pools->sections) {
-		struct twq_pool *pool = twq_section_of_link(link)->pool;
+	return false;
+}
 
-		twq_lock_pool(pool);
-		twq_store(&pool->hops, hops);
-		twq_store(&pool->siblings, pools);
-		pool->holds++;
-		twq_unlock_unchanged(pool);
+/* Returns how many tasks @pool has ever taken, and adds those that are pending to @pending. */
+static uint64_t twq_count_tasks(struct twq_pool *pool, unsigned int *pending)
+{
+	struct twq_stats stats;
+
+	twq_pool_stats(pool, &stats);
+	*pending += stats.pending;
+	return stats.submitted;
+}
+
+static void twq_exempt_siblings(struct twq_pools *pools)
+{
+	unsigned int pending = 0;
+
+	twq_for_each(link, &pools->sections)
+		twq_count_tasks(twq_section_of_link(link)->pool, &pending);
+	twq_for_each(link, &pools->sections) {
+		struct twq_section *section = twq_section_of_link(link);
+
+		section->exemption.applies = twq_is_from_sibling;
+		section->pools = pools;
+		/* Enough for a chain through every pool, and for each task to get an answer. */
+		twq_store(&section->hops, TWQ_MAX_SECTIONS + 2 * pending);
+		twq_lock_pool(section->pool);
+		twq_set_exemption(section->pool, &section->exemption);
+		twq_unlock_pool(section->pool);
 	}
 }
 
 /* Waits until each pool has been idle in turn. Returns how many tasks they have ever taken. */
 static uint64_t twq_await_siblings(struct twq_pools *pools)
 {
+	unsigned int pending = 0;
 	uint64_t submitted = 0;
 
 	twq_for_each(link, &pools->sections) {
 		struct twq_pool *pool = twq_section_of_link(link)->pool;
-		struct twq_patience patience;
+		struct twq_wait wait;
 
 		do {
-			patience = (struct twq_patience){ .deadline = TWQ_FOREVER };
+			wait = (struct twq_wait){ .deadline = TWQ_FOREVER };
 			twq_for_each(other, &pools->sections) {
 				struct twq_section *section = twq_section_of_link(other);
 
@@ -248,12 +288,10 @@ static uint64_t twq_await_siblings(struct twq_pools *pools)
 					twq_shutdown_now(section->pool, NULL, NULL);
 					section->grace_end = TWQ_FOREVER;
 				}
-				patience.deadline = min(patience.deadline, section->grace_end);
+				wait.deadline = min(wait.deadline, section->grace_end);
 			}
-		} while (twq_await_idle(pool, &patience));
-		twq_lock_pool(pool);
-		submitted += pool->in.submitted;
-		twq_unlock_unchanged(pool);
+		} while (twq_await_idle(pool, &wait));
+		submitted += twq_count_tasks(pool, &pending);
 	}
 	return submitted;
 }
@@ -268,7 +306,7 @@ int twq_pools_destroy(struct twq_pools *pools)
 		if (twq_frame_in(twq_section_of_link(link)->pool))
 			return -EDEADLK;
 	}
-	twq_join_siblings(pools);
+	twq_exempt_siblings(pools);
 	twq_for_each(link, &pools->sections)
 		twq_section_of_link(link)->grace_end =
 			twq_begin_destroy(twq_section_of_link(link)->pool);
@@ -278,14 +316,14 @@ int twq_pools_destroy(struct twq_pools *pools)
 	} while (submitted != before);
 	/* A pool's last hooks may still look up the others, so none is freed before all have ended. */
 	twq_for_each(link, &pools->sections) {
-		struct twq_pool *pool = twq_section_of_link(link)->pool;
+		struct twq_section *section = twq_section_of_link(link);
+		struct twq_deferred later;
 
-		twq_pool_get(pool);
-		twq_lock_pool(pool);
-		twq_store(&pool->siblings, NULL);
-		pool->holds--;
-		twq_unlock_pool(pool);
-		twq_pool_destroy(pool);
+		twq_pool_get(section->pool);
+		twq_begin(section->pool, &later);
+		twq_set_exemption(section->pool, NULL);
+		twq_commit(section->pool, &later);
+		twq_finish_destroy(section->pool, section->grace_end);
 	}
 	while (pools->sections.first) {
 		struct twq_section *section = twq_section_of_link(twq_list_pop(&pools->sections));

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The queue: a ring with one end for submitters and one for workers.
+ * A ring with one end for submitters and one for workers. queue/queue.h sees to the locking.
  *
  * Removing an entry from the middle leaves a blank, which takes a slot until
  * the head passes it. Callers keep live entries to three quarters of the slots,
@@ -25,10 +25,15 @@ struct twq_storage {
 	unsigned int size;
 };
 
-/* I, O, B and M are the pool's locks; see struct twq_pool. */
+struct twq_storage_plan {
+	unsigned int size;
+	bool stamped;
+};
+
+/* I, O and B are the pool's locks; see struct twq_pool. */
 struct twq_ring {
 	twq_cache_aligned struct twq_fifo fifo;
-	struct twq_storage storage; /* B and M */
+	struct twq_storage storage; /* B */
 
 	twq_cache_aligned unsigned int tail; /* I; workers read it without */
 
@@ -60,12 +65,13 @@ static void twq_storage_free(struct twq_storage *storage)
 	*storage = (struct twq_storage){};
 }
 
-static int twq_storage_alloc(struct twq_storage *storage, unsigned int size, bool stamped)
+static int twq_storage_alloc(struct twq_storage *storage, struct twq_storage_plan plan)
 {
-	storage->size = size;
-	storage->slots = twq_alloc_array(size, sizeof(*storage->slots));
-	storage->stamps = stamped ? twq_alloc_array(size, sizeof(*storage->stamps)) : NULL;
-	if (storage->slots && (storage->stamps || !stamped))
+	storage->size = plan.size;
+	storage->slots = twq_alloc_array(plan.size, sizeof(*storage->slots));
+	storage->stamps =
+		plan.stamped ? twq_alloc_array(plan.size, sizeof(*storage->stamps)) : NULL;
+	if (storage->slots && (storage->stamps || !plan.stamped))
 		return 0;
 	twq_storage_free(storage);
 	return -ENOMEM;
@@ -82,13 +88,12 @@ static inline int64_t twq_ring_stamp(const struct twq_ring *ring, unsigned int s
 	return ring->storage.stamps ? *twq_stamp(&ring->storage, slot) : 0;
 }
 
-/* Needs both locks. */
 static inline unsigned int twq_ring_count(const struct twq_ring *ring)
 {
 	return ring->tail - ring->head - ring->blanks;
 }
 
-/* Needs no lock, and so is only a hint. */
+/* This takes no lock, and so is only a hint. */
 static bool twq_ring_looks_empty(const struct twq_ring *ring)
 {
 	return twq_load(&ring->tail) == twq_load(&ring->head);
@@ -102,20 +107,19 @@ static inline void twq_entry_set_slot(struct twq_entry entry, unsigned int slot)
 		task->at.slot = slot;
 }
 
-/* Needs the in-lock. */
-static inline void twq_ring_push(struct twq_ring *ring, struct twq_entry entry)
+/* A @time of 0 means now. */
+static inline void twq_ring_push_at(struct twq_ring *ring, struct twq_entry entry, int64_t time)
 {
 	unsigned int tail = ring->tail;
 
 	twq_entry_set_slot(entry, tail);
 	twq_fifo_put(&ring->fifo, tail, entry);
 	if (unlikely(ring->storage.stamps))
-		*twq_stamp(&ring->storage, tail) = twq_now();
+		*twq_stamp(&ring->storage, tail) = time ?: twq_now();
 	/* Publishes the entry and its task; pairs with the acquire in twq_ring_pop(). */
 	twq_store_release(&ring->tail, tail + 1);
 }
 
-/* Needs the out-lock. */
 static inline struct twq_entry twq_ring_advance(struct twq_ring *ring)
 {
 	struct twq_entry entry = twq_fifo_get(&ring->fifo, ring->head);
@@ -124,12 +128,11 @@ static inline struct twq_entry twq_ring_advance(struct twq_ring *ring)
 	return entry;
 }
 
-/* Needs the out-lock. */
 static inline bool twq_ring_pop(struct twq_ring *ring, struct twq_entry *entry)
 {
 	for (;;) {
 		if (ring->head == ring->seen_tail) {
-			/* Pairs with the release in twq_ring_push(). */
+			/* Pairs with the release in twq_ring_push_at(). */
 			ring->seen_tail = twq_load_acquire(&ring->tail);
 			if (ring->head == ring->seen_tail)
 				return false;
@@ -175,7 +178,7 @@ static void twq_ring_sweep(struct twq_ring *ring)
 	}
 }
 
-/* Needs both locks. Other tasks may change slots. */
+/* Other tasks may change slots. */
 static void twq_ring_remove(struct twq_ring *ring, unsigned int slot)
 {
 	/* With no blank left, the head has passed the gap, by any distance. */
@@ -193,7 +196,7 @@ static void twq_ring_remove(struct twq_ring *ring, unsigned int slot)
 	twq_ring_trim(ring);
 }
 
-/* Needs both locks. Moves into @storage, and leaves the old storage there. */
+/* Moves into @storage, and leaves the old storage there. */
 static void twq_ring_move(struct twq_ring *ring, struct twq_storage *storage)
 {
 	struct twq_storage old = ring->storage;

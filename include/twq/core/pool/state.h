@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* A pool's locks, its state, and what keeps it alive. */
+#ifndef TWQ_CORE_POOL_STATE_H
+#define TWQ_CORE_POOL_STATE_H
+
+#include <twq/core/lib/time.h>
+#include <twq/core/pool/types.h>
+
+static inline void twq_lock_pool(struct twq_pool *pool)
+{
+	twq_lock(&pool->in_lock);
+	twq_lock(&pool->out_lock);
+}
+
+/* This only unlocks. Whoever has changed the pool calls twq_commit() instead. */
+static inline void twq_unlock_pool(struct twq_pool *pool)
+{
+	twq_unlock(&pool->out_lock);
+	twq_unlock(&pool->in_lock);
+}
+
+#define twq_assert_locked(pool)                     \
+	do {                                        \
+		twq_assert_held(&(pool)->in_lock);  \
+		twq_assert_held(&(pool)->out_lock); \
+	} while (0)
+
+static inline void twq_deferred_init(struct twq_deferred *later)
+{
+	/* The callback is large, and is written before it is read. */
+	memset(later, 0, offsetof(struct twq_deferred, callback));
+	later->callback.call = NULL;
+}
+
+/* Locks the pool in order to change it. twq_commit() follows. */
+static inline void twq_begin(struct twq_pool *pool, struct twq_deferred *later)
+{
+	twq_deferred_init(later);
+	twq_lock_pool(pool);
+}
+
+static inline void twq_defer_action(struct twq_deferred *later, struct twq_action *action)
+{
+	twq_list_append(&later->actions, &action->link);
+}
+
+enum twq_state twq_pool_state(const struct twq_pool *pool)
+{
+	/* Pairs with twq_advance_state(), so that "terminated" shows all that tasks did. */
+	return twq_load_acquire(&pool->life.state);
+}
+
+const char *twq_pool_name(const struct twq_pool *pool)
+{
+	return pool->config.name;
+}
+
+static void twq_advance_state(struct twq_pool *pool, enum twq_state state)
+{
+	twq_assert_locked(pool);
+	if (state > pool->life.state) {
+		/* Pairs with twq_pool_state(). */
+		twq_store_release(&pool->life.state, state);
+		twq_trace(state, pool, state);
+	}
+}
+
+static inline bool twq_is_running(const struct twq_pool *pool)
+{
+	return twq_load(&pool->life.state) == TWQ_RUNNING;
+}
+
+static inline bool twq_is_stopped(const struct twq_pool *pool)
+{
+	return twq_pool_state(pool) >= TWQ_STOP;
+}
+
+static inline bool twq_is_destroying(const struct twq_pool *pool)
+{
+	return twq_load(&pool->life.destroying);
+}
+
+static inline bool twq_is_forked(const struct twq_pool *pool)
+{
+	return pool->life.forked;
+}
+
+/* Whether the caller may give the pool new work. */
+static bool twq_is_open(struct twq_pool *pool)
+{
+	struct twq_exemption *exemption = pool->life.exemption;
+
+	twq_assert_locked(pool);
+	return twq_is_running(pool) ||
+	       (exemption && !twq_is_stopped(pool) && exemption->applies(exemption, pool));
+}
+
+/* A thread that unlocks the pool and will lock it again keeps it from terminating meanwhile. */
+static void twq_add_hold(struct twq_pool *pool)
+{
+	twq_assert_locked(pool);
+	pool->life.holds++;
+}
+
+static void twq_remove_hold(struct twq_pool *pool)
+{
+	twq_assert_locked(pool);
+	pool->life.holds--;
+}
+
+/* A pool with an exemption does not terminate, since work may yet come. @exemption may be NULL. */
+static inline void twq_set_exemption(struct twq_pool *pool, struct twq_exemption *exemption)
+{
+	twq_assert_locked(pool);
+	pool->life.holds += !!exemption - !!pool->life.exemption;
+	pool->life.exemption = exemption;
+}
+
+static void twq_pool_get(struct twq_pool *pool)
+{
+	twq_atomic_add(&pool->life.references, 1);
+}
+
+/* It never sleeps: a destroy has freed all but the struct. */
+static void twq_pool_put(struct twq_pool *pool)
+{
+	if (twq_atomic_add(&pool->life.references, -1) == 1)
+		twq_free(pool);
+}
+
+/* Has the port's thread call twq_run_deferred() after @delay, unless it is going to already. */
+static void twq_call_port(struct twq_pool *pool, int64_t delay)
+{
+	twq_assert_locked(pool);
+	if (!pool->life.deferring) {
+		pool->life.deferring = true;
+		twq_add_hold(pool);
+		twq_defer(&pool->life.deferral, delay);
+	}
+}
+
+/*
+ * Whether the pool is to start no task, because the system is being suspended. While it freezes, a
+ * pool that @is_awaited goes on, since the waiter may be a task that has to return first.
+ */
+static inline bool twq_freezer_pauses(const struct twq_pool *pool, bool is_awaited)
+{
+	return unlikely(pool->life.freezing) && pool->config.freezable && !pool->life.destroying &&
+	       (pool->life.freezing == TWQ_FROZEN || !(is_awaited || pool->life.idle_waiters));
+}
+
+#endif

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* A submit on its way, and a pool's account of submits. The letters are its locks. */
+#ifndef TWQ_CORE_SUBMIT_TYPES_H
+#define TWQ_CORE_SUBMIT_TYPES_H
+
+#include <twq/core/lib/time.h>
+#include <twq/core/task/types.h>
+
+/* What a locked part of a submit can return, besides what the submit itself is to. */
+#define TWQ_STEP 100 /* it has set request->step */
+#define TWQ_AGAIN 101 /* admission is to be tried again */
+
+/* A part of a submit that has to be done with the pool unlocked. */
+struct twq_step {
+	/* Optional. Returns 0 to have admission tried again, or an error. */
+	int (*unlocked)(struct twq_pool *pool, struct twq_request *request);
+	/* Optional. Is given that result, and returns what the submit is to, or TWQ_AGAIN. */
+	int (*locked)(struct twq_pool *pool, struct twq_request *request, int result,
+		      struct twq_deferred *later);
+};
+
+struct twq_wait;
+
+/* What a caller asks of a submit. */
+struct twq_options {
+	enum twq_signals signals;
+	bool atomic; /* the caller cannot sleep */
+	bool may_not_wait; /* nor may it run the task */
+	bool is_urgent; /* the task is taken however full the pool is */
+	bool continues; /* it is part of work under way, and so is taken after a shutdown */
+	bool is_one_of_many; /* the caller has more to submit, and must not be kept from that for ever */
+	bool needs_timer; /* the timer thread must be running */
+	bool is_resolved; /* its work is done already, with @result */
+	long result;
+	int64_t delay_ns; /* how long @hold will keep it */
+	struct twq_wait *wait; /* if set, it waits for room in place of the policies */
+	const bool
+		*is_cancelled; /* if set, and true under the locks, it is refused with -ECANCELED */
+	/* If set, is called when the task has been claimed, to give it an observer. */
+	void (*claimed)(const struct twq_options *options, struct twq_task *task);
+	/* If set, takes the place of admission, and has a holder take the task. */
+	void (*hold)(struct twq_pool *pool, const struct twq_options *options,
+		     struct twq_task *task);
+	void *context; /* for those two */
+};
+
+struct twq_request {
+	struct twq_entry entry;
+	struct twq_options options;
+	struct twq_capacity *capacity; /* what it needs room in */
+	const struct twq_step *step;
+	bool has_claim;
+	bool is_prepared; /* its type has seen it */
+	bool start_failed;
+};
+
+struct twq_admission {
+	int credit; /* I: how many tasks may be queued under the in-lock alone, if @has_credit */
+	bool has_credit; /* I */
+	unsigned int seen_finished; /* I: how often workers had come free when that was so */
+	uint64_t submitted, rejected, ran_in_caller; /* I */
+	int64_t task_ns; /* I: how often a worker has come free of late, while the pool was full */
+	int64_t sample_time; /* I: when that was worked out */
+	unsigned int sample_count; /* I: how often they had by then */
+	struct twq_rate_limit reports; /* O */
+};
+
+#endif

@@ -1,0 +1,235 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The end of a task, and the callbacks that the pool makes once it is unlocked. */
+#ifndef TWQ_CORE_TASK_COMPLETE_H
+#define TWQ_CORE_TASK_COMPLETE_H
+
+#include <twq/core/pool/registry.h>
+#include <twq/core/pool/timer.h>
+#include <twq/core/task/frame.h>
+
+/* In task->callback_bucket: its callbacks have been in the pools of several buckets. */
+#define TWQ_ANY_BUCKET TWQ_REGISTRY_BUCKETS
+
+/* Has @call made once the pool is unlocked. Returns where its arguments go. */
+static inline struct twq_callback *
+twq_defer_callback(struct twq_pool *pool, struct twq_deferred *later,
+		   void (*call)(struct twq_pool *pool, struct twq_callback *callback))
+{
+	struct twq_callback *callback = &later->callback;
+
+	twq_assert_held(&pool->out_lock);
+	twq_assert(!callback->call && !later->atomic);
+	*callback = (struct twq_callback){ .call = call };
+	twq_list_append(&pool->tasks.callbacks, &callback->link);
+	return callback;
+}
+
+/* Whether the caller must commit before it ends another task. */
+static inline bool twq_has_callback(const struct twq_deferred *later)
+{
+	return later->callback.call;
+}
+
+static void twq_call_hook(struct twq_pool *pool, struct twq_callback *callback)
+{
+	void (*const *hook)(void *context) = callback->entry.arg;
+
+	(*hook)(pool->config.hooks.context);
+}
+
+/* @hook is one of the pool's, and may be unset. */
+static void twq_defer_hook(struct twq_pool *pool, struct twq_deferred *later,
+			   void (**hook)(void *context))
+{
+	if (*hook)
+		twq_defer_callback(pool, later, twq_call_hook)->entry.arg = hook;
+}
+
+/* The pool is unlocked. twq_end_callback() follows. */
+static inline void twq_make_callback(struct twq_pool *pool, struct twq_callback *callback)
+{
+	struct twq_frame frame;
+
+	twq_frame_push(&frame, pool, NULL, callback);
+	callback->call(pool, callback);
+	twq_frame_pop(&frame);
+}
+
+static inline void twq_tell_observers_ended(struct twq_observer *observer,
+					    struct twq_deferred *later)
+{
+	while (observer) {
+		struct twq_observer *next = observer->next;
+
+		observer->ops->ended(observer, later);
+		observer = next;
+	}
+}
+
+static inline void twq_end_callback(struct twq_pool *pool, struct twq_deferred *later)
+{
+	struct twq_callback *callback = &later->callback;
+
+	twq_assert_held(&pool->out_lock);
+	twq_list_remove(&pool->tasks.callbacks, &callback->link);
+	callback->call = NULL;
+	if (callback->watched)
+		twq_wake_waiters(callback->task, &later->wakeups);
+	twq_tell_observers_ended(callback->observers, later);
+}
+
+static void twq_call_done(struct twq_pool *pool __always_unused, struct twq_callback *callback)
+{
+	callback->done(callback->task);
+}
+
+/*
+ * A callback may free its task, and another task may be made at that address. So the first callback
+ * after twq_task_init() gives the task a number that tells the two apart. The task also remembers
+ * where to look for its callbacks, by something that is still safe to use when the pool is gone.
+ */
+static void twq_defer_done(struct twq_pool *pool, struct twq_task *task, enum twq_task_status state,
+			   struct twq_observer *observers, struct twq_deferred *later)
+{
+	struct twq_callback *callback = twq_defer_callback(pool, later, twq_call_done);
+	unsigned int bucket = twq_registry_bucket(pool);
+
+	if (!task->incarnation) {
+		twq_store(&task->incarnation, (++pool->tasks.incarnations << 8 | bucket) + 1);
+		task->callback_bucket = bucket;
+	} else if (task->callback_bucket != bucket) {
+		task->callback_bucket = TWQ_ANY_BUCKET;
+	}
+	callback->state = state;
+	callback->task = task;
+	callback->done = task->done;
+	callback->type = task->type;
+	callback->observers = observers;
+	callback->incarnation = task->incarnation;
+}
+
+static bool twq_is_callback_of(const struct twq_callback *callback, const struct twq_task *task)
+{
+	return callback && callback->task == task &&
+	       callback->incarnation == twq_load(&task->incarnation);
+}
+
+static bool twq_calls_back(struct twq_pool *pool, const struct twq_task *task)
+{
+	twq_assert_held(&pool->out_lock);
+	twq_for_each(link, &pool->tasks.callbacks) {
+		if (twq_is_callback_of(container_of(link, struct twq_callback, link), task))
+			return true;
+	}
+	return false;
+}
+
+static inline void twq_disarm_deadline(struct twq_pool *pool, struct twq_task *task)
+{
+	if (unlikely(task->traits & TWQ_HAS_DEADLINE)) {
+		twq_timer_disarm(pool, &task->timer);
+		task->traits &= ~TWQ_HAS_DEADLINE;
+		pool->tasks.deadlines--;
+	}
+}
+
+static inline enum twq_task_status twq_state_for(long result)
+{
+	return likely(result >= 0) ? TWQ_TASK_DONE : TWQ_TASK_FAILED;
+}
+
+/* The result of a task that ends without running. */
+static long twq_result_for(enum twq_task_status why)
+{
+	return why == TWQ_TASK_FAILED ? -ENOMEM : -ECANCELED;
+}
+
+/* Settles how a task will end, before it does. Its function is not called after this. */
+static void twq_set_outcome(struct twq_task *task, enum twq_task_status state, long result)
+{
+	if (task->type)
+		task->type->interpret(task, &state, &result);
+	task->outcome = state;
+	task->result = result;
+}
+
+static noinline void twq_complete_with_care(struct twq_pool *pool, struct twq_task *task,
+					    enum twq_task_status state, long result,
+					    struct twq_deferred *later)
+{
+	struct twq_observer *observers = task->observers;
+	bool calls_back = task->done && state != TWQ_TASK_NEW;
+
+	twq_store(&task->observers, NULL);
+	for (struct twq_observer *observer = observers; observer; observer = observer->next)
+		observer->ops->ending(observer, task, state, result, later);
+	if (calls_back)
+		twq_defer_done(pool, task, state, observers, later);
+	twq_task_release(task, state, result, later);
+	if (!calls_back)
+		twq_tell_observers_ended(observers, later);
+}
+
+/*
+ * Every task ends here, whether it ran or not: it is counted, goes back to its owner, and is told
+ * to its waiters, its callback and its observers. @task is in no queue, and is NULL for a
+ * twq_execute() call. If it has an outcome, that stands. A @state of TWQ_TASK_NEW is a refusal.
+ */
+static __always_inline void twq_complete(struct twq_pool *pool, struct twq_task *task,
+					 enum twq_task_status state, long result,
+					 struct twq_deferred *later)
+{
+	twq_assert_held(&pool->out_lock);
+	if (task && unlikely(task->outcome || task->type) && state != TWQ_TASK_NEW) {
+		if (!task->outcome)
+			twq_set_outcome(task, state, result);
+		state = task->outcome;
+		result = task->result;
+	}
+	pool->tasks.ended[state]++;
+	if (!task)
+		return;
+	twq_disarm_deadline(pool, task);
+	if (task->done || task->observers)
+		twq_complete_with_care(pool, task, state, result, later);
+	else
+		twq_task_release(task, state, result, later);
+}
+
+static void twq_call_on_drop(struct twq_pool *pool, struct twq_callback *callback)
+{
+	const struct twq_hooks *hooks = &pool->config.hooks;
+
+	hooks->on_drop(hooks->context, callback->entry.fn, callback->entry.arg, callback->state);
+}
+
+/* Whether dropping an entry calls the user back, which a caller that cannot sleep must not cause. */
+static bool twq_drop_calls_back(const struct twq_pool *pool, struct twq_entry entry)
+{
+	return entry.fn ? !!pool->config.hooks.on_drop : !!twq_entry_task(entry)->done;
+}
+
+/* Ends an entry that is in no queue, and will never run. */
+static noinline void twq_drop(struct twq_pool *pool, struct twq_entry entry,
+			      enum twq_task_status why, struct twq_deferred *later)
+{
+	if (entry.fn && pool->config.hooks.on_drop) {
+		struct twq_callback *callback = twq_defer_callback(pool, later, twq_call_on_drop);
+
+		callback->entry = entry;
+		callback->state = why;
+	}
+	twq_complete(pool, twq_entry_task(entry), why, twq_result_for(why), later);
+}
+
+/* Why a task that is about to be placed or started must end instead; or TWQ_TASK_NEW. */
+static enum twq_task_status twq_reason_not_to_run(const struct twq_pool *pool,
+						  const struct twq_task *task)
+{
+	if ((task->traits & TWQ_CANCELLED) ||
+	    ((task->traits & TWQ_REPEATS) && !twq_is_running(pool)))
+		return TWQ_TASK_CANCELLED;
+	return twq_is_overdue(task) ? TWQ_TASK_EXPIRED : TWQ_TASK_NEW;
+}
+
+#endif

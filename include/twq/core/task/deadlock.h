@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Deadlock within one pool. A thread inside the pool that waits without a timeout for something of
+ * that pool has stalled. When every worker has stalled and nothing else can help, the pool starts
+ * another worker. If it cannot, the most recent wait fails.
+ */
+#ifndef TWQ_CORE_TASK_DEADLOCK_H
+#define TWQ_CORE_TASK_DEADLOCK_H
+
+#include <twq/core/task/holder.h>
+#include <twq/core/task/sleep.h>
+#include <twq/core/worker/count.h>
+
+/* Whether a waiter can run for itself a task that it waits for. */
+enum twq_own_work {
+	TWQ_NO_WORK,
+	TWQ_WORK_LATER, /* when a timer fires */
+	TWQ_WORK_NOW,
+};
+
+/* The pool's locks cover it, but its waiter reads @interrupted without. */
+struct twq_stall {
+	void *key;
+	/* This is asked afresh, since a waiter whose wish is granted takes a while to wake. */
+	bool (*persists)(void *key);
+	enum twq_own_work (*own_work)(struct twq_pool *pool, void *key); /* optional */
+	bool awaits_callback; /* @key is a task, and the stall persists during its callback too */
+	bool may_fail;
+
+	struct twq_link link;
+	struct twq_parker *parker; /* NULL if the waiter is outside the pool, or will time out */
+	unsigned int guests; /* how many of the pool's guests its thread is */
+	bool by_worker;
+	bool interrupted;
+	bool found_work; /* it was interrupted because of @own_work */
+};
+
+static unsigned int twq_own_guests(const struct twq_pool *pool)
+{
+	unsigned int count = 0;
+
+	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
+		bool is_workers_own = frame->worker && frame->run == &frame->worker->run;
+
+		count +=
+			frame->pool == pool && (frame->callback || (frame->run && !is_workers_own));
+	}
+	return count;
+}
+
+/* The calling thread is about to wait. @wait will give up if that turns out to be a deadlock. */
+static void twq_stall_begin(struct twq_pool *pool, struct twq_stall *stall, struct twq_wait *wait)
+{
+	twq_assert_locked(pool);
+	pool->stalls.waiters++;
+	stall->parker = NULL;
+	stall->interrupted = false;
+	stall->found_work = false;
+	if (wait->deadline != TWQ_FOREVER || !twq_frame_in(pool))
+		return;
+	stall->parker = twq_current_frame()->parker;
+	stall->by_worker = twq_is_worker_of(pool);
+	stall->guests = twq_own_guests(pool);
+	wait->deadlocked = &stall->interrupted;
+	twq_list_append(&pool->stalls.list, &stall->link);
+	pool->stalls.workers += stall->by_worker;
+	pool->stalls.guests += stall->guests;
+	pool->stalls.checked = false;
+}
+
+static void twq_stall_end(struct twq_pool *pool, struct twq_stall *stall, struct twq_wait *wait)
+{
+	twq_assert_locked(pool);
+	pool->stalls.waiters--;
+	wait->deadlocked = NULL;
+	if (!stall->parker)
+		return;
+	twq_list_remove(&pool->stalls.list, &stall->link);
+	pool->stalls.workers -= stall->by_worker;
+	pool->stalls.guests -= stall->guests;
+}
+
+/* Whether workers are to start no task for now, because the system is being suspended. */
+static inline bool twq_is_paused(const struct twq_pool *pool)
+{
+	return twq_freezer_pauses(pool, pool->stalls.waiters);
+}
+
+/* Whether something other than a worker may yet end a wait. */
+static bool twq_has_outside_help(const struct twq_pool *pool)
+{
+	return twq_guests(pool) > pool->stalls.guests || twq_held(pool, TWQ_HOLD_DEVICE) ||
+	       twq_held(pool, TWQ_HOLD_EVENT) || twq_is_retrying(pool) ||
+	       (pool->tasks.deadlines && twq_timers_work(pool));
+}
+
+static void twq_interrupt_stall(struct twq_stall *stall, struct twq_deferred *later)
+{
+	twq_store(&stall->interrupted, true);
+	twq_wakeups_add(&later->wakeups, stall->parker);
+}
+
+static bool twq_stall_persists(struct twq_pool *pool, struct twq_stall *stall)
+{
+	return !stall->interrupted &&
+	       (stall->persists(stall->key) ||
+		(stall->awaits_callback && twq_calls_back(pool, stall->key)));
+}
+
+/*
+ * Returns false if some stall is about to end. Otherwise @victim is the latest that may fail, or
+ * NULL if one will end in time.
+ */
+static bool twq_stalls_persist(struct twq_pool *pool, struct twq_stall **victim,
+			       struct twq_deferred *later)
+{
+	bool will_end = false;
+
+	twq_for_each(link, &pool->stalls.list) {
+		struct twq_stall *stall = container_of(link, struct twq_stall, link);
+		enum twq_own_work work;
+
+		if (!twq_stall_persists(pool, stall))
+			return false;
+		work = stall->own_work ? stall->own_work(pool, stall->key) : TWQ_NO_WORK;
+		if (work == TWQ_WORK_NOW) {
+			stall->found_work = true;
+			twq_interrupt_stall(stall, later);
+			return false;
+		}
+		will_end |= work == TWQ_WORK_LATER;
+		if (stall->may_fail || will_end)
+			*victim = will_end ? NULL : stall;
+	}
+	return true;
+}
+
+static noinline void twq_resolve_stalls(struct twq_pool *pool, struct twq_deferred *later)
+{
+	struct twq_stalls *stalls = &pool->stalls;
+	bool may_grow = !later->may_not_start && twq_workers(pool) < pool->config.max &&
+			!twq_is_stopped(pool);
+	bool grows = may_grow && twq_runnable(pool);
+	bool has_hope = (may_grow && twq_backlog(pool)) || twq_has_outside_help(pool);
+	struct twq_stall *victim = NULL;
+
+	/* This state can last, so the stalls are gone through again only when there is news. */
+	if (has_hope && !grows &&
+	    (!twq_runnable(pool) ||
+	     (stalls->checked && stalls->checked_arrivals == twq_queue_arrivals(pool))))
+		return;
+	if (!twq_stalls_persist(pool, &victim, later))
+		return;
+	stalls->checked = true;
+	stalls->checked_arrivals = twq_queue_arrivals(pool);
+	if (grows)
+		twq_add_worker(pool, later);
+	else if (victim && !has_hope)
+		twq_interrupt_stall(victim, later);
+}
+
+static inline void twq_break_deadlock(struct twq_pool *pool, struct twq_deferred *later)
+{
+	twq_assert_locked(pool);
+	if (unlikely(pool->stalls.workers) && pool->stalls.workers >= twq_workers(pool))
+		twq_resolve_stalls(pool, later);
+}
+
+#endif

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Waiting for a task, which a worker does by running it if it can. */
+#ifndef TWQ_CORE_TASK_WAIT_H
+#define TWQ_CORE_TASK_WAIT_H
+
+#include <twq/core/lib/spin.h>
+#include <twq/core/task/run.h>
+
+/* Set in a child process, whose tasks may belong to pools that have no threads. */
+static bool twq_has_forked;
+
+/* Whether the caller is, however indirectly, the task's function or its callback. */
+static bool twq_is_in_use_here(const struct twq_task *task)
+{
+	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
+		if (twq_active_task(frame) == task || twq_is_callback_of(frame->callback, task))
+			return true;
+	}
+	return false;
+}
+
+/* Whether a wait by the calling thread may run tasks of @pool. */
+static bool twq_may_run_inline(struct twq_pool *pool, const struct twq_wait *wait)
+{
+	const struct twq_frame *frame = wait->frame;
+
+	twq_assert_locked(pool);
+	return twq_active_run(frame) && wait->deadline == TWQ_FOREVER && twq_is_worker_of(pool) &&
+	       frame->depth < TWQ_MAX_INLINE_DEPTH && !twq_stack_is_low() &&
+	       !pool->config.ordered && !twq_is_stopped(pool) && !twq_frame_must_stop(frame);
+}
+
+static bool twq_can_run_inline(struct twq_pool *pool, const struct twq_task *task)
+{
+	return !(task->traits & TWQ_REPEATS) && twq_is_runnable(pool, task);
+}
+
+static enum twq_own_work twq_task_as_own_work(struct twq_pool *pool, void *key)
+{
+	struct twq_task *task = key;
+
+	if (twq_owner_of(task) != pool || (task->traits & TWQ_REPEATS))
+		return TWQ_NO_WORK;
+	if (task->place == TWQ_HELD && task->holder->ops->kind == TWQ_HOLD_TIME)
+		return TWQ_WORK_LATER;
+	return twq_is_runnable(pool, task) ? TWQ_WORK_NOW : TWQ_NO_WORK;
+}
+
+/* Takes a task out of the queue, commits, and runs it. */
+static noinline void twq_commit_and_run_inline(struct twq_pool *pool, struct twq_task *task,
+					       bool inherits_stop, struct twq_deferred *later)
+{
+	struct twq_run run = { .entry = twq_entry_of(task), .inherits_stop = inherits_stop };
+	int64_t queued_at = twq_queued_at(pool, task);
+
+	twq_unqueue(pool, task, later);
+	twq_count_aside(pool, 1);
+	twq_commit_and_run(pool, &run, queued_at, later);
+}
+
+/* Commits, and does twq_wait_on() while watching for deadlock. There is no callback in @later. */
+static noinline int twq_commit_and_wait(struct twq_pool *pool, struct twq_stall *stall,
+					bool (*must_wait)(void *key), struct twq_wait *wait,
+					struct twq_deferred *later)
+{
+	int ret;
+
+	twq_pool_get(pool);
+	twq_stall_begin(pool, stall, wait);
+	twq_commit(pool, later);
+	ret = twq_wait_on(stall->key, must_wait, wait);
+	twq_begin(pool, later);
+	twq_stall_end(pool, stall, wait);
+	twq_commit(pool, later);
+	twq_pool_put(pool);
+	return ret == -EDEADLK && stall->found_work ? 0 : ret;
+}
+
+/* One round of the wait of a thread that might be a worker of the task's pool. */
+static int twq_wait_inside_pool(struct twq_task *task, struct twq_wait *wait)
+{
+	struct twq_stall stall = { .key = task, .persists = twq_task_is_pending, .may_fail = true };
+	struct twq_deferred later;
+	struct twq_pool *pool;
+
+	if (twq_is_in_use_here(task))
+		return -EDEADLK;
+	pool = twq_lock_owner(task, &later);
+	if (!pool)
+		return 0;
+	if (twq_is_forked(pool)) {
+		twq_unlock_pool(pool);
+		return -ECHILD;
+	}
+	stall.own_work = twq_may_run_inline(pool, wait) ? twq_task_as_own_work : NULL;
+	if (!stall.own_work || !twq_can_run_inline(pool, task))
+		return twq_commit_and_wait(pool, &stall, twq_task_flag_waiter, wait, &later);
+	twq_commit_and_run_inline(pool, task, false, &later);
+	return 0;
+}
+
+static int twq_wait_outside_pools(struct twq_task *task, struct twq_wait *wait)
+{
+	if (twq_spin_while(twq_task_is_pending, task, wait->deadline))
+		return 0;
+	/* A pool that the freezer has paused goes on for a waiter that it knows of. */
+	if (TWQ_HAS_ATOMIC_CONTEXT)
+		return twq_wait_inside_pool(task, wait);
+	return twq_wait_on(task, twq_task_flag_waiter, wait);
+}
+
+static inline bool twq_state_is_pending(enum twq_task_status state)
+{
+	return state == TWQ_TASK_QUEUED || state == TWQ_TASK_RUNNING;
+}
+
+static int twq_task_wait_as(struct twq_task *task, int64_t timeout, enum twq_signals signals)
+{
+	struct twq_wait wait = {};
+	enum twq_task_status state;
+
+	twq_might_sleep();
+	if (task->done)
+		return -EINVAL;
+	state = twq_task_state(task);
+	if (twq_state_is_pending(state))
+		wait = twq_wait_for(timeout, signals);
+	/* A custom policy makes a task new for a moment, which wakes its waiters. */
+	for (; twq_state_is_pending(state); state = twq_task_state(task)) {
+		int ret = wait.frame || twq_has_forked ? twq_wait_inside_pool(task, &wait) :
+							 twq_wait_outside_pools(task, &wait);
+
+		if (ret)
+			return ret;
+	}
+	return state == TWQ_TASK_NEW ? -EINVAL : 0;
+}
+
+int twq_task_wait(struct twq_task *task, int64_t timeout_ns)
+{
+	return twq_task_wait_as(task, timeout_ns, TWQ_UNINTERRUPTIBLE);
+}
+
+#endif
