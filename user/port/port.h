@@ -51,7 +51,7 @@
 #define twq_lock_init(lock) ((lock)->word = 0)
 #define twq_mutex_init(lock) pthread_mutex_init(&(lock)->mutex, NULL)
 /* The simulator and lockdep check these. */
-#define twq_assert(condition) ((void)0)
+#define twq_assert(condition) ((void)sizeof(condition))
 #define twq_assert_held(lock) ((void)(lock))
 #define twq_assert_mutex_held(lock) ((void)(lock))
 #define twq_load(p) __atomic_load_n(p, __ATOMIC_RELAXED)

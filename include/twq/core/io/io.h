@@ -198,8 +198,8 @@ static int twq_io_start_rings(struct twq_pool *pool)
 	io = twq_io_of(pool) ?: twq_alloc(sizeof(*io));
 	twq_lock_pool(pool);
 	is_ready = twq_io_is_ready(pool);
-	for (int class = 0; io && class < TWQ_IO_CLASSES; class ++)
-		io->depth[class].capacity.ops = &twq_io_depth_ops;
+	for (int i = 0; io && i < TWQ_IO_CLASSES; i++)
+		io->depth[i].capacity.ops = &twq_io_depth_ops;
 	if (!is_ready)
 		pool->shell = io;
 	mode = pool->config.io;

@@ -11,7 +11,7 @@
 /* The run queue, and the overflow of every capacity. */
 struct twq_queue {
 	struct twq_ring ring;
-	twq_cache_aligned struct twq_capacity capacity; /* B */
+	struct twq_capacity capacity twq_cache_aligned; /* B */
 	struct twq_list overflowing; /* B: capacities whose overflow has a task */
 	unsigned int overflowed, blocked; /* B: tasks there that were taken, and that were not */
 };
@@ -37,8 +37,7 @@ struct twq_lifecycle {
 	bool is_discarded; /* A: its creation has failed, so its hooks are not to hear of its end */
 	bool forked; /* C: it is a copy in a child process, without its threads */
 	enum twq_freezing freezing; /* B */
-	unsigned int
-		holds; /* B: threads that will lock it again; it does not terminate meanwhile */
+	unsigned int holds; /* B: threads that will lock it again, and keep it from terminating */
 	unsigned int idle_waiters; /* B */
 	unsigned int references; /* A: they keep the memory, not the pool, alive */
 	struct twq_exemption *exemption; /* B */

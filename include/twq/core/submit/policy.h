@@ -50,7 +50,8 @@ static int64_t twq_backoff_time(struct twq_pool *pool)
 	int64_t elapsed = twq_now() - admission->sample_time;
 
 	if (elapsed >= TWQ_SHORTEST_BACKOFF_SLEEP_NS) {
-		admission->task_ns = twq_divide(elapsed, (finished - admission->sample_count) ?: 1);
+		admission->task_ns =
+			(int64_t)twq_divide(elapsed, (finished - admission->sample_count) ?: 1);
 		admission->sample_count = finished;
 		admission->sample_time += elapsed;
 	}

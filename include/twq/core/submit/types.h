@@ -34,8 +34,8 @@ struct twq_options {
 	long result;
 	int64_t delay_ns; /* how long @hold will keep it */
 	struct twq_wait *wait; /* if set, it waits for room in place of the policies */
-	const bool
-		*is_cancelled; /* if set, and true under the locks, it is refused with -ECANCELED */
+	/* If set, and true under the locks, the task is refused with -ECANCELED. */
+	const bool *is_cancelled;
 	/* If set, is called when the task has been claimed, to give it an observer. */
 	void (*claimed)(const struct twq_options *options, struct twq_task *task);
 	/* If set, takes the place of admission, and has a holder take the task. */

@@ -27,7 +27,8 @@ static noinline bool twq_pace_is_contended(struct twq_pool *pool, struct twq_pac
 	pace->countdown = TWQ_PACE_INTERVAL;
 	pace->finished = pool->workers.finished;
 	pace->time = is_shared ? twq_now() : 0;
-	pace->task_ns = since && pace->time ? twq_divide(pace->time - since, tasks) + 1 : 0;
+	pace->task_ns =
+		since && pace->time ? (int64_t)twq_divide(pace->time - since, tasks) + 1 : 0;
 	if (pace->task_ns > TWQ_CONTENDED_NS)
 		pace->task_ns = 0;
 	return pace->task_ns;

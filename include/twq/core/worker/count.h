@@ -98,8 +98,8 @@ static noinline struct twq_parker *twq_end_latest_sleep(struct twq_pool *pool)
 }
 
 /*
- * Whether a task in the ring calls for a sleeper. The scheduler may have put a woken worker behind
- * a busy thread for a whole time slice, so one that is late does not stand for the others.
+ * Whether a task in the ring calls for a sleeper. A woken worker may have to wait behind a busy
+ * thread for a whole time slice, so one that is late does not stand for the others.
  */
 static inline bool twq_must_wake_worker(const struct twq_pool *pool)
 {

@@ -62,11 +62,12 @@ static int64_t twq_retirement_time(const struct twq_pool *pool, int64_t idle_sin
 static void twq_commit_and_sleep(struct twq_pool *pool, struct twq_worker *worker, int64_t deadline,
 				 struct twq_deferred *later)
 {
+	struct twq_wait wait = { .deadline = deadline };
+
 	worker->asleep = 1;
 	twq_list_append(&pool->idle.asleep, &worker->sleep_link);
 	twq_commit(pool, later);
-	if (twq_park_while(&worker->asleep, worker->frame.parker,
-			   &(struct twq_wait){ .deadline = deadline })) {
+	if (twq_park_while(&worker->asleep, worker->frame.parker, &wait)) {
 		twq_lock(&pool->in_lock);
 		if (worker->asleep)
 			twq_end_sleep(pool, worker);
