@@ -8,7 +8,7 @@
 #include "compiler.h"
 
 /*
- * For a pool that is not in use yet: starts its rings and its timekeeper, and has
+ * For a pool that is not in use yet: starts its rings and its timer thread, and has
  * continuations run on the rings' threads, so they must be brief.
  */
 int twq_pool_start_as_poller(struct twq_pool *pool);

@@ -173,7 +173,7 @@ static void check_sleeper(const struct activity *call)
 
 void model_at_rest(void)
 {
-	/* The core naps for a microsecond, in the middle of anything, to let a task change hands. */
+	/* A destroy sleeps for a microsecond at a time while another thread is waking a ring. */
 	if (sim.next_deadline <= sim.now + TWQ_USEC)
 		return;
 	for_each_live_pool(pool)

@@ -39,7 +39,7 @@ static void dawdle(uint64_t *seed, unsigned int longest)
 		;
 }
 
-/* Staying awake lets the next round begin while a worker is still searching. */
+/* Staying awake lets the next round begin while a worker is still spinning. */
 static void watch(struct rig *rig, const struct twq_task *task, long round)
 {
 	for (int64_t since = now_ns(); twq_task_state(task) != TWQ_TASK_DONE; sched_yield()) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* What carries out one channel's I/O requests. Only the channel's thread calls it. */
+/* What carries out one ring's I/O requests. Only the ring's thread calls it. */
 #ifndef TWQ_USER_BACKEND_H
 #define TWQ_USER_BACKEND_H
 

@@ -97,7 +97,7 @@ static void block_serves_submitters_in_order(struct rig *rig)
 	}
 }
 
-static void freed_room_goes_to_the_first_in_line(struct rig *rig)
+static void freed_room_goes_to_the_first_waiter(struct rig *rig)
 {
 	make_full_pool(rig, "block");
 	block_submitter(rig, 0);
@@ -387,7 +387,7 @@ static void a_batch_stops_at_the_first_refusal(struct rig *rig)
 		CHECK_EQ(rig->probe[i].turn, i + 1);
 }
 
-static void execute_is_shed_as_submit_is(struct rig *rig)
+static void execute_is_rejected_as_submit_is(struct rig *rig)
 {
 	make_full_pool(rig, "discard");
 	CHECK_EQ(twq_execute(rig->pool, count_run, &rig->count[0]), TWQ_DISCARDED);
@@ -409,7 +409,7 @@ static void execute_is_shed_as_submit_is(struct rig *rig)
 	CASE(discard_oldest_ends_the_head_and_wakes_its_waiter) \
 	CASE(discard_oldest_spares_a_hand_off) \
 	CASE(block_serves_submitters_in_order) \
-	CASE(freed_room_goes_to_the_first_in_line) \
+	CASE(freed_room_goes_to_the_first_waiter) \
 	CASE(block_gives_up_after_its_timeout) \
 	CASE(shutdown_wakes_blocked_submitters) \
 	CASE(a_blocked_submit_can_be_stopped_or_cancelled) \
@@ -426,5 +426,5 @@ static void execute_is_shed_as_submit_is(struct rig *rig)
 	CASE(a_custom_policy_settles_or_passes_on) \
 	CASE(a_submit_can_set_its_own_patience) \
 	CASE(a_batch_stops_at_the_first_refusal) \
-	CASE(execute_is_shed_as_submit_is)
+	CASE(execute_is_rejected_as_submit_is)
 /* clang-format on */

@@ -38,7 +38,7 @@ static void waiting_timers_wake_nobody(struct rig *rig)
 {
 	long before;
 
-	/* An expiry's callback runs on the timekeeper. */
+	/* An expiry's callback runs on the timer thread. */
 	make_pool(rig, "core=0 max=1");
 	task(rig, 0)->done = note_thread_id;
 	task(rig, 0)->deadline_ns = 1;
@@ -74,7 +74,7 @@ static void timers_fire_in_due_order_whatever_was_cancelled(struct rig *rig)
 	}
 }
 
-/* Enough timers that distant ones are shelved; see core/agenda.h. */
+/* Enough timers that distant ones are left unsorted; see core/lib/heap.h. */
 static void distant_timers_among_many_keep_their_order(struct rig *rig)
 {
 	make_pool(rig, "core=1 max=1");
