@@ -55,16 +55,20 @@ inline end_sleep(worker)
 	}
 }
 
-/* twq_unlock_and_wake_worker(), which twq_commit() also does if the ring has a task. */
+/*
+ * twq_unlock_and_wake_worker(), which twq_commit() also does if the ring has a task.
+ * twq_must_wake_worker() also wakes a sleeper if all who spin were woken and are late.
+ * The model has no clock, so it may do that whenever anybody spins, and never has to.
+ */
 inline unlock_and_wake_worker()
 {
 	atomic {
 		load(seen, SPINNING, RELAXED);
 		if
-		:: sleepers && !seen ->
+		:: sleepers ->
 			other = sleeper[sleepers - 1];
 			end_sleep(other)
-		:: else
+		:: !sleepers || seen
 		fi;
 		unlock(IN);
 		seen = 0;
