@@ -79,7 +79,7 @@ static bool twq_io_turn(struct twq_io_thread *thread)
 	struct twq_backend *backend = thread->backend;
 	struct twq_io_ring *ring = &thread->ring;
 	struct twq_pool *pool = thread->pool;
-	unsigned int cancels = 0, starts = 0;
+	unsigned int ends = 0, cancels = 0, starts = 0;
 	struct twq_deferred later;
 	bool may_sleep, quitting;
 
@@ -89,7 +89,7 @@ static bool twq_io_turn(struct twq_io_thread *thread)
 		struct twq_io *io = twq_io_of_link(twq_list_pop(&backend->ended));
 
 		twq_io_end(pool, &io->task, io->result, &later);
-		if (twq_has_callback(&later))
+		if (++ends % TWQ_IO_BATCH == 0 || twq_has_callback(&later))
 			twq_commit_and_begin(pool, &later);
 	}
 	/* Cancels come first: the back end is to hear only of requests that it has. */
