@@ -6,11 +6,13 @@ SPHINX := sphinx-build -q -W --keep-going -D version=$(VERSION) -D release=$(VER
 .PHONY: docs man
 
 # Sphinx reads one folder, so the pages are copied to where the reference is written.
+# The link beside the copy lets them quote code from the tests.
 docs: man needs-docs ## build the manual in build/html, and the man pages
 	$(call say,SPHINX,$(BUILD)/html) rm -rf $(BUILD)/manual $(BUILD)/html && \
-		cp -R Documentation $(BUILD)/manual && \
-		Documentation/reference.sh rst $(VERSION) $(BUILD)/manual/reference && \
-		$(SPHINX) -d $(BUILD)/manual/.doctrees $(BUILD)/manual $(BUILD)/html
+		mkdir $(BUILD)/manual && cp -R Documentation $(BUILD)/manual/pages && \
+		ln -s '$(CURDIR)/selftests' $(BUILD)/manual/ && \
+		Documentation/reference.sh rst $(VERSION) $(BUILD)/manual/pages/reference && \
+		$(SPHINX) -d $(BUILD)/manual/.doctrees $(BUILD)/manual/pages $(BUILD)/html
 
 man: $(BUILD)/man/man1/twqctl.1 ## build only the man pages, in build/man
 
