@@ -78,15 +78,17 @@ static void keeping_time(struct rig *rig)
 {
 	struct twq_task *task;
 
+	rig->config.hooks.log = note_retry;
 	begin_hard_times(rig);
 	if (!try_to_make_pool(rig, "core=0 max=2 keepalive=0"))
 		return;
 	task = next_task(rig, probe_run);
 	task->deadline_ns = twq_clock() + PATIENCE;
 	record(rig, twq_submit(rig->pool, task));
-	/* These stay pending for as long as no worker can be started, so nothing waits for them. */
 	record(rig, twq_schedule(rig->pool, next_task(rig, probe_run), 0));
+	await_ledger(rig);
 	record(rig, twq_schedule(rig->pool, next_task(rig, probe_run), 200 * TWQ_USEC));
+	await_ledger(rig);
 	record(rig, twq_kick(rig->pool, next_task(rig, probe_run)));
 	WENT_WELL(twq_signal_prepare(rig->pool));
 }

@@ -45,9 +45,18 @@ static bool check_went_well(struct rig *rig, const char *file, int line, const c
 static struct {
 	int count;
 	struct {
-		bool taken, has_future;
+		bool taken, has_future, is_late;
 	} entry[ENTRIES];
+	atomic_bool is_retrying; /* the pool has said so, and its tasks may wait for better times */
 } ledger;
+
+/* The log hook of a scenario whose pool has a timer thread, and may be left without a worker. */
+static void note_retry(void *context __always_unused, const char *pool __always_unused,
+		       const char *line)
+{
+	if (strstr(line, "trying again") && may_lack_resources())
+		ledger.is_retrying = true;
+}
 
 static void note_drop(void *context __always_unused, twq_fn fn __always_unused, void *probe,
 		      enum twq_task_status why __always_unused)
@@ -98,9 +107,12 @@ static void record(struct rig *rig, int ret)
 		ret != -EAGAIN && ret != -ETIMEDOUT && WENT_WELL(ret);
 }
 
-static bool has_ended(const struct probe *probe, bool has_future)
+static bool is_pending(struct rig *rig, int i)
 {
-	return has_future ? probe->dones : probe->runs || probe->drops;
+	const struct probe *probe = &rig->probe[i];
+
+	return ledger.entry[i].taken &&
+	       !(ledger.entry[i].has_future ? probe->dones : probe->runs || probe->drops);
 }
 
 static void await_ledger(struct rig *rig)
@@ -108,10 +120,20 @@ static void await_ledger(struct rig *rig)
 	for (int i = 0; i < ledger.count; i++)
 		open_gate(rig, i);
 	for (int i = 0; i < ledger.count; i++) {
-		WAIT_FOR(!ledger.entry[i].taken ||
-			 has_ended(&rig->probe[i], ledger.entry[i].has_future));
+		WAIT_FOR(!is_pending(rig, i) || ledger.is_retrying);
+		ledger.entry[i].is_late = is_pending(rig, i);
 		if (twq_task_state(task(rig, i)) == TWQ_TASK_FAILED)
 			CHECK(is_shortage(twq_task_result(task(rig, i))));
+	}
+}
+
+/* What waited for a worker must run once one can be started, without another submit. */
+static void await_late_tasks(struct rig *rig)
+{
+	for (int i = 0; i < ledger.count; i++) {
+		WAIT_FOR(!is_pending(rig, i));
+		if (ledger.entry[i].is_late)
+			CHECK_EQ(rig->probe[i].runs, 1);
 	}
 }
 
@@ -149,9 +171,10 @@ static void run_trial(struct rig *outer, scenario_fn scenario)
 	rig->config.hooks.on_drop = note_drop;
 	rig->config.hooks.log = log_nothing;
 	scenario(rig);
-	/* What was taken must end without waiting for better times. */
+	/* What was taken must end without waiting for better times, unless the pool is retrying. */
 	await_ledger(rig);
 	end_hard_times(rig);
+	await_late_tasks(rig);
 	if (rig->pool)
 		check_recovery(rig);
 	check_ledger(rig);
