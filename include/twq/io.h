@@ -42,6 +42,7 @@ typedef void (*twq_io_fill_fn)(struct io_uring_sqe *sqe, void *arg);
  * @task: its future. A done callback, set after the request is prepared, is its
  *	continuation: it runs on a worker, and I/O that it submits is taken even if
  *	the pool is full or shut down. The task's fn and arg are not the caller's.
+ * @data: the caller's; twq neither reads nor changes it
  *
  * The caller owns it, and until it has ended keeps it in place, with the descriptor
  * and all memory that it points to.
@@ -49,9 +50,10 @@ typedef void (*twq_io_fill_fn)(struct io_uring_sqe *sqe, void *arg);
 struct twq_io {
 	struct twq_task task;
 	/* private: */
-	unsigned char operation, stage, kind;
+	unsigned char operation : 5, kind : 3;
+	unsigned char stage, inode_hash;
 	bool all, waits, pauses, cancelled, handed_over;
-	int fd, flags;
+	int fd, flags, fifo;
 	unsigned int count;
 	int64_t offset;
 	union {
@@ -80,8 +82,8 @@ struct twq_io {
 		uint64_t same_size_everywhere[2];
 	} timer;
 	int64_t expiry;
-	unsigned int inode_hash;
-	int fifo;
+	/* public: */
+	void *data;
 };
 
 /**

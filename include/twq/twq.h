@@ -16,8 +16,10 @@
 
 #define TWQ_VERSION "0.1.0"
 
+#include <twq/api/compose.h>
 #include <twq/api/config.h>
 #include <twq/api/group.h>
+#include <twq/api/lane.h>
 #include <twq/api/pool.h>
 #include <twq/api/schedule.h>
 #include <twq/api/stats.h>

@@ -39,7 +39,7 @@ static void latch_init(struct latch *latch, struct twq_pool *pool)
 
 /* The pool has taken the task, and calls this in place of admission. */
 static void latch_hold(struct twq_pool *pool, const struct twq_options *options,
-		       struct twq_task *task)
+		       struct twq_task *task, struct twq_deferred *later)
 {
 	struct latch *latch = options->context;
 
@@ -51,7 +51,7 @@ static int latch_submit(struct latch *latch, struct twq_task *task)
 {
 	struct twq_options options = { .hold = latch_hold, .context = latch };
 
-	return twq_submit_with(latch->pool, task, &options);
+	return twq_submit_by(latch->pool, task, &options);
 }
 
 static void latch_open(struct latch *latch)

@@ -12,14 +12,14 @@
 
 #include "io/descriptor.h"
 
-enum twq_fd_kind twq_fd_kind(int fd, unsigned int *inode_hash)
+enum twq_fd_kind twq_fd_kind(int fd, unsigned char *inode_hash)
 {
 	struct stat status;
 
 	if (fstat(fd, &status))
 		return TWQ_FD_FILE;
 	/* Fibonacci hashing, as inode numbers often differ by a power of two. */
-	*inode_hash = ((uint64_t)status.st_ino + status.st_dev) * 0x9e3779b97f4a7c15ULL >> 32;
+	*inode_hash = ((uint64_t)status.st_ino + status.st_dev) * 0x9e3779b97f4a7c15ULL >> 56;
 	switch (status.st_mode & S_IFMT) {
 	case S_IFREG:
 	case S_IFBLK:

@@ -15,7 +15,7 @@ enum twq_fd_kind {
 };
 
 /* Descriptors of one file get the same @inode_hash. */
-enum twq_fd_kind twq_fd_kind(int fd, unsigned int *inode_hash);
+enum twq_fd_kind twq_fd_kind(int fd, unsigned char *inode_hash);
 
 bool twq_fd_is_blocking(int fd);
 

@@ -172,7 +172,7 @@ void twq_io_prep_custom(struct twq_io *io, twq_io_fill_fn fill, twq_fn fn, void 
 bool twq_io_is_endless(const struct twq_task *task)
 {
 	const struct twq_io *io = task->arg;
-	unsigned int unused;
+	unsigned char unused;
 
 	if (io->operation == TWQ_OP_OPEN)
 		return !(io->flags & O_NONBLOCK) && twq_path_is_fifo(io->fd, io->on.file.path);

@@ -11,6 +11,8 @@ extern "C" {
 
 /* For twq_group_init(). */
 #define TWQ_COLLECT (1U << 0)
+#define TWQ_COLLECT_IN_ORDER (TWQ_COLLECT | 1U << 1)
+#define TWQ_FAIL_FAST (1U << 2)
 
 /**
  * struct twq_group - a growing set of tasks in one pool; the caller owns it
@@ -19,10 +21,11 @@ struct twq_group {
 	/* private: */
 	struct twq_pool *pool;
 	struct twq_list members, ended;
-	unsigned int in_use, flags;
+	unsigned int in_use, window;
 	int fd;
+	unsigned char flags;
 	bool cancelled;
-	const void *invoker;
+	long failure;
 	union {
 		struct twq_observer observer;
 		uint64_t size[2];
@@ -34,7 +37,9 @@ struct twq_group {
  * @group: the group, which may outlive @pool
  * @pool: where its members run
  * @flags: with %TWQ_COLLECT, a member that has no done callback stays in use
- *	after it ends, until twq_group_next() returns it
+ *	after it ends, until twq_group_next() returns it. %TWQ_COLLECT_IN_ORDER is the
+ *	same, in the order of submission. With %TWQ_FAIL_FAST, the first member that does
+ *	not succeed cancels the group.
  *
  * Context: Any context.
  */
@@ -49,7 +54,7 @@ void twq_group_init(struct twq_group *group, struct twq_pool *pool, unsigned int
  * even when the pool is full or shut down.
  *
  * Context: May sleep.
- * Return: as twq_submit(), or -ECANCELED after twq_group_cancel().
+ * Return: as twq_submit(); -EAGAIN if its window is full, or -ECANCELED once it is cancelled.
  */
 int twq_group_submit(struct twq_group *group, struct twq_task *task);
 
@@ -64,7 +69,7 @@ int twq_group_submit(struct twq_group *group, struct twq_task *task);
 int twq_group_wait(struct twq_group *group, int64_t timeout_ns);
 
 /**
- * twq_group_next() - collect the member that ended first
+ * twq_group_next() - collect the member that ended first, or in order the next
  * @group: made with %TWQ_COLLECT
  * @task: receives it
  * @timeout_ns: the longest wait, or %TWQ_FOREVER
@@ -73,6 +78,24 @@ int twq_group_wait(struct twq_group *group, int64_t timeout_ns);
  * Return: as twq_group_wait(), or -ENOENT if there is none left to come.
  */
 int twq_group_next(struct twq_group *group, struct twq_task **task, int64_t timeout_ns);
+
+/**
+ * twq_group_set_window() - limit the members that have yet to end or to be collected
+ * @group: the group
+ * @window: how many, or 0 for no limit
+ *
+ * Context: May sleep.
+ */
+void twq_group_set_window(struct twq_group *group, unsigned int window);
+
+/**
+ * twq_group_result() - the first failure in a group so far
+ * @group: the group
+ *
+ * Context: Any context.
+ * Return: twq_task_cause() of the first member that ended without succeeding, or 0.
+ */
+long twq_group_result(const struct twq_group *group);
 
 /**
  * twq_group_cancel() - cancel waiting members, ask running ones to stop, and refuse new ones

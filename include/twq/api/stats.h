@@ -36,6 +36,7 @@ struct twq_histogram {
  * @io: I/O tasks in flight
  * @one_off: threads of the new-thread policy
  * @pending: tasks that were taken and have not ended, wherever they are
+ * @held: promises, and tasks that wait for their inputs or for their turn in a lane
  * @submitted: tasks taken, which is @pending plus the next five; each periodic run is one
  * @completed: tasks that ended as done
  * @failed: tasks that ended as failed
@@ -64,9 +65,7 @@ struct twq_stats {
 	unsigned int io;
 	unsigned int one_off;
 	unsigned int pending;
-	/* private: */
-	unsigned int reserved_gauge;
-	/* public: */
+	unsigned int held;
 	uint64_t submitted;
 	uint64_t completed;
 	uint64_t failed;

@@ -30,7 +30,7 @@ struct twq_heap_node {
 };
 
 struct twq_deferred;
-struct twq_holder;
+struct twq_holder_ops;
 struct twq_observer_ops;
 struct twq_overflow_node;
 struct twq_run;
@@ -39,6 +39,10 @@ struct twq_task_type;
 struct twq_timer {
 	struct twq_heap_node node;
 	void (*fire)(struct twq_pool *pool, struct twq_timer *timer, struct twq_deferred *later);
+};
+
+struct twq_holder {
+	const struct twq_holder_ops *ops;
 };
 
 struct twq_observer {
@@ -58,6 +62,18 @@ union twq_task_layer {
 		struct twq_link link;
 		int64_t timeout_ns;
 	} io;
+	struct {
+		union {
+			struct twq_link link;
+			struct {
+				int64_t due_ns;
+				int priority;
+				unsigned int index;
+			};
+		};
+		struct twq_holder *holder;
+	} turn;
+	long cause;
 	uint64_t size[sizeof(void *) == 8 ? 3 : 4];
 };
 

@@ -72,8 +72,15 @@
 
 /* The layers. A shell that has I/O tasks includes <twq/core/io/io.h> as well. */
 #include <twq/core/timer/schedule.h>
+#include <twq/core/compose/cause.h>
 #include <twq/core/group/group.h>
 #include <twq/core/group/invoke.h>
+#include <twq/core/lane/order.h>
+#include <twq/core/lane/lane.h>
+#include <twq/core/compose/promise.h>
+#include <twq/core/compose/dependency.h>
+#include <twq/core/compose/again.h>
+#include <twq/core/compose/submit.h>
 #include <twq/core/poolfile/pools.h>
 #include <twq/core/format/stats.h>
 

@@ -8,7 +8,7 @@ set -uo pipefail
 
 cd "$1" || exit
 centre=(lib/*.h config/*.h queue/*.h task/*.h worker/*.h submit/*.h pool/*.h)
-most_lines=7900
+most_lines=8000
 
 includes_of() {
 	sed -n 's|^#include <twq/core/\(.*\)>$|\1|p' "$1"

@@ -25,6 +25,7 @@ static const struct twq_metric twq_metrics[] = {
 	TWQ_METRIC(queued, "Tasks in the queue"),
 	TWQ_METRIC(delayed, "Timers that are not due"),
 	TWQ_METRIC(spilled, "Tasks that wait outside the queue"),
+	TWQ_METRIC(held, "Promises, and tasks that wait for inputs or in a lane"),
 	TWQ_METRIC(blocked, "Submitters that wait for room"),
 	TWQ_METRIC(io, "I/O tasks in flight"),
 	TWQ_METRIC(one_off, "Threads of the new-thread policy"),

@@ -2,35 +2,85 @@
 /*
  * A group observes its members. The pool's out-lock covers its lists, and group->in_use counts the
  * members that are pending or in their callbacks. A group has a reference to its pool.
+ *
+ * Where they are collected in order, a member that has ended stays in group->members until all
+ * before it have ended too.
  */
 #ifndef TWQ_CORE_GROUP_GROUP_H
 #define TWQ_CORE_GROUP_GROUP_H
 
+#include <twq/core/compose/cause.h>
 #include <twq/core/submit/submit.h>
 #include <twq/core/task/cancel.h>
+
+/* In group->flags: it belongs to an invocation, which passes a stop request on to its members. */
+#define TWQ_INVOKED (1U << 7)
+#define TWQ_MEMBERS_TO_TRY 64
 
 static inline struct twq_task *twq_task_of_member(struct twq_link *link)
 {
 	return container_of(link, struct twq_task, member);
 }
 
-static void twq_member_ending(struct twq_observer *observer, struct twq_task *task,
-			      enum twq_task_status state, long result __always_unused,
-			      struct twq_deferred *later)
+static inline bool twq_keeps_order(const struct twq_group *group)
 {
-	struct twq_group *group = container_of(observer, struct twq_group, observer);
+	return (group->flags & TWQ_COLLECT_IN_ORDER) == TWQ_COLLECT_IN_ORDER;
+}
 
-	twq_list_remove(&group->members, &task->member);
-	if (!(group->flags & TWQ_COLLECT) || task->done || state == TWQ_TASK_NEW)
+/* For those who wait for room in its window. */
+static inline void twq_wake_window(struct twq_group *group, struct twq_deferred *later)
+{
+	if (group->window)
+		twq_wake_waiters(group, &later->wakeups);
+}
+
+static noinline void twq_fail_group(struct twq_group *group, const struct twq_task *failed,
+				    long cause, struct twq_deferred *later)
+{
+	twq_store(&group->failure, cause);
+	if (!(group->flags & TWQ_FAIL_FAST) || group->cancelled)
 		return;
-	/* While it has an observer, nobody can submit it again. */
-	twq_store(&task->observers, observer);
-	twq_list_append(&group->ended, &task->member);
+	group->cancelled = true;
+	twq_for_each(link, &group->members) {
+		struct twq_task *task = twq_task_of_member(link);
+
+		if (task != failed && twq_task_is_pending(task) &&
+		    !twq_cancel_later(group->pool, task, later))
+			twq_ask_to_stop(group->pool, task, later);
+	}
+}
+
+static void twq_offer_for_collection(struct twq_group *group, struct twq_link *link,
+				     struct twq_deferred *later)
+{
+	twq_list_remove(&group->members, link);
+	twq_list_append(&group->ended, link);
 	if (group->ended.length > 1)
 		return;
 	if (group->fd >= 0)
 		twq_fd_set_readable(group->fd, true);
 	twq_wake_waiters(group, &later->wakeups);
+}
+
+static void twq_member_ending(struct twq_observer *observer, struct twq_task *task,
+			      enum twq_task_status state, long result, struct twq_deferred *later)
+{
+	struct twq_group *group = container_of(observer, struct twq_group, observer);
+
+	if (unlikely(state != TWQ_TASK_DONE) && state != TWQ_TASK_NEW && !group->failure)
+		twq_fail_group(group, task, twq_cause_for(task, state, result), later);
+	if (!(group->flags & TWQ_COLLECT) || task->done || state == TWQ_TASK_NEW) {
+		twq_list_remove(&group->members, &task->member);
+	} else {
+		/* While it has an observer, nobody can submit it again. */
+		twq_store(&task->observers, observer);
+		if (!twq_keeps_order(group) || group->members.first == &task->member)
+			twq_offer_for_collection(group, &task->member, later);
+	}
+	while (twq_keeps_order(group) && group->members.first &&
+	       !twq_task_is_pending(twq_task_of_member(group->members.first)))
+		twq_offer_for_collection(group, group->members.first, later);
+	twq_wake_window(group, later);
 }
 
 /* The store is the last touch of the group, which its owner may free at once. */
@@ -51,51 +101,60 @@ void twq_group_init(struct twq_group *group, struct twq_pool *pool, unsigned int
 {
 	*group = (struct twq_group){
 		.pool = pool,
-		.flags = flags,
+		.flags = flags & (TWQ_COLLECT_IN_ORDER | TWQ_FAIL_FAST),
 		.fd = -1,
 		.observer.ops = &twq_group_ops,
 	};
 	twq_pool_get(pool);
 }
 
-static struct twq_group *twq_group_among(struct twq_observer *const *observers)
-{
-	struct twq_observer *first = twq_first_observer(observers);
-
-	return first && first->ops == &twq_group_ops ?
-		       container_of(first, struct twq_group, observer) :
-		       NULL;
-}
-
 /* Whether the caller is a member of any group in @pool. */
 static bool twq_is_member_in(const struct twq_pool *pool)
 {
 	struct twq_frame *frame = twq_current_frame();
-	struct twq_task *task = twq_active_task(frame);
 
-	return task && frame->pool == pool && twq_group_among(&task->observers);
+	return twq_active_task(frame) && frame->pool == pool && frame->run->observer &&
+	       frame->run->observer->ops == &twq_group_ops;
 }
 
 /* Whether the caller is, however indirectly, a member of @group or its callback. */
 static bool twq_is_member_of(const struct twq_group *group)
 {
 	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
-		struct twq_task *task = twq_active_task(frame);
-
-		if ((task && twq_group_among(&task->observers) == group) ||
-		    (frame->callback && twq_group_among(&frame->callback->observers) == group))
+		if ((twq_active_task(frame) && frame->run->observer == &group->observer) ||
+		    (frame->callback && frame->callback->observer == &group->observer))
 			return true;
 	}
 	return false;
 }
 
-static void twq_join_group(const struct twq_options *options, struct twq_task *task)
+/* Why a group would not take a member now, or 0. */
+static inline int twq_group_refusal(const struct twq_group *group)
 {
-	struct twq_group *group = options->context;
+	twq_assert_held(&group->pool->out_lock);
+	if (group->cancelled)
+		return -ECANCELED;
+	if (group->window && group->members.length + group->ended.length >= group->window)
+		return -EAGAIN;
+	return 0;
+}
 
+static inline void twq_add_member(struct twq_group *group, struct twq_task *task)
+{
 	twq_observe(task, &group->observer);
 	twq_list_append(&group->members, &task->member);
 	twq_store(&group->in_use, group->in_use + 1);
+	if (group->flags & TWQ_FAIL_FAST)
+		task->traits |= TWQ_LOCKS_POOL;
+}
+
+static int twq_join_group(const struct twq_options *options, struct twq_task *task)
+{
+	int ret = twq_group_refusal(options->context);
+
+	if (!ret)
+		twq_add_member(options->context, task);
+	return ret;
 }
 
 /* What a member submits @is_part of work under way, and so is always taken. */
@@ -104,7 +163,6 @@ static inline struct twq_options twq_member_options(struct twq_group *group, boo
 	return (struct twq_options){
 		.is_urgent = is_part,
 		.continues = is_part,
-		.is_cancelled = &group->cancelled,
 		.claimed = twq_join_group,
 		.context = group,
 	};
@@ -120,7 +178,7 @@ int twq_group_submit(struct twq_group *group, struct twq_task *task)
 	if (!twq_can_run(task))
 		return -EINVAL;
 	twq_begin(pool, &later);
-	if (!twq_enqueue_with(pool, task, &options))
+	if (twq_group_refusal(group) || !twq_enqueue_with(pool, task, &options))
 		return twq_commit_and_submit(pool, twq_entry_of(task), &options, &later);
 	twq_commit(pool, &later);
 	return 0;
@@ -151,17 +209,35 @@ static bool twq_group_lock_and_ask(void *key)
 	return has_none;
 }
 
-/* A member to run inline: the oldest if they are collected, and else the newest and smallest. */
-static struct twq_task *twq_group_find_work(struct twq_group *group)
+static struct twq_task *twq_work_for_member(struct twq_pool *pool, struct twq_link *link)
 {
-	bool oldest = group->flags & TWQ_COLLECT;
+	struct twq_task *task = twq_task_of_member(link);
 
-	for (struct twq_link *link = oldest ? group->members.first : group->members.last; link;
-	     link = oldest ? link->next : link->prev) {
-		if (twq_can_run_inline(group->pool, twq_task_of_member(link)))
-			return twq_task_of_member(link);
+	if (!twq_task_is_pending(task))
+		return NULL;
+	task = twq_first_awaited(pool, task);
+	return twq_can_run_inline(pool, task) ? task : NULL;
+}
+
+/*
+ * A task to run inline: the oldest if they are collected, and else the newest and smallest. It
+ * looks in from both ends, since the newest members of a graph wait for the oldest.
+ */
+static struct twq_task *twq_group_find_work(struct twq_group *group, unsigned int tries)
+{
+	struct twq_link *oldest = group->members.first, *newest = group->members.last;
+	bool takes_oldest = group->flags & TWQ_COLLECT;
+	struct twq_task *task = NULL;
+
+	for (tries = min(tries, group->members.length); tries && !task; tries--) {
+		task = twq_work_for_member(group->pool, takes_oldest ? oldest : newest);
+		if (takes_oldest)
+			oldest = oldest->next;
+		else
+			newest = newest->prev;
+		takes_oldest = !takes_oldest;
 	}
-	return NULL;
+	return task;
 }
 
 static enum twq_own_work twq_group_own_work(struct twq_pool *pool, void *key)
@@ -198,12 +274,11 @@ static int twq_group_await(struct twq_group *group, struct twq_stall *stall,
 		stall->own_work = twq_may_run_inline(pool, wait) ? twq_group_own_work : NULL;
 		/* One who wants the first result stays free to take it, unless nobody else can help. */
 		if (stall->own_work && (must_wait == twq_group_is_in_use || stall->found_work))
-			task = twq_group_find_work(group);
+			task = twq_group_find_work(group,
+						   stall->found_work ? ~0U : TWQ_MEMBERS_TO_TRY);
 		stall->found_work = false;
 		if (task)
-			twq_commit_and_run_inline(pool, task,
-						  group->invoker && group->invoker == wait->frame,
-						  &later);
+			twq_commit_and_run_inline(pool, task, group->flags & TWQ_INVOKED, &later);
 		else
 			ret = twq_commit_and_wait(pool, stall, must_wait, wait, &later);
 	}
@@ -245,15 +320,18 @@ static int twq_group_next_with(struct twq_group *group, struct twq_task **task,
 {
 	struct twq_stall stall = { .persists = twq_group_has_none_to_collect, .may_fail = true };
 	struct twq_lock *lock = &group->pool->out_lock;
+	struct twq_deferred later;
 	int ret = 0;
 
 	twq_might_sleep();
 	for (;;) {
 		bool waits = false;
 
+		twq_deferred_init(&later);
 		twq_lock(lock);
 		if (group->ended.length) {
 			*task = twq_group_collect(group);
+			twq_wake_window(group, &later);
 			ret = 0;
 		} else if (!ret && !group->in_use) {
 			ret = -ENOENT;
@@ -263,6 +341,7 @@ static int twq_group_next_with(struct twq_group *group, struct twq_task **task,
 			waits = !ret;
 		}
 		twq_unlock(lock);
+		twq_wakeups_deliver(&later.wakeups);
 		if (!waits)
 			return ret;
 		ret = twq_group_await(group, &stall, twq_group_lock_and_ask, wait);
@@ -276,6 +355,50 @@ int twq_group_next(struct twq_group *group, struct twq_task **task, int64_t time
 	return group->flags & TWQ_COLLECT ? twq_group_next_with(group, task, &wait) : -EINVAL;
 }
 
+void twq_group_set_window(struct twq_group *group, unsigned int window)
+{
+	struct twq_deferred later;
+
+	twq_might_sleep();
+	twq_begin(group->pool, &later);
+	twq_wake_window(group, &later);
+	group->window = window;
+	twq_unlock_pool(group->pool);
+	twq_wakeups_deliver(&later.wakeups);
+}
+
+long twq_group_result(const struct twq_group *group)
+{
+	return twq_load(&group->failure);
+}
+
+/* The list changes whenever the pool is unlocked, so each member is moved to its end. */
+static void twq_abort_members(struct twq_group *group, struct twq_deferred *later)
+{
+	for (unsigned int left = group->members.length; left && group->members.first; left--) {
+		twq_abort_task(group->pool, twq_task_of_member(twq_list_rotate(&group->members)),
+			       later);
+		if (twq_has_callback(later) || left % TWQ_TASKS_PER_LOCK == 0)
+			twq_commit_and_begin(group->pool, later);
+	}
+}
+
+/* It goes backwards, since the end of the first member takes others off the list. */
+static void twq_abort_members_in_place(struct twq_group *group, struct twq_deferred *later)
+{
+	for (struct twq_link *link = group->members.last; link;) {
+		struct twq_task *task = twq_task_of_member(link);
+
+		link = link->prev;
+		if (twq_task_is_pending(task))
+			twq_abort_task(group->pool, task, later);
+		if (twq_has_callback(later)) {
+			twq_commit_and_begin(group->pool, later);
+			link = group->members.last;
+		}
+	}
+}
+
 void twq_group_cancel(struct twq_group *group)
 {
 	struct twq_pool *pool = group->pool;
@@ -284,13 +407,11 @@ void twq_group_cancel(struct twq_group *group)
 	twq_might_sleep();
 	twq_begin(pool, &later);
 	group->cancelled = true;
-	/* The list changes whenever the pool is unlocked, so each member is moved to its end. */
-	for (unsigned int left = group->members.length;
-	     left && group->members.first && !twq_is_forked(pool); left--) {
-		twq_abort_task(pool, twq_task_of_member(twq_list_rotate(&group->members)), &later);
-		if (twq_has_callback(&later) || left % TWQ_TASKS_PER_LOCK == 0)
-			twq_commit_and_begin(pool, &later);
-	}
+	twq_wake_window(group, &later);
+	if (!twq_is_forked(pool) && twq_keeps_order(group))
+		twq_abort_members_in_place(group, &later);
+	else if (!twq_is_forked(pool))
+		twq_abort_members(group, &later);
 	twq_commit(pool, &later);
 }
 

@@ -24,7 +24,7 @@ static int twq_invocation_begin(struct twq_invocation *call, struct twq_pool *po
 	}
 	twq_group_init(&call->group, pool, flags);
 	call->wait = twq_wait_for(timeout, TWQ_UNINTERRUPTIBLE);
-	call->group.invoker = call->wait.frame;
+	call->group.flags |= TWQ_INVOKED;
 	/* A worker that waited for room might be the one to make it. */
 	call->options = twq_member_options(
 		&call->group,

@@ -135,10 +135,9 @@ static int twq_prepare_task(struct twq_pool *pool, struct twq_request *request,
 		if (!twq_task_claim(task, pool))
 			return -EBUSY;
 		request->has_claim = true;
-		if (options->is_cancelled && *options->is_cancelled)
-			return -ECANCELED;
-		if (options->claimed)
-			options->claimed(options, task);
+		request->refusal = options->claimed ? options->claimed(options, task) : 0;
+		if (request->refusal)
+			return request->refusal;
 	}
 	/* It was kicked while its thread failed to start. */
 	if (task->traits & TWQ_URGENT) {
@@ -161,11 +160,11 @@ static int twq_take_without_room(struct twq_pool *pool, struct twq_request *requ
 				 struct twq_task *task, struct twq_deferred *later)
 {
 	const struct twq_options *options = &request->options;
-	/* Ending it here calls back, and a callback that submits again must not use up the stack. */
-	enum twq_task_status why = later->atomic || options->needs_timer || twq_is_nested_deeply() ?
-					   TWQ_TASK_NEW :
-					   twq_reason_not_to_run(pool, task);
+	enum twq_task_status why = later->atomic ? TWQ_TASK_NEW : twq_reason_not_to_run(pool, task);
 
+	/* Ending it here calls back, and a callback that submits again must not use up the stack. */
+	if (why == TWQ_TASK_EXPIRED && (options->needs_timer || twq_is_nested_deeply()))
+		why = TWQ_TASK_NEW;
 	/* A holder that needs the task's timer for itself sees to the deadline too. */
 	if (!why && !options->needs_timer)
 		twq_arm_deadline(pool, task);
@@ -174,10 +173,10 @@ static int twq_take_without_room(struct twq_pool *pool, struct twq_request *requ
 	twq_count_taken(pool, request->entry);
 	if (why)
 		twq_drop(pool, request->entry, why, later);
-	else if (options->hold)
-		options->hold(pool, options, task);
 	else if (options->is_resolved)
 		twq_resolve(pool, task, options->result, false, later);
+	else if (options->hold)
+		options->hold(pool, options, task, later);
 	else
 		twq_dispatch(pool, task, later);
 	return 0;
@@ -194,8 +193,8 @@ static int twq_offer(struct twq_pool *pool, struct twq_request *request, struct 
 		return ret;
 	if (twq_is_stopped(pool) || (!request->options.continues && !twq_is_open(pool)))
 		return -ESHUTDOWN;
-	/* The shutdown has been through the held tasks, and nobody would cancel this one. */
-	if (request->options.hold && !twq_is_running(pool))
+	/* The shutdown has been through the held tasks. A holder of work under way allows for that. */
+	if (request->options.hold && !request->options.continues && !twq_is_running(pool))
 		return -ESHUTDOWN;
 	if (!task)
 		return twq_seek_room(pool, request, later);

@@ -13,7 +13,7 @@ static int twq_decide(struct twq_pool *pool, struct twq_submission *submission,
 {
 	int ret = twq_offer(pool, &submission->request, later);
 
-	if (ret == -EAGAIN)
+	if (ret == -EAGAIN && !submission->request.refusal)
 		ret = twq_apply_policies(pool, submission, later);
 	/* A task that was taken after a failed start is owed another try, by the commit. */
 	later->may_not_start = later->fails_tasks;
@@ -127,8 +127,8 @@ static __always_inline int twq_submit_as(struct twq_pool *pool, struct twq_task 
 }
 
 /* For any @options. */
-static inline int twq_submit_with(struct twq_pool *pool, struct twq_task *task,
-				  const struct twq_options *options)
+static inline int twq_submit_by(struct twq_pool *pool, struct twq_task *task,
+				const struct twq_options *options)
 {
 	if (!twq_can_run(task))
 		return -EINVAL;
@@ -146,7 +146,7 @@ static noinline int twq_try_and_submit(struct twq_pool *pool, struct twq_task *t
 	if (twq_is_running(pool) && twq_task_is_free(task, twq_load_acquire(&task->word)))
 		options.result = task->type->try_now(task);
 	options.is_resolved = options.result != -EAGAIN;
-	return twq_submit_with(pool, task, &options);
+	return twq_submit_by(pool, task, &options);
 }
 
 int twq_submit(struct twq_pool *pool, struct twq_task *task)
@@ -177,13 +177,12 @@ int twq_submit_timed(struct twq_pool *pool, struct twq_task *task, int64_t timeo
 					 &(struct twq_options){ .wait = &wait });
 }
 
-/* twq_enqueue_on_credit() with @options, for which no worker may take the task too soon. */
+/* twq_enqueue_on_credit() with @options, whose claimed() the caller knows will not refuse. */
 static __always_inline bool twq_enqueue_with(struct twq_pool *pool, struct twq_task *task,
 					     const struct twq_options *options)
 {
 	twq_assert_locked(pool);
-	if ((options->is_cancelled && *options->is_cancelled) ||
-	    !twq_enqueue_on_credit(pool, twq_entry_of(task)))
+	if (!twq_enqueue_on_credit(pool, twq_entry_of(task)))
 		return false;
 	task->traits = options->is_urgent ? TWQ_URGENT : 0;
 	if (options->claimed)

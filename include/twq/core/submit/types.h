@@ -34,13 +34,11 @@ struct twq_options {
 	long result;
 	int64_t delay_ns; /* how long @hold will keep it */
 	struct twq_wait *wait; /* if set, it waits for room in place of the policies */
-	/* If set, and true under the locks, the task is refused with -ECANCELED. */
-	const bool *is_cancelled;
-	/* If set, is called when the task has been claimed, to give it an observer. */
-	void (*claimed)(const struct twq_options *options, struct twq_task *task);
+	/* If set, is called when the task has been claimed, to give it an observer or refuse it. */
+	int (*claimed)(const struct twq_options *options, struct twq_task *task);
 	/* If set, takes the place of admission, and has a holder take the task. */
 	void (*hold)(struct twq_pool *pool, const struct twq_options *options,
-		     struct twq_task *task);
+		     struct twq_task *task, struct twq_deferred *later);
 	void *context; /* for those two */
 };
 
@@ -49,6 +47,7 @@ struct twq_request {
 	struct twq_options options;
 	struct twq_capacity *capacity; /* what it needs room in */
 	const struct twq_step *step;
+	int refusal; /* by options.claimed, which no policy overrules */
 	bool has_claim;
 	bool is_prepared; /* its type has seen it */
 	bool start_failed;

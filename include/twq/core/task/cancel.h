@@ -45,6 +45,8 @@ static int twq_cancel_locked(struct twq_pool *pool, struct twq_task *task,
 	if (twq_withdraw(pool, task, TWQ_TASK_CANCELLED, later))
 		return 0;
 	task->traits &= ~TWQ_KICKED;
+	if (task->place == TWQ_ON_THREAD)
+		task->at.run->is_last = true;
 	/* One that its submitter is still placing ends as soon as that thread looks. */
 	if ((task->traits & TWQ_REPEATS) || !is_running)
 		task->traits |= TWQ_CANCELLED;

@@ -55,17 +55,6 @@ static inline void twq_make_callback(struct twq_pool *pool, struct twq_callback 
 	twq_frame_pop(&frame);
 }
 
-static inline void twq_tell_observers_ended(struct twq_observer *observer,
-					    struct twq_deferred *later)
-{
-	while (observer) {
-		struct twq_observer *next = observer->next;
-
-		observer->ops->ended(observer, later);
-		observer = next;
-	}
-}
-
 static inline void twq_end_callback(struct twq_pool *pool, struct twq_deferred *later)
 {
 	struct twq_callback *callback = &later->callback;
@@ -75,7 +64,8 @@ static inline void twq_end_callback(struct twq_pool *pool, struct twq_deferred *
 	callback->call = NULL;
 	if (callback->watched)
 		twq_wake_waiters(callback->task, &later->wakeups);
-	twq_tell_observers_ended(callback->observers, later);
+	if (callback->observer)
+		callback->observer->ops->ended(callback->observer, later);
 }
 
 static void twq_call_done(struct twq_pool *pool __always_unused, struct twq_callback *callback)
@@ -89,7 +79,7 @@ static void twq_call_done(struct twq_pool *pool __always_unused, struct twq_call
  * where to look for its callbacks, by something that is still safe to use when the pool is gone.
  */
 static void twq_defer_done(struct twq_pool *pool, struct twq_task *task, enum twq_task_status state,
-			   struct twq_observer *observers, struct twq_deferred *later)
+			   struct twq_observer *observer, struct twq_deferred *later)
 {
 	struct twq_callback *callback = twq_defer_callback(pool, later, twq_call_done);
 	unsigned int bucket = twq_registry_bucket(pool);
@@ -104,7 +94,7 @@ static void twq_defer_done(struct twq_pool *pool, struct twq_task *task, enum tw
 	callback->task = task;
 	callback->done = task->done;
 	callback->type = task->type;
-	callback->observers = observers;
+	callback->observer = observer;
 	callback->incarnation = task->incarnation;
 }
 
@@ -147,7 +137,7 @@ static long twq_result_for(enum twq_task_status why)
 /* Settles how a task will end, before it does. Its function is not called after this. */
 static void twq_set_outcome(struct twq_task *task, enum twq_task_status state, long result)
 {
-	if (task->type)
+	if (task->type && task->type->interpret)
 		task->type->interpret(task, &state, &result);
 	task->outcome = state;
 	task->result = result;
@@ -157,17 +147,24 @@ static noinline void twq_complete_with_care(struct twq_pool *pool, struct twq_ta
 					    enum twq_task_status state, long result,
 					    struct twq_deferred *later)
 {
-	struct twq_observer *observers = task->observers;
+	struct twq_observer *next = task->observers, *first = NULL;
 	bool calls_back = task->done && state != TWQ_TASK_NEW;
 
 	twq_store(&task->observers, NULL);
-	for (struct twq_observer *observer = observers; observer; observer = observer->next)
+	while (next) {
+		struct twq_observer *observer = next;
+
+		next = observer->next;
+		first = observer->ops->ended ? observer : NULL;
 		observer->ops->ending(observer, task, state, result, later);
+	}
+	if (task->traits & TWQ_TAKES_TURNS)
+		task->layer.turn.holder->ops->ending(pool, task, state, later);
 	if (calls_back)
-		twq_defer_done(pool, task, state, observers, later);
+		twq_defer_done(pool, task, state, first, later);
 	twq_task_release(task, state, result, later);
-	if (!calls_back)
-		twq_tell_observers_ended(observers, later);
+	if (!calls_back && first)
+		first->ops->ended(first, later);
 }
 
 /*
@@ -190,7 +187,7 @@ static __always_inline void twq_complete(struct twq_pool *pool, struct twq_task 
 	if (!task)
 		return;
 	twq_disarm_deadline(pool, task);
-	if (task->done || task->observers)
+	if (task->done || task->observers || (task->traits & TWQ_TAKES_TURNS))
 		twq_complete_with_care(pool, task, state, result, later);
 	else
 		twq_task_release(task, state, result, later);

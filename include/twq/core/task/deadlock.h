@@ -90,8 +90,8 @@ static inline bool twq_is_paused(const struct twq_pool *pool)
 static bool twq_has_outside_help(const struct twq_pool *pool)
 {
 	return twq_guests(pool) > pool->stalls.guests || twq_held(pool, TWQ_HOLD_DEVICE) ||
-	       twq_held(pool, TWQ_HOLD_EVENT) || twq_is_retrying(pool) ||
-	       (pool->tasks.deadlines && twq_timers_work(pool));
+	       twq_held(pool, TWQ_HOLD_EVENT) || pool->tasks.outside_waits ||
+	       twq_is_retrying(pool) || (pool->tasks.deadlines && twq_timers_work(pool));
 }
 
 static void twq_interrupt_stall(struct twq_stall *stall, struct twq_deferred *later)

@@ -118,15 +118,62 @@ static inline void twq_arm_deadline(struct twq_pool *pool, struct twq_task *task
 	}
 }
 
+/*
+ * Cancels a task, for a caller that may not cause a callback: it is a worker that ends it. Returns
+ * false if the task has started, or is in transit.
+ */
+static bool twq_cancel_later(struct twq_pool *pool, struct twq_task *task,
+			     struct twq_deferred *later)
+{
+	task->traits |= TWQ_CANCELLED;
+	if (twq_is_runnable(pool, task) && !twq_is_rerun(pool, task))
+		return true;
+	if (!twq_take_out(pool, task, later))
+		return false;
+	task->traits &= ~TWQ_REPEATS;
+	twq_disarm_deadline(pool, task);
+	twq_set_outcome(task, TWQ_TASK_CANCELLED, -ECANCELED);
+	twq_add_urgent(pool, twq_run_queue(pool), task);
+	return true;
+}
+
+/* For a task that has just been held, perhaps after a shutdown has been through the held tasks. */
+static inline void twq_review_late(struct twq_pool *pool, struct twq_task *task,
+				   struct twq_deferred *later)
+{
+	if (unlikely(!twq_is_running(pool)) && task->place == TWQ_HELD &&
+	    task->holder->ops->must_cancel(pool, task))
+		twq_cancel_later(pool, task, later);
+}
+
+static bool twq_hold_short_of_queue(struct twq_pool *pool, struct twq_task *task,
+				    struct twq_deferred *later)
+{
+	if (task->traits & TWQ_TAKES_TURNS)
+		return task->layer.turn.holder->ops->hold(pool, task, later);
+	if (!task->type || task->type->capacity)
+		return false;
+	twq_hold(pool, task, task->type->holder);
+	return true;
+}
+
 /* Sends a task that was taken earlier on its way, however full the pool is. */
 static void twq_dispatch(struct twq_pool *pool, struct twq_task *task, struct twq_deferred *later)
 {
-	struct twq_capacity *capacity = twq_capacity_for(pool, task);
+	struct twq_capacity *capacity;
 
-	if (!task->outcome)
+	if (!task->outcome) {
 		twq_arm_deadline(pool, task);
+		if (twq_hold_short_of_queue(pool, task, later)) {
+			twq_review_late(pool, task, later);
+			return;
+		}
+	}
+	capacity = twq_capacity_for(pool, task);
 	twq_add_urgent(pool, capacity, task);
-	twq_serve(pool, capacity, later);
+	/* The commit serves the run queue, and by then the caller may have come free to run it. */
+	if (capacity != twq_run_queue(pool))
+		twq_serve(pool, capacity, later);
 }
 
 /* What a held task was waiting for has come. */
@@ -150,6 +197,13 @@ static inline void twq_resolve(struct twq_pool *pool, struct twq_task *task, lon
 		twq_dispatch(pool, task, later);
 	else
 		twq_complete(pool, task, task->outcome, result, later);
+}
+
+/* Tells deadlock detection that some tasks wait for another thread, whatever their kind says. */
+static inline void twq_count_outside_wait(struct twq_pool *pool, int change)
+{
+	twq_assert_locked(pool);
+	pool->tasks.outside_waits += change;
 }
 
 /* Threads that are at work for the pool, other than workers on their own tasks. */
@@ -195,7 +249,8 @@ static void twq_read_task_stats(const struct twq_pool *pool, struct twq_stats *s
 
 	stats->delayed = twq_held(pool, TWQ_HOLD_TIME);
 	stats->io = twq_held(pool, TWQ_HOLD_DEVICE);
-	stats->spilled = twq_overflowed(pool) + twq_held(pool, TWQ_HOLD_TURN);
+	stats->spilled = twq_overflowed(pool);
+	stats->held = twq_held(pool, TWQ_HOLD_TURN) + twq_held(pool, TWQ_HOLD_EVENT);
 	stats->pending += twq_backlog(pool) + tasks->aside - !!tasks->rerun;
 	stats->completed = tasks->ended[TWQ_TASK_DONE];
 	stats->failed = tasks->ended[TWQ_TASK_FAILED];

@@ -15,6 +15,10 @@ static inline void twq_start_task(struct twq_pool *pool, struct twq_task *task, 
 	task->place = TWQ_ON_THREAD;
 	task->at.run = run;
 	run->repeats = task->traits & TWQ_REPEATS;
+	run->locks_pool = twq_end_locks_pool(task);
+	run->is_last = false;
+	run->observer = twq_first_observer(task);
+	run->sequel.hold = NULL;
 	twq_task_set_state(task, TWQ_TASK_RUNNING);
 	if (likely(!task->traits && !task->deadline_ns) || task->outcome)
 		return;
@@ -46,26 +50,6 @@ static __always_inline void twq_start_run(struct twq_pool *pool, struct twq_run 
 	if (run->timed) {
 		run->started_at = twq_now();
 		run->queued_at = queued_at ?: run->started_at;
-	}
-}
-
-static void twq_histogram_add(struct twq_histogram *histogram, int64_t duration)
-{
-	unsigned int i = 0;
-
-	while (i < TWQ_HISTOGRAM_BUCKETS - 1 && duration > TWQ_USEC << i)
-		i++;
-	histogram->bucket[i]++;
-	histogram->sum_ns += duration;
-}
-
-static inline void twq_end_run(struct twq_pool *pool, struct twq_run *run)
-{
-	twq_assert_held(&pool->out_lock);
-	run->active = false;
-	if (unlikely(run->hooked && run->timed)) {
-		twq_histogram_add(&pool->tasks.time_queued, run->started_at - run->queued_at);
-		twq_histogram_add(&pool->tasks.time_running, run->returned_at - run->started_at);
 	}
 }
 
@@ -165,17 +149,14 @@ static long twq_call_aside(void *run)
 
 static void twq_finish_aside(struct twq_run *run, long result)
 {
-	struct twq_task *task = twq_entry_task(run->entry);
 	struct twq_pool *pool = run->frame->pool;
 	struct twq_deferred later;
 
 	twq_frame_pop(run->frame);
 	twq_begin(pool, &later);
 	twq_count_aside(pool, -1);
-	twq_end_run(pool, run);
 	twq_remove_run(pool, run);
-	if (!task || !twq_run_again(pool, task, result))
-		twq_complete(pool, task, twq_state_for(result), result, &later);
+	twq_finish_run(pool, run, result, &later);
 	twq_commit(pool, &later);
 }
 

@@ -179,21 +179,18 @@ static struct twq_pool *twq_lock_owner(struct twq_task *task, struct twq_deferre
 /* @task is pending in a pool that the caller has locked. */
 static inline void twq_observe(struct twq_task *task, struct twq_observer *observer)
 {
-	if (observer->next != task->observers)
-		observer->next = task->observers;
-	/* Pairs with twq_first_observer(). */
-	twq_store_release(&task->observers, observer);
+	observer->next = task->observers;
+	twq_store(&task->observers, observer);
 }
 
-/* The observer that came first, or NULL. A task's own function may ask without a lock. */
-static inline struct twq_observer *twq_first_observer(struct twq_observer *const *observers)
+/* The observer that came first, if it stays until after the task's callback; or NULL. */
+static inline struct twq_observer *twq_first_observer(const struct twq_task *task)
 {
-	/* Pairs with twq_observe(). */
-	struct twq_observer *observer = twq_load_acquire(observers);
+	struct twq_observer *observer = task->observers;
 
 	while (observer && observer->next)
 		observer = observer->next;
-	return observer;
+	return observer && observer->ops->ended ? observer : NULL;
 }
 
 #endif

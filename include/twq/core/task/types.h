@@ -25,6 +25,9 @@ enum twq_trait {
 	TWQ_REPEATS = 1 << 2, /* its holder takes it back after each run */
 	TWQ_KICKED = 1 << 3, /* it was kicked while running */
 	TWQ_CANCELLED = 1 << 4, /* no further run is to start */
+	TWQ_LOCKS_POOL = 1 << 5, /* it ends with both locks held, for the sake of an observer */
+	TWQ_TAKES_TURNS = 1 << 6, /* task->layer.turn.holder says when it may be queued */
+	TWQ_HAS_CAUSE = 1 << 7, /* task->layer.cause says why it is cancelled */
 };
 
 /* What a held task waits for, which is all that the rest of the pool needs to know about it. */
@@ -35,8 +38,6 @@ enum twq_hold_kind {
 	TWQ_HOLD_TIME, /* for a time; the pool counts as idle meanwhile, and a kick ends the wait */
 	TWQ_HOLD_KINDS,
 };
-
-struct twq_holder;
 
 /* What a holder does for the pool. Each is called with the pool locked. */
 struct twq_holder_ops {
@@ -52,6 +53,13 @@ struct twq_holder_ops {
 	int64_t (*due_time)(const struct twq_task *task);
 	/* Optional. The task that a stop is to hand back next, or NULL for any. */
 	struct twq_task *(*earliest)(struct twq_pool *pool);
+	/* Optional. A task of this pool before whose end the held one cannot run, or NULL. */
+	struct twq_task *(*awaits)(struct twq_pool *pool, const struct twq_task *task);
+	/* For TWQ_TAKES_TURNS. The task is about to be queued. Returns true if it is held instead. */
+	bool (*hold)(struct twq_pool *pool, struct twq_task *task, struct twq_deferred *later);
+	/* For TWQ_TAKES_TURNS. The task is ending, or with TWQ_TASK_NEW is being refused. */
+	void (*ending)(struct twq_pool *pool, struct twq_task *task, enum twq_task_status state,
+		       struct twq_deferred *later);
 	/* For TWQ_REPEATS, with the out-lock alone. Optional. A run is about to start. */
 	void (*starting)(struct twq_pool *pool, struct twq_task *task);
 	/* For TWQ_REPEATS. Whether the task is to go on after a run that gave @result. */
@@ -60,34 +68,43 @@ struct twq_holder_ops {
 	void (*take_back)(struct twq_pool *pool, struct twq_task *task);
 };
 
-/* A holder that has state of its own embeds this. */
-struct twq_holder {
-	const struct twq_holder_ops *ops;
-};
-
 /* For a task whose work is done by a holder, and by its function only if a policy runs it aside. */
 struct twq_task_type {
 	/* Unlocked. Does at once what is cheaper than passing it on, or returns -EAGAIN. */
 	long (*try_now)(struct twq_task *task);
 	/* Locked, before each try at admission. Adjusts the request; returns 0, an error or TWQ_STEP. */
 	int (*prepare)(struct twq_pool *pool, struct twq_request *request);
-	/* Locked. What the task needs room in. */
+	/* Locked. What the task needs room in. If this is NULL, @holder keeps the task instead. */
 	struct twq_capacity *(*capacity)(struct twq_pool *pool, const struct twq_task *task);
-	/* Corrects how the task ends, for results that have a meaning of their own. */
+	struct twq_holder *holder;
+	/* Optional. Corrects how the task ends, for results that have a meaning of their own. */
 	void (*interpret)(const struct twq_task *task, enum twq_task_status *state, long *result);
 };
 
 /*
- * An observer learns of a task's end. Both are called with the out-lock, so one that has more to
- * do, such as locking another pool, defers an action. An observer of many tasks must be the first
- * on each, since they share its link, which is NULL to begin with.
+ * An observer learns of a task's end. It is called with the out-lock, or with the pool locked if it
+ * has given the task TWQ_LOCKS_POOL. To end another task or lock another pool, it defers an action.
  */
 struct twq_observer_ops {
 	/* The task is still the pool's. @state is TWQ_TASK_NEW if it is being refused. */
 	void (*ending)(struct twq_observer *observer, struct twq_task *task,
 		       enum twq_task_status state, long result, struct twq_deferred *later);
-	/* The task is its owner's again, and its callback has returned. */
+	/*
+	 * Optional. The task is its owner's again, and its callback has returned. This is only for
+	 * a task's first observer, which is also the only one that many tasks can share.
+	 */
 	void (*ended)(struct twq_observer *observer, struct twq_deferred *later);
+};
+
+/* A task's request, during a run, to be held and to run again. Only that thread looks at it. */
+struct twq_sequel {
+	/* With the pool locked. @task is NULL if the request has come to nothing. */
+	void (*hold)(struct twq_pool *pool, struct twq_task *task, const struct twq_sequel *sequel,
+		     struct twq_deferred *later);
+	union {
+		int64_t time;
+		void *context;
+	};
 };
 
 /* A thread's call of one task's function, or its last. The out-lock covers it. */
@@ -95,6 +112,8 @@ struct twq_run {
 	struct twq_entry entry;
 	bool active; /* @entry has not ended; its own thread reads this without the lock */
 	bool repeats; /* if @entry is a task: it had TWQ_REPEATS */
+	bool locks_pool; /* likewise: it is known already that its end needs both locks */
+	bool is_last; /* likewise: it has been cancelled, so no sequel is to follow */
 	bool dated; /* @coarse_start is set */
 	bool hooked; /* and besides, it is timed or the pool has hooks around tasks */
 	bool timed; /* for the histograms */
@@ -103,6 +122,8 @@ struct twq_run {
 	int64_t coarse_start, queued_at, started_at, returned_at;
 	struct twq_link link; /* in the pool's list of runs */
 	struct twq_frame *frame;
+	struct twq_observer *observer; /* if @entry is a task: twq_first_observer() */
+	struct twq_sequel sequel; /* likewise */
 };
 
 /* A call of the user's code other than a task's function. The pool lasts until it has returned. */
@@ -117,7 +138,7 @@ struct twq_callback {
 	struct twq_task *task;
 	twq_done_fn done;
 	const struct twq_task_type *type;
-	struct twq_observer *observers;
+	struct twq_observer *observer;
 	unsigned int incarnation;
 	bool watched; /* twq_task_cancel_sync() waits for it to return */
 };
@@ -146,6 +167,7 @@ struct twq_tasks {
 	unsigned int aside; /* B: tasks that run, but are not a worker's own */
 	struct twq_run *rerun; /* B: its task is queued while it runs; see task/again.h */
 	struct twq_list held[TWQ_HOLD_KINDS]; /* B */
+	unsigned int outside_waits; /* B: holders of TWQ_HOLD_TURN that wait for an event for now */
 	bool has_repeated; /* B: some task has had TWQ_REPEATS */
 	unsigned int deadlines; /* O: how many are armed */
 	uint64_t missed_runs; /* O */

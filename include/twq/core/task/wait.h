@@ -6,8 +6,19 @@
 #include <twq/core/lib/spin.h>
 #include <twq/core/task/run.h>
 
+#define TWQ_LONGEST_AWAITED_CHAIN 64
+
 /* Set in a child process, whose tasks may belong to pools that have no threads. */
 static bool twq_has_forked;
+
+static bool twq_is_running_here(const struct twq_task *task)
+{
+	struct twq_frame *frame = twq_current_frame();
+
+	while (frame && twq_active_task(frame) != task)
+		frame = frame->outer;
+	return frame;
+}
 
 /* Whether the caller is, however indirectly, the task's function or its callback. */
 static bool twq_is_in_use_here(const struct twq_task *task)
@@ -30,6 +41,22 @@ static bool twq_may_run_inline(struct twq_pool *pool, const struct twq_wait *wai
 	       !pool->config.ordered && !twq_is_stopped(pool) && !twq_frame_must_stop(frame);
 }
 
+/* The task that has to run first if @task is to end, which may be itself. */
+static struct twq_task *twq_first_awaited(struct twq_pool *pool, struct twq_task *task)
+{
+	twq_assert_locked(pool);
+	for (int i = 0; i < TWQ_LONGEST_AWAITED_CHAIN; i++) {
+		struct twq_task *next = task->place == TWQ_HELD && task->holder->ops->awaits ?
+						task->holder->ops->awaits(pool, task) :
+						NULL;
+
+		if (!next)
+			break;
+		task = next;
+	}
+	return task;
+}
+
 static bool twq_can_run_inline(struct twq_pool *pool, const struct twq_task *task)
 {
 	return !(task->traits & TWQ_REPEATS) && twq_is_runnable(pool, task);
@@ -37,9 +64,9 @@ static bool twq_can_run_inline(struct twq_pool *pool, const struct twq_task *tas
 
 static enum twq_own_work twq_task_as_own_work(struct twq_pool *pool, void *key)
 {
-	struct twq_task *task = key;
+	struct twq_task *task = twq_owner_of(key) == pool ? twq_first_awaited(pool, key) : NULL;
 
-	if (twq_owner_of(task) != pool || (task->traits & TWQ_REPEATS))
+	if (!task || (task->traits & TWQ_REPEATS))
 		return TWQ_NO_WORK;
 	if (task->place == TWQ_HELD && task->holder->ops->kind == TWQ_HOLD_TIME)
 		return TWQ_WORK_LATER;
@@ -81,6 +108,7 @@ static int twq_wait_inside_pool(struct twq_task *task, struct twq_wait *wait)
 {
 	struct twq_stall stall = { .key = task, .persists = twq_task_is_pending, .may_fail = true };
 	struct twq_deferred later;
+	struct twq_task *first;
 	struct twq_pool *pool;
 
 	if (twq_is_in_use_here(task))
@@ -92,10 +120,15 @@ static int twq_wait_inside_pool(struct twq_task *task, struct twq_wait *wait)
 		twq_unlock_pool(pool);
 		return -ECHILD;
 	}
+	first = twq_first_awaited(pool, task);
+	if (twq_is_running_here(first) && wait->deadline == TWQ_FOREVER && !task->deadline_ns) {
+		twq_unlock_pool(pool);
+		return -EDEADLK;
+	}
 	stall.own_work = twq_may_run_inline(pool, wait) ? twq_task_as_own_work : NULL;
-	if (!stall.own_work || !twq_can_run_inline(pool, task))
+	if (!stall.own_work || !twq_can_run_inline(pool, first))
 		return twq_commit_and_wait(pool, &stall, twq_task_flag_waiter, wait, &later);
-	twq_commit_and_run_inline(pool, task, false, &later);
+	twq_commit_and_run_inline(pool, first, false, &later);
 	return 0;
 }
 

@@ -98,15 +98,23 @@ static const struct twq_holder_ops twq_timer_ops = {
 static struct twq_holder twq_timer_holder = { &twq_timer_ops };
 
 struct twq_schedule {
-	int64_t due, period; /* a period of 0 means once */
+	int64_t delay, period; /* a period of 0 means once */
 	unsigned int flags;
 };
 
-static void twq_hold_until_due(struct twq_pool *pool, const struct twq_options *options,
-			       struct twq_task *task)
+/* @task is in transit, and its pool has a timer thread. */
+static void twq_hold_until(struct twq_pool *pool, struct twq_task *task, int64_t due,
+			   struct twq_deferred *later)
 {
-	const struct twq_schedule *schedule = options->context;
+	twq_disarm_deadline(pool, task);
+	twq_hold(pool, task, &twq_timer_holder);
+	twq_set_due_time(pool, task, due);
+	twq_review_late(pool, task, later);
+}
 
+static void twq_start_schedule(struct twq_pool *pool, struct twq_task *task,
+			       const struct twq_schedule *schedule, struct twq_deferred *later)
+{
 	task->flags &= ~(TWQ_PERIODIC_FLAGS | TWQ_WAS_PERIODIC);
 	if (schedule->period) {
 		task->traits |= TWQ_REPEATS;
@@ -114,23 +122,28 @@ static void twq_hold_until_due(struct twq_pool *pool, const struct twq_options *
 		task->layer.timing.period_ns = schedule->period;
 		task->layer.timing.missed = 0;
 	}
-	twq_hold(pool, task, &twq_timer_holder);
-	twq_set_due_time(pool, task, schedule->due);
+	twq_hold_until(pool, task, twq_deadline(schedule->delay), later);
+}
+
+static void twq_hold_scheduled(struct twq_pool *pool, const struct twq_options *options,
+			       struct twq_task *task, struct twq_deferred *later)
+{
+	twq_start_schedule(pool, task, options->context, later);
 }
 
 static int twq_schedule_as(struct twq_pool *pool, struct twq_task *task, int64_t delay,
 			   int64_t period, unsigned int flags)
 {
-	struct twq_schedule schedule = { twq_deadline(delay), period, flags };
+	struct twq_schedule schedule = { delay, period, flags };
 	struct twq_options options = {
 		.needs_timer = true,
 		.delay_ns = delay,
-		.hold = twq_hold_until_due,
+		.hold = twq_hold_scheduled,
 		.context = &schedule,
 	};
 
 	twq_might_sleep();
-	return twq_submit_with(pool, task, &options);
+	return twq_submit_by(pool, task, &options);
 }
 
 int twq_schedule(struct twq_pool *pool, struct twq_task *task, int64_t delay_ns)

@@ -13,40 +13,64 @@ static inline void twq_worker_come_free(struct twq_pool *pool)
 	twq_store_release(&pool->workers.finished, pool->workers.finished + 1);
 }
 
-/* Returns true if the task goes on, in which case its worker has come free. */
-static noinline bool twq_worker_run_again(struct twq_pool *pool, struct twq_task *task, long result)
+/* What a worker does once its task has ended. */
+enum twq_next {
+	TWQ_NEXT_TASK, /* it has taken one */
+	TWQ_NEXT_IDLE,
+	TWQ_NEXT_ATTEND, /* it is to lock the pool at once */
+};
+
+static __always_inline enum twq_next twq_take_next(struct twq_pool *pool, struct twq_worker *worker,
+						   bool goes_on)
+{
+	if (!goes_on || pool->workers.attention)
+		return TWQ_NEXT_ATTEND;
+	return !twq_is_contended(pool, worker) && twq_take_task(pool, worker) ? TWQ_NEXT_TASK :
+										TWQ_NEXT_IDLE;
+}
+
+/* The worker takes its next task before the commit, so nobody is woken for one that it released. */
+static noinline enum twq_next twq_finish_with_pool_locked(struct twq_pool *pool,
+							  struct twq_worker *worker, long result,
+							  bool goes_on)
 {
 	struct twq_deferred later;
-	bool goes_on;
+	enum twq_next next;
 
 	twq_begin(pool, &later);
-	goes_on = twq_run_again(pool, task, result);
-	if (goes_on)
-		twq_worker_come_free(pool);
+	twq_finish_run(pool, &worker->run, result, &later);
+	if (twq_has_callback(&later) || later.actions.first) {
+		pool->workers.notifying++;
+		twq_commit_and_begin(pool, &later);
+		pool->workers.notifying--;
+	}
+	twq_worker_come_free(pool);
+	later.may_not_start |= twq_is_retrying(pool);
+	twq_serve(pool, twq_run_queue(pool), &later);
+	next = twq_take_next(pool, worker, goes_on);
 	twq_commit(pool, &later);
-	return goes_on;
+	return next;
 }
 
 /*
- * Takes the out-lock and ends a worker's task. Unless there is a callback or an action, for which
- * the worker stays busy, the task ends in the same step in which the worker comes free.
+ * Ends a worker's task, and if it @goes_on takes the next. Unless there is a callback or an action,
+ * for which the worker stays busy, the task ends in the same step in which the worker comes free.
  */
-static __always_inline void twq_lock_and_finish(struct twq_pool *pool, struct twq_worker *worker,
-						long result, struct twq_deferred *later)
+static __always_inline enum twq_next twq_finish_task(struct twq_pool *pool,
+						     struct twq_worker *worker, long result,
+						     bool goes_on, struct twq_deferred *later)
 {
 	struct twq_task *task = twq_entry_task(worker->run.entry);
+	enum twq_next next;
 
+	if (task && worker->run.locks_pool)
+		return twq_finish_with_pool_locked(pool, worker, result, goes_on);
 	twq_lock(&pool->out_lock);
-	twq_end_run(pool, &worker->run);
-	while (task && unlikely(twq_may_run_again(task))) {
-		bool goes_on;
-
+	if (task && unlikely(twq_end_locks_pool(task))) {
 		twq_unlock(&pool->out_lock);
-		goes_on = twq_worker_run_again(pool, task, result);
-		twq_lock(&pool->out_lock);
-		if (goes_on)
-			return;
+		return twq_finish_with_pool_locked(pool, worker, result, goes_on);
 	}
+	twq_end_run(pool, &worker->run);
 	twq_complete(pool, task, twq_state_for(result), result, later);
 	while (task && (twq_has_callback(later) || later->actions.first)) {
 		pool->workers.notifying++;
@@ -60,13 +84,17 @@ static __always_inline void twq_lock_and_finish(struct twq_pool *pool, struct tw
 			twq_end_callback(pool, later);
 	}
 	twq_worker_come_free(pool);
+	next = twq_take_next(pool, worker, goes_on);
+	twq_unlock(&pool->out_lock);
+	twq_wakeups_deliver(&later->wakeups);
+	return next;
 }
 
 /* Runs tasks until there is none to take. Returns whether the pool wants attention. */
 static bool twq_run_tasks(struct twq_pool *pool, struct twq_worker *worker)
 {
 	struct twq_deferred later;
-	bool found, attention;
+	enum twq_next next;
 
 	twq_deferred_init(&later);
 	worker->frame.must_not_wait = false;
@@ -76,16 +104,11 @@ static bool twq_run_tasks(struct twq_pool *pool, struct twq_worker *worker)
 		twq_thread_check_cpus(&worker->thread);
 		result = twq_call(pool, &worker->run);
 		twq_between_tasks();
-		twq_lock_and_finish(pool, worker, result, &later);
-		attention = pool->workers.attention;
-		found = !attention && !twq_is_contended(pool, worker) &&
-			twq_take_task(pool, worker);
-		twq_unlock(&pool->out_lock);
-		twq_wakeups_deliver(&later.wakeups);
+		next = twq_finish_task(pool, worker, result, true, &later);
 		worker->streak++;
-	} while (found);
+	} while (next == TWQ_NEXT_TASK);
 	worker->frame.must_not_wait = true;
-	return attention;
+	return next == TWQ_NEXT_ATTEND;
 }
 
 #endif

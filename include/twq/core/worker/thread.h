@@ -123,9 +123,8 @@ static inline void twq_unwind_thread(struct twq_worker **guard)
 	pool = worker->pool;
 	if (worker->is_worker) {
 		twq_deferred_init(&later);
-		twq_lock_and_finish(pool, worker, twq_result_of_exit(pool, &worker->run), &later);
-		twq_unlock(&pool->out_lock);
-		twq_wakeups_deliver(&later.wakeups);
+		twq_finish_task(pool, worker, twq_result_of_exit(pool, &worker->run), false,
+				&later);
 	}
 	worker->frame.must_not_wait = true;
 	twq_begin(pool, &later);

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Lanes. Part of <twq/twq.h>. */
+#ifndef TWQ_API_LANE_H
+#define TWQ_API_LANE_H
+
+#include <twq/api/task.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* For twq_lane_init(). */
+#define TWQ_BY_PRIORITY (1U << 0)
+
+struct twq_lane_slot;
+
+/**
+ * struct twq_lane_stats - a snapshot of a lane
+ * @limit: how many of its tasks may have their turn at once
+ * @active: those that have; a turn lasts until the task ends
+ * @waiting: those that are yet to, including any that wait for inputs or a delay
+ * @paused: whether no new turns are given
+ * @submitted: tasks that it has taken
+ * @ended: those of them that have ended
+ * @rejected: submits that found it full, and did not get in
+ */
+struct twq_lane_stats {
+	unsigned int limit;
+	unsigned int active;
+	unsigned int waiting;
+	bool paused;
+	uint64_t submitted;
+	uint64_t ended;
+	uint64_t rejected;
+	/* private: */
+	uint64_t reserved[2];
+};
+
+/**
+ * struct twq_lane - a bounded waiting room in front of a pool; the caller owns it
+ */
+struct twq_lane {
+	/* private: */
+	struct twq_holder holder;
+	struct twq_pool *pool;
+	struct twq_list ready;
+	struct twq_lane_slot *heap;
+	struct twq_task *latest;
+	unsigned int heap_size, capacity, limit, active, waiting, watchers;
+	bool paused, closed;
+	uint64_t ended, rejected, arrivals;
+	uint64_t reserved[2];
+};
+
+/**
+ * twq_lane_init() - make a lane; twq_submit_with() puts tasks in it
+ * @lane: the lane, which may outlive @pool; twq_lane_destroy() must follow
+ * @pool: where its tasks run
+ * @limit: how many run at once, at least 1. With 1, each sees what those before it wrote.
+ * @capacity: how many may wait, from 1 to %TWQ_MAX_QUEUE, or without priorities %TWQ_UNBOUNDED
+ * @flags: with %TWQ_BY_PRIORITY the highest goes first, and equals go in order; it then
+ *	allocates 24 bytes for each place. Otherwise all go in order, and it allocates nothing.
+ *
+ * Context: May sleep.
+ * Return: 0, -EINVAL or -ENOMEM.
+ */
+int twq_lane_init(struct twq_lane *lane, struct twq_pool *pool, unsigned int limit,
+		  unsigned int capacity, unsigned int flags);
+
+/**
+ * twq_lane_set_limit() - change how many of a lane's tasks run at once
+ * @lane: the lane
+ * @limit: at least 1; tasks that have their turn keep it
+ *
+ * Context: May sleep.
+ * Return: 0 or -EINVAL.
+ */
+int twq_lane_set_limit(struct twq_lane *lane, unsigned int limit);
+
+/**
+ * twq_lane_pause() - stop giving turns, or go on
+ * @lane: the lane; twq_pool_destroy() cancels the tasks that wait in a paused one
+ * @paused: which
+ *
+ * Context: May sleep.
+ */
+void twq_lane_pause(struct twq_lane *lane, bool paused);
+
+/**
+ * twq_lane_stats() - take a snapshot of a lane
+ * @lane: the lane
+ * @stats: receives it
+ *
+ * Context: Any context.
+ */
+void twq_lane_stats(struct twq_lane *lane, struct twq_lane_stats *stats);
+
+/**
+ * twq_lane_destroy() - cancel the tasks that wait for their turn, and wait for the others to end
+ * @lane: the lane; it does not wait for done callbacks, so one may call this
+ *
+ * Context: May sleep.
+ * Return: 0, or -EDEADLK if the caller is one of its tasks or no worker is left to run
+ * them. Then it takes no more tasks, and must be destroyed again.
+ */
+int twq_lane_destroy(struct twq_lane *lane);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
