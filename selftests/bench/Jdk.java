@@ -15,8 +15,8 @@ public final class Jdk {
     private static String kind;
     private static long sink;
 
-    private static ExecutorService plainPool() {
-        if (kind.equals("ForkJoinPool")) return forkJoinPool(true);
+    static ExecutorService plainPool() {
+        if (kind.endsWith("ForkJoinPool")) return forkJoinPool(true);
         return Executors.newFixedThreadPool(Frame.workers, Frame.Worker::new);
     }
 
@@ -33,7 +33,7 @@ public final class Jdk {
         return new ThreadPoolExecutor(core, Frame.workers, 1, TimeUnit.MINUTES, queue, Frame.Worker::new, policy);
     }
 
-    private static void destroy(ExecutorService pool) throws InterruptedException {
+    static void destroy(ExecutorService pool) throws InterruptedException {
         pool.shutdown();
         Frame.require(pool.awaitTermination(1, TimeUnit.MINUTES), "the pool did not end");
     }
@@ -322,6 +322,10 @@ public final class Jdk {
             case "new-thread" -> Jdk::newThread;
             case "schedule-and-cancel" -> Jdk::scheduleAndCancel;
             case "lateness" -> Jdk::lateness;
+            case "wavefront" -> share -> Graphs.round(Graphs::wavefront, share);
+            case "chain" -> share -> Graphs.round(Graphs::chain, share);
+            case "fan-in" -> share -> Graphs.round(Graphs::fanIn, share);
+            case "priorities" -> Priorities::round;
             default -> throw new IllegalArgumentException(args[1]);
         });
     }

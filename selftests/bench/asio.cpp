@@ -3,8 +3,10 @@
 #include <atomic>
 #include <future>
 #include <utility>
+#include <vector>
 
 #include <boost/asio/post.hpp>
+#include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
 
@@ -57,10 +59,28 @@ static void invoke_all(void *pool, long count)
 	future.get();
 }
 
+static void strands_round(long share)
+{
+	asio::thread_pool pool(options.workers);
+	std::vector<asio::strand<asio::thread_pool::executor_type>> strands;
+
+	for (long i = 0; i < options.size; i++)
+		strands.push_back(asio::make_strand(pool));
+	expect_lane_order(share);
+	start_clock();
+	for (long i = 0; i < share; i++)
+		asio::post(strands[i % options.size], [i] { run_task(i + 1); });
+	pool.join();
+	stop_clock();
+}
+
+static const struct load loads[] = { { "strands", strands_round, 1, 0 }, {} };
+
 const struct contender contender = {
 	.create = create,
 	.post = post,
 	.destroy = destroy,
 	.submit_and_wait = submit_and_wait,
 	.invoke_all = invoke_all,
+	.loads = loads,
 };

@@ -89,6 +89,11 @@ void watch_latency(long count);
 void set_due(long ticket, int64_t time_ns);
 void add_latency_figures(void);
 
+/* order.c: the proof that lanes keep their order. */
+
+/* Expects @share tickets, dealt in turn to options.size lanes. Each checks its place in line. */
+void expect_lane_order(long share);
+
 /* blocks.c: a file in which each block starts with its own number. */
 
 /* Opens options.file, expects @share reads, and gives a buffer for each of options.size at once. */

@@ -176,11 +176,12 @@ def read(path: Path) -> tuple[dict[str, str], list[Result]]:
 def print_text(result: Result) -> None:
     better = "more" if result.figure.more_is_better else "less"
     print(f"\n{result.row}: {result.title} ({result.figure.unit}; {better} is better)")
+    width = max([28, *map(len, result.runs)])
     for name in result.runs:
         ratio = "" if name == result.figure.subject else times(result.ratio(name))
         note = f"twq is {ratio}" + ", best peer" * (name == result.best_peer()) if ratio else ""
         median = number(result.median(name))
-        print(f"  {name:<28}{median:>8}  {result.spread(name):<22}{note}".rstrip())
+        print(f"  {name:<{width}}{median:>8}  {result.spread(name):<22}{note}".rstrip())
     for verdict in result.verdicts():
         print(f"  goal of {verdict}")
 

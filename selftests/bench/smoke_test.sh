@@ -12,15 +12,29 @@ figure() {
 	grep -o "\<$1=[^ ]*" out | cut -d= -f2
 }
 
-test_each_load_runs_every_task_once() {
-	exits 2 "$bench/twq"
+run_each_load() {
+	exits 2 "$bench/$1"
 	loads=$(sed -n 's/^loads://p' err)
 	[ -n "$loads" ]
 	for load in $loads; do
 		echo "$load"
-		exits 0 "$bench/twq" "$load" count=100 size=37 ms=1
+		exits 0 "$bench/$1" "$load" count=100 size=37 ms=1
 		[ "$(figure count)" = 100 ]
 	done
+}
+
+test_each_load_runs_every_task_once() {
+	run_each_load twq
+}
+
+test_lanes_keep_their_order() {
+	run_each_load twq_lanes
+	# This is enough to go round the ring of tasks twice.
+	exits 0 "$bench/twq_lanes" strands count=10000 size=1
+}
+
+test_tasks_run_after_their_inputs() {
+	run_each_load twq_graphs
 }
 
 test_a_pool_that_drops_tasks_gets_no_figure() {

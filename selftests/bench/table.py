@@ -117,6 +117,28 @@ BOUNDS = [
     Row("reject-new-thread", "reject: new-thread", "new-thread", BOUNDED, thousands(), FULL),
 ]
 
+LANES = Native("twq", "twq_lanes")
+FUTURES = [Jvm(f"CompletableFuture, {pool.name}") for pool in (FJP, TPE)]
+
+
+def graph(load: str, title: str) -> Row:
+    lightweight = Native("oneTBB, lightweight", "tbb", load=f"{load}-lightweight")
+    return Row(f"graph-{load}", title, load,
+               [Native("twq", "twq_graphs"), TBB, lightweight, *FUTURES], millions(TWICE),
+               {"size": 10_000})
+
+
+ORDERING = [
+    Row("lane-1", "one lane of limit 1", "strands", [LANES, ASIO], millions(TWICE), {"size": 1}),
+    Row("lane-1000", "{size:,} lanes of limit 1", "strands", [LANES, ASIO], millions(TWICE),
+        {"size": 1000}),
+    Row("lane-priorities", "random priorities, {size:,} waiting", "priorities", [LANES, TPE],
+        millions(TWICE), {"size": 1024}),
+    graph("wavefront", "a square wavefront of {size:,}"),
+    graph("chain", "a chain of {size:,}"),
+    graph("fan-in", "a fan-in of {size:,}"),
+]
+
 TIMING = [
     Row("timer-cancel", "cancel and schedule, {size:,} pending", "schedule-and-cancel", TIMERS,
         millions(TWICE), {"size": 1_000_000, "count": 200_000}),
@@ -193,6 +215,7 @@ SECTIONS = {
     "Tasks": TASKS,
     "Open loop": OPEN_LOOP,
     "Bounds and reject policies": BOUNDS,
+    "Lanes and dependencies": ORDERING,
     "Timers": TIMING,
     "Idleness and memory": COSTS,
     "Reads": READS,
@@ -207,5 +230,5 @@ def untuned(row: Row) -> Row:
     options["producers"] = {1: 1, 4: 5, 16: 11}[options["producers"]]
     options["workers"] = {1: 3, 2: 5, 4: 7, 16: 23}[options["workers"]]
     if "size" in options:
-        options["size"] = options["size"] * 37 // 100
+        options["size"] = max(options["size"] * 37 // 100, 1)
     return replace(row, options=options)

@@ -4,10 +4,10 @@
 .PHONY: bench bench-programs bench-kernel
 
 BENCH := $(BUILD)/bench
-BENCH_FRAME := $(call objects,$(addprefix selftests/bench/,bench.c blocks.c loads.c tally.c))
+BENCH_FRAME := $(call objects,$(addprefix selftests/bench/,bench.c blocks.c graph.c loads.c order.c tally.c))
 BENCH_PREFIX := $(BENCH)/prefix
 BENCH_LIBRARY := $(BENCH_PREFIX)/lib/pkgconfig/twq.pc
-BENCH_TWQ := $(addprefix $(BENCH)/,twq twq_io twq_memory)
+BENCH_TWQ := $(addprefix $(BENCH)/,twq twq_graphs twq_io twq_lanes twq_memory)
 TOMCAT := /usr/share/java/tomcat10-embed-core.jar
 BENCH_PEERS := $(addprefix $(BENCH)/,threads glib libuv tbb asio rayon classes/Jdk.class classes/Hello.class)
 
@@ -45,7 +45,7 @@ $(BENCH)/rayon: selftests/bench/Cargo.toml selftests/bench/rayon.rs $(BENCH_FRAM
 		--config 'source.debian.directory="/usr/share/cargo/registry"' && \
 		$(LINK) -o $@ $(BENCH_FRAME) $@.crate/target/release/libcontender.a -lm
 
-$(BENCH)/classes/Jdk.class: selftests/bench/Jdk.java selftests/bench/Frame.java
+$(BENCH)/classes/Jdk.class: $(addprefix selftests/bench/,Jdk.java Frame.java Graphs.java Priorities.java)
 	$(call say,JAVAC) javac -Xlint:all -Werror -d $(@D) $^
 
 $(BENCH)/classes/Hello.class: selftests/bench/Hello.java

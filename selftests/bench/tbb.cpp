@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* oneTBB: an arena with a slot for each worker. A caller that joins in takes one of those. */
 #include <future>
+#include <vector>
 
+#include <oneapi/tbb/flow_graph.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_invoke.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
 #include "bench.h"
+#include "graph.h"
+
+namespace flow = tbb::flow;
 
 static tbb::task_arena &arena(void *pool)
 {
@@ -111,7 +116,52 @@ static void empty_in_group_round(long share)
 	destroy(pool);
 }
 
-static const struct load loads[] = { { "empty-in-group", empty_in_group_round, 0, 0 }, {} };
+/* A node that has run cannot be given a successor, so nothing starts until all edges are made. */
+template <typename Policy> static void run_flow_graph(const struct graph *graph)
+{
+	flow::graph whole;
+	std::vector<flow::continue_node<flow::continue_msg, Policy>> nodes;
+
+	nodes.reserve(graph->nodes);
+	for (long node = 0; node < graph->nodes; node++) {
+		nodes.emplace_back(whole, [node](const flow::continue_msg &) noexcept {
+			run_task(node + 1);
+			return flow::continue_msg();
+		});
+		for (long i = graph->first[node]; i < graph->first[node + 1]; i++)
+			flow::make_edge(nodes[graph->inputs[i]], nodes[node]);
+	}
+	for (long node = 0; node < graph->nodes; node++) {
+		if (graph->first[node] == graph->first[node + 1])
+			nodes[node].try_put(flow::continue_msg());
+	}
+	whole.wait_for_all();
+}
+
+template <typename Policy> static void run_graph(void *pool, const struct graph *graph)
+{
+	arena(pool).execute([graph] { run_flow_graph<Policy>(graph); });
+}
+
+template <graph_shape shape, typename Policy = flow::queueing> static void graph_round(long share)
+{
+	void *pool = create((int)options.workers);
+
+	run_graphs(run_graph<Policy>, pool, shape, share);
+	destroy(pool);
+}
+
+static const struct load loads[] = {
+	{ "empty-in-group", empty_in_group_round, 0, 0 },
+	{ "wavefront", graph_round<GRAPH_WAVEFRONT>, GRAPH_SIZE, 0 },
+	{ "chain", graph_round<GRAPH_CHAIN>, GRAPH_SIZE, 0 },
+	{ "fan-in", graph_round<GRAPH_FAN_IN>, GRAPH_SIZE, 0 },
+	/* A lightweight node is no task: it runs inside the call that makes it ready. */
+	{ "wavefront-lightweight", graph_round<GRAPH_WAVEFRONT, flow::lightweight>, GRAPH_SIZE, 0 },
+	{ "chain-lightweight", graph_round<GRAPH_CHAIN, flow::lightweight>, GRAPH_SIZE, 0 },
+	{ "fan-in-lightweight", graph_round<GRAPH_FAN_IN, flow::lightweight>, GRAPH_SIZE, 0 },
+	{},
+};
 
 const struct contender contender = {
 	.create = create,

@@ -62,10 +62,15 @@ static inline long wait_at_gate(void *arg)
 	return 0;
 }
 
-static inline void hold_workers(struct twq_pool *pool, struct gate *gate)
+static inline void init_gate(struct gate *gate)
 {
 	sem_init(&gate->reached, 0, 0);
 	sem_init(&gate->open, 0, 0);
+}
+
+static inline void hold_workers(struct twq_pool *pool, struct gate *gate)
+{
+	init_gate(gate);
 	for (int i = 0; i < options.workers; i++) {
 		expect_verdict(twq_execute(pool, wait_at_gate, gate), 0);
 		sem_wait(&gate->reached);
