@@ -33,7 +33,16 @@ public final class Jdk {
         return new ThreadPoolExecutor(core, Frame.workers, 1, TimeUnit.MINUTES, queue, Frame.Worker::new, policy);
     }
 
+    /**
+     * In JDK 17 a ForkJoinPool that is shut down while its last worker goes idle overlooks the tasks
+     * that were just submitted, and cancels them. So the workers must have taken them all first.
+     */
     static void destroy(ExecutorService pool) throws InterruptedException {
+        while (pool instanceof ForkJoinPool stealing && stealing.hasQueuedSubmissions()) LockSupport.parkNanos(100_000);
+        shutDown(pool);
+    }
+
+    private static void shutDown(ExecutorService pool) throws InterruptedException {
         pool.shutdown();
         Frame.require(pool.awaitTermination(1, TimeUnit.MINUTES), "the pool did not end");
     }
@@ -181,7 +190,8 @@ public final class Jdk {
         for (long ticket = 1; ticket <= share; ticket++) {
             ExecutorService pool = plainPool();
             pool.execute(Frame.task(ticket));
-            destroy(pool);
+            /* The worker that this has started cannot go idle before it has taken the task. */
+            shutDown(pool);
         }
     }
 
