@@ -9,6 +9,8 @@
 #include "settings.h"
 #include "timers.h"
 #include "groups.h"
+#include "dependencies.h"
+#include "lanes.h"
 #include "threads.h"
 #include "statistics.h"
 #include "races.h"
@@ -24,6 +26,8 @@
 	SUITE(settings, SETTINGS_CASES) \
 	SUITE(timers, TIMERS_CASES) \
 	SUITE(groups, GROUPS_CASES) \
+	SUITE(dependencies, DEPENDENCIES_CASES) \
+	SUITE(lanes, LANES_CASES) \
 	SUITE(threads, THREADS_CASES) \
 	SUITE(statistics, STATISTICS_CASES) \
 	SUITE(races, RACES_CASES)

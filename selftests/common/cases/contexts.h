@@ -124,11 +124,38 @@ static void a_managed_pool_goes_with_its_device(struct rig *rig)
 	CHECK_CONTAINS(rig->text, "T");
 }
 
+static int fail_promise(struct twq_pool *pool __always_unused, struct twq_task *task)
+{
+	return twq_promise_fulfil(task, -EIO);
+}
+
+static void an_interrupt_can_fulfil_a_promise(struct rig *rig)
+{
+	for (int hard = 0; hard < 2; hard++) {
+		int first = 10 * hard;
+
+		make_pool(rig, "core=0 max=1");
+		twq_promise_init(task(rig, first));
+		task(rig, first)->done = hard ? NULL : probe_done;
+		task(rig, first + 1)->done = probe_done;
+		CHECK_EQ(submit(rig, first), 0);
+		CHECK_EQ(submit_after(rig, first + 1, first, 1), 0);
+		CHECK_EQ(submit_with(rig, first + 2, tasks_from(rig, first), 1,
+				     .flags = TWQ_ANY_OUTCOME),
+			 0);
+		CHECK_EQ(interrupt_with(rig, hard, fail_promise, first), 0);
+		CHECK_EQ(await_task(rig, first + 2), TWQ_TASK_DONE);
+		WAIT_FOR(atomic_read(&rig->probe[first + 1].dones));
+		CHECK_EQ(twq_task_cause(task(rig, first + 1)), -EIO);
+	}
+}
+
 /* clang-format off */
 #define CONTEXTS_CASES(CASE) \
 	CASE(an_interrupt_can_start_grow_and_fill_a_pool) \
 	CASE(an_interrupt_drops_only_tasks_without_callbacks) \
 	CASE(an_interrupt_can_set_a_deadline) \
 	CASE(a_destroy_waits_for_a_deferred_start) \
-	CASE(a_managed_pool_goes_with_its_device)
+	CASE(a_managed_pool_goes_with_its_device) \
+	CASE(an_interrupt_can_fulfil_a_promise)
 /* clang-format on */

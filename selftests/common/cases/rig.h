@@ -43,6 +43,7 @@ struct rig {
 	struct probe probe[PROBES];
 	struct twq_task *tasks[PROBES];
 	struct twq_group group;
+	struct twq_lane lane;
 	struct twq_pools *pools;
 	struct helper helper[HELPERS];
 	atomic_t turns, quit, count[4];
@@ -108,6 +109,8 @@ static void rig_destroy(struct rig *rig)
 	twq_pool_destroy(rig->helper_pool);
 	if (rig->group.pool)
 		twq_group_destroy(&rig->group);
+	if (rig->lane.pool)
+		twq_lane_destroy(&rig->lane);
 	twq_pools_destroy(rig->pools);
 	twq_pool_destroy(rig->pool);
 	twq_pool_destroy(rig->other_pool);
