@@ -15,7 +15,7 @@ extern "C" {
 struct twq_lane_slot;
 
 /**
- * struct twq_lane_stats - a snapshot of a lane
+ * struct twq_lane_counts - a snapshot of a lane
  * @limit: how many of its tasks may have their turn at once
  * @active: those that have; a turn lasts until the task ends
  * @waiting: those that are yet to, including any that wait for inputs or a delay
@@ -24,7 +24,7 @@ struct twq_lane_slot;
  * @ended: those of them that have ended
  * @rejected: submits that found it full, and did not get in
  */
-struct twq_lane_stats {
+struct twq_lane_counts {
 	unsigned int limit;
 	unsigned int active;
 	unsigned int waiting;
@@ -93,7 +93,7 @@ void twq_lane_pause(struct twq_lane *lane, bool paused);
  *
  * Context: Any context.
  */
-void twq_lane_stats(struct twq_lane *lane, struct twq_lane_stats *stats);
+void twq_lane_stats(struct twq_lane *lane, struct twq_lane_counts *stats);
 
 /**
  * twq_lane_destroy() - cancel the tasks that wait for their turn, and wait for the others to end

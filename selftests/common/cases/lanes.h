@@ -13,9 +13,9 @@ static int submit_in_lane(struct rig *rig, int i)
 	return submit_with(rig, i, .lane = &rig->lane);
 }
 
-static struct twq_lane_stats lane_stats(struct rig *rig)
+static struct twq_lane_counts lane_stats(struct rig *rig)
 {
-	struct twq_lane_stats now;
+	struct twq_lane_counts now;
 
 	twq_lane_stats(&rig->lane, &now);
 	return now;

@@ -440,6 +440,29 @@ static void a_sibling_that_has_ended_has_no_rings(struct rig *rig)
 	CHECK_EQ(rig->probe[0].seen, -ESHUTDOWN);
 }
 
+static void a_request_can_be_an_input_and_a_dependent(struct rig *rig)
+{
+	struct twq_task *read = &io[0].task;
+
+	choose_backend(rig);
+	make_pool(rig, "");
+	io[0].data = rig;
+	twq_io_prep_read(&io[0], file_holding(rig, "late"), bytes, 10, 0);
+	prepare_pipe_read(1);
+	twq_promise_init(task(rig, 0));
+	CHECK_EQ(submit(rig, 0), 0);
+	CHECK_EQ(twq_submit_after(rig->pool, read, tasks_from(rig, 0), 1), 0);
+	CHECK_EQ(twq_submit_after(rig->pool, task(rig, 1), &read, 1), 0);
+	CHECK_EQ(twq_submit_after(rig->pool, &io[1].task, tasks_from(rig, 1), 1), 0);
+	CHECK_EQ(stats(rig)->io, 0);
+	CHECK_EQ(twq_promise_fulfil(task(rig, 0), 0), 0);
+	CHECK_EQ(await_task(rig, 1), TWQ_TASK_DONE);
+	CHECK_EQ(twq_task_result(read), 4);
+	CHECK(io[0].data == rig);
+	destroy_pool(rig);
+	CHECK_EQ(twq_task_state(&io[1].task), TWQ_TASK_CANCELLED);
+}
+
 /* clang-format off */
 #define TASKS_CASES(CASE) \
 	CASE(a_read_outlives_the_thread_that_started_it) \
@@ -461,5 +484,6 @@ static void a_sibling_that_has_ended_has_no_rings(struct rig *rig)
 	CASE(several_rings_share_the_load) \
 	CASE(an_invocation_does_not_wait_behind_silent_peers) \
 	CASE(a_peer_that_keeps_talking_does_not_hold_up_a_destroy) \
-	CASE(a_sibling_that_has_ended_has_no_rings)
+	CASE(a_sibling_that_has_ended_has_no_rings) \
+	CASE(a_request_can_be_an_input_and_a_dependent)
 /* clang-format on */

@@ -198,10 +198,10 @@ void twq_lane_pause(struct twq_lane *lane, bool paused)
 	twq_commit(lane->pool, &later);
 }
 
-void twq_lane_stats(struct twq_lane *lane, struct twq_lane_stats *stats)
+void twq_lane_stats(struct twq_lane *lane, struct twq_lane_counts *stats)
 {
 	twq_lock_pool(lane->pool);
-	*stats = (struct twq_lane_stats){
+	*stats = (struct twq_lane_counts){
 		.limit = lane->limit,
 		.active = lane->active,
 		.waiting = lane->waiting,
