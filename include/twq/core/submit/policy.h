@@ -108,6 +108,8 @@ static int twq_after_sleep(struct twq_pool *pool, struct twq_request *request, i
 	struct twq_submission *submission = twq_submission_of(request);
 
 	twq_stall_end(pool, &submission->stall, request->options.wait);
+	/* A worker may have come free and not yet locked the pool. That room goes out in turn. */
+	twq_serve(pool, request->capacity, later);
 	if (submission->node.is_blocked)
 		twq_remove_node(pool, &submission->node, result, later);
 	return twq_answer_after_step(request, submission->node.answer);
