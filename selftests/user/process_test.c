@@ -73,6 +73,41 @@ static void queueing_allocates_nothing(struct rig *rig)
 	CHECK_EQ(heap_in_use(), before);
 }
 
+static void a_ring_that_was_too_full_to_shrink_does_so_later(struct rig *rig)
+{
+	size_t before;
+
+	make_pool(rig, "core=1 max=1 queue=10000");
+	hold_worker(rig, 0);
+	for (int i = 0; i < 10000; i++)
+		CHECK_EQ(twq_execute(rig->pool, count_run, &rig->count[0]), 0);
+	CHECK_EQ(set(rig, "queue=1"), 0);
+	open_gate(rig, 0);
+	CHECK_EQ(twq_wait_idle(rig->pool, PATIENCE), 0);
+	before = heap_in_use();
+	CHECK_EQ(set(rig, "queue=2"), 0);
+	/* A sanitizer's allocator reports nothing. */
+	CHECK(!before || heap_in_use() + 10000 * sizeof(void *) < before);
+}
+
+static struct twq_task *task_in_transit;
+
+static bool cancel_task_in_transit(void)
+{
+	twq_task_cancel(task_in_transit);
+	return false;
+}
+
+static void a_timer_is_cancelled_while_the_timer_thread_starts(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1");
+	task_in_transit = task(rig, 0);
+	start_must_fail = cancel_task_in_transit;
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), 3600 * TWQ_SEC), 0);
+	start_must_fail = NULL;
+	CHECK_EQ(twq_task_state(task(rig, 0)), TWQ_TASK_CANCELLED);
+}
+
 static long read_own_name(void *arg)
 {
 	struct probe *probe = arg;
@@ -495,6 +530,8 @@ static void a_timed_wait_sleeps(struct rig *rig)
 	CASE(destroy_leaves_no_thread) \
 	CASE(retired_threads_do_not_pile_up_behind_a_slow_one) \
 	CASE(queueing_allocates_nothing) \
+	CASE(a_ring_that_was_too_full_to_shrink_does_so_later) \
+	CASE(a_timer_is_cancelled_while_the_timer_thread_starts) \
 	CASE(a_long_name_gives_way_to_the_workers_number) \
 	CASE(a_signal_does_not_end_a_wait) \
 	CASE(failures_are_logged_sparingly) \

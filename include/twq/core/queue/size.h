@@ -44,7 +44,7 @@ static int twq_prepare_storage(struct twq_pool *pool, const struct twq_config *c
 			       struct twq_storage *storage)
 {
 	struct twq_storage_plan plan = { twq_ring_size_of(config), config->histograms };
-	bool differs;
+	bool differs, can_shrink;
 
 	twq_lock_pool(pool);
 	differs = plan.size != twq_ring_size_of(&pool->config) ||
@@ -52,8 +52,16 @@ static int twq_prepare_storage(struct twq_pool *pool, const struct twq_config *c
 	/* To gain or lose its stamps, the ring must be sure to fit. */
 	if (plan.stamped != pool->config.histograms)
 		plan.size = max(plan.size, pool->queue.ring.storage.size);
+	/* An earlier change may have found the ring too full to shrink. */
+	can_shrink = config->queue != TWQ_UNBOUNDED && plan.size < pool->queue.ring.storage.size &&
+		     plan.size >= twq_ring_size_for(twq_ring_count(&pool->queue.ring));
 	twq_unlock_pool(pool);
-	return differs ? twq_storage_alloc(storage, plan) : 0;
+	if (differs)
+		return twq_storage_alloc(storage, plan);
+	/* The change does not depend on this, and so does not fail with it. */
+	if (can_shrink)
+		twq_storage_alloc(storage, plan);
+	return 0;
 }
 
 /* Moves the ring into @storage if that still suits. Leaves there whichever is not in use. */
