@@ -3,7 +3,7 @@
 
 .PHONY: examples
 
-EXAMPLES := $(patsubst user/examples/%.c,$(BUILD)/examples/%,$(wildcard user/examples/*.c))
+EXAMPLES := $(addprefix $(BUILD)/examples/,build copy daemon httpd)
 .SECONDARY: $(call objects,user/examples/*.c)
 
 all: $(filter-out %/httpd,$(EXAMPLES))
@@ -14,6 +14,7 @@ all: $(if $(shell CC='$(CC)' user/packaging/deps.sh check httpd 2>&1),,$(BUILD)/
 
 $(call objects,user/examples/httpd.c): | needs-httpd
 $(BUILD)/examples/httpd: EXAMPLE_LIBRARIES := -lhttp_parser
+$(BUILD)/examples/build: $(call objects,user/examples/buildfile.c)
 
 $(BUILD)/examples/%: $(BUILD)/obj/user/examples/%.o $(BUILD)/libtwq.a
 	$(call say,LD) $(LINK) -o $@ $^ -luring $(EXAMPLE_LIBRARIES)
