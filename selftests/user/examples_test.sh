@@ -232,4 +232,257 @@ test_daemon_stays_responsive_and_reloads_on_sighup() {
 	contains out 'gate: 7'
 }
 
+# Runs the file `steps` in the background, and sets $builder. A shell ignores SIGINT for such a job.
+start_build() {
+	env --default-signal=INT "$examples/build" "$@" steps >out 2>err &
+	builder=$!
+	trap 'touch go; kill $builder 2>/dev/null || true' EXIT
+}
+
+build_ends_with() {
+	local status=0
+
+	wait_for are_gone "$builder"
+	wait "$builder" || status=$?
+	[ "$status" = "$1" ] || ! echo "build exited with $status, not $1: $(cat err)"
+}
+
+# A zombie still has its entry.
+are_gone() {
+	local pid
+
+	for pid; do
+		[ ! -e "/proc/$pid" ] || return 1
+	done
+}
+
+has_lines() {
+	[ "$(grep -sc -- "$3" "$2")" = "$1" ]
+}
+
+# A step that logs its start and its end, and lasts until there is a file `go`.
+gated_step() {
+	printf '%s\n' "$1: ${2-}" "	echo + $1 >>log" '	until [ -e go ]; do sleep 0.02; done' \
+		"	echo - $1 >>log"
+}
+
+# The most steps that ran at once, of those whose names start with $1.
+peak() {
+	awk -v name="^${1-}" '$2 ~ name { now += $1 == "+" ? 1 : -1; if (now > most) most = now }
+		END { print most }' log
+}
+
+# A step that never ends, after the commands in $2. It adds a child and a grandchild to `pids`.
+endless_step() {
+	printf '%s\n' "$1" "	${2-:}" '	sleep 600 &' '	echo $$ $! >>pids' '	wait'
+}
+
+endless_steps_are_gone() {
+	# shellcheck disable=SC2046 # one pid a word
+	are_gone $(cat pids)
+}
+
+test_build_runs_each_step_once_and_after_its_inputs() {
+	cat >steps <<-'EOF'
+		all: last
+		last: left right left
+		 test -e left
+		 test -e right
+		 echo last
+		right: first +heavy
+		 test -e first
+		 mkdir right
+		left: first
+		 test -e first
+		 mkdir left
+		first:
+		 cat
+		 mkdir first
+	EOF
+	echo 'not for the steps' | exits 0 "$examples/build" -j 8 steps
+	[ "$(cat out)" = last ]
+	[ ! -s err ]
+}
+
+test_build_reads_a_file_as_people_type_it() {
+	printf '\xef\xbb\xbfc :\tb  a\t# last: really\r\n\techo "c # d"  \r\n\r\n \t\r\n' >steps
+	printf '# comment\r\nb:a +retry=1 \r\n  # indented\n    echo \\\r\n\tb\r\na:\r\n\n echo a' >>steps
+	exits 0 "$examples/build" steps
+	printf 'a\nb\nc # d\n' | cmp - out
+}
+
+test_build_runs_many_more_jobs_than_workers_up_to_its_limit() {
+	for i in {1..50}; do
+		gated_step "step$i"
+	done >steps
+	start_build -j 20
+	wait_for has_lines 20 log +
+	[ "$(awk '/^Threads/ { print $2 }' "/proc/$builder/status")" -lt 10 ]
+	touch go
+	build_ends_with 0
+	has_lines 50 log +
+	[ "$(peak)" = 20 ]
+}
+
+test_build_holds_heavy_steps_to_both_limits() {
+	for i in {1..6}; do
+		gated_step "heavy$i" +heavy
+	done >steps
+	gated_step light >>steps
+	start_build -j 5 -H 2
+	wait_for has_lines 3 log +
+	touch go
+	build_ends_with 0
+	[ "$(peak heavy) $(peak)" = '2 3' ]
+
+	rm go log
+	start_build -j 3 -H 6
+	wait_for has_lines 3 log +
+	touch go
+	build_ends_with 0
+	has_lines 7 log +
+	[ "$(peak)" = 3 ]
+}
+
+test_build_retries_with_back_off() {
+	cat >steps <<-'EOF'
+		flaky: +retry=2 +heavy
+		 date +%s%3N >>starts
+		 test $(wc -l <starts) = 3
+		next: flaky
+		 echo next
+	EOF
+	exits 0 "$examples/build" -b 100 steps
+	contains out next
+	contains err 'flaky: exit status 1; retry 2 of 2 in 200 ms'
+	xargs <starts | awk '{ exit !($2 - $1 >= 100 && $3 - $2 >= 200) }'
+
+	printf 'broken: +retry=2\n echo tried\n exit 7\n' >steps
+	exits 1 "$examples/build" -b 0 steps
+	has_lines 3 out tried
+	contains err 'broken: failed: exit status 7'
+}
+
+test_build_stops_everything_at_the_first_failure() {
+	{
+		endless_step slow:
+		printf 'bad:\n until [ -s pids ]; do sleep 0.02; done\n false\n echo ran\n'
+		printf 'queued:\n echo ran\ndependent: bad\n echo ran\n'
+	} >steps
+	start_build -j 2
+	build_ends_with 1
+	endless_steps_are_gone
+	[ ! -s out ]
+	contains err 'slow: stopped'
+	contains err '0 of 4 steps succeeded; bad failed first'
+}
+
+test_build_keeps_going_if_told_to() {
+	cat >steps <<-'EOF'
+		bad: +heavy
+		 exit 3
+		child: bad
+		 echo child
+		grandchild: child good +heavy
+		 echo grandchild
+		crash:
+		 kill -9 $$
+		good: +heavy
+		 echo good
+	EOF
+	exits 1 "$examples/build" -k -j 1 steps
+	[ "$(cat out)" = good ]
+	contains err 'bad: failed: exit status 3'
+	contains err 'crash: failed: killed by signal 9'
+	contains err 'grandchild: skipped because bad failed'
+	contains err '1 of 5 steps succeeded'
+}
+
+test_build_stops_children_and_grandchildren_on_a_signal() {
+	{
+		endless_step 'tidy: +heavy' 'trap "touch tidied" TERM'
+		endless_step plain:
+		printf 'backing-off: +retry=1\n false\nlater: plain\n echo ran\n'
+	} >steps
+	for signal in INT TERM; do
+		rm -f pids tidied
+		start_build -k -j 3 -b 600000
+		wait_for has_lines 2 pids .
+		wait_for grep -q 'retry 1 of 1' err
+		kill -"$signal" "$builder"
+		build_ends_with $((128 + $(kill -l "$signal")))
+		endless_steps_are_gone
+		[ -e tidied ]
+		[ ! -s out ]
+		contains err '0 of 4 steps succeeded; interrupted'
+	done
+}
+
+test_build_kills_what_ignores_sigterm_or_outlives_its_step() {
+	printf 'leaves:\n sleep 600 &\n echo $! >left\n' >steps
+	endless_step 'stubborn: leaves' 'trap "" TERM' >>steps
+	start_build
+	wait_for test -s pids
+	are_gone "$(cat left)"
+	kill "$builder"
+	build_ends_with 143
+	endless_steps_are_gone
+}
+
+test_build_shows_progress_and_obeys_ctrl_c_on_a_terminal() {
+	echo first: >steps
+	endless_step 'second: first' >>steps
+	mkfifo keys
+	env --default-signal=INT script -qec "exec '$examples/build' steps" /dev/null <keys >out 2>err &
+	builder=$!
+	trap 'kill $builder 2>/dev/null || true' EXIT
+	exec 3>keys
+	wait_for test -s pids
+	wait_for grep -qF '[1/2, 1 running]' out
+	printf '\003' >&3
+	build_ends_with 130
+	endless_steps_are_gone
+	contains out 'second: stopped'
+}
+
+# $1 follows two good lines, which must not run.
+build_rejects() {
+	printf 'good:\n touch ran\n%b' "$1" >steps
+	exits 2 "$examples/build" steps
+	contains err "$2"
+	[ ! -e ran ]
+}
+
+test_build_names_the_line_of_an_error_and_runs_nothing() {
+	build_rejects 'a: b\nb: c\nc: good d\nd: b' 'steps:6: cycle: d -> b -> c -> d'
+	build_rejects 'a: a' 'steps:3: cycle: a -> a'
+	build_rejects '\r\n# again\r\ngood:' "steps:5: 'good' is already defined on line 1"
+	build_rejects 'a: good god' "steps:3: unknown step 'god'"
+	build_rejects 'a: +light' "steps:3: unknown option '+light'"
+	build_rejects 'a: +retry=-1' "steps:3: '+retry=-1' needs a number"
+	build_rejects 'a\0:\0' 'steps:3: a NUL byte'
+	for line in 'echo' 'a b: good' ': good' 'a # b:'; do
+		build_rejects "$line" "steps:3: expected 'NAME: INPUTS'"
+	done
+	printf '\n echo early\n' >steps
+	exits 2 "$examples/build" steps
+	contains err 'steps:2: a command comes before the first step'
+}
+
+test_build_names_what_is_wrong_with_its_arguments() {
+	echo '# nothing' >steps
+	exits 2 "$examples/build" steps
+	contains err 'steps has no steps'
+	exits 2 "$examples/build" missing
+	contains err 'missing: No such file'
+	exits 2 "$examples/build" .
+	contains err 'Is a directory'
+	exits 2 "$examples/build"
+	contains err usage
+	for number in 0 -1 2x '' 4294967297; do
+		exits 2 "$examples/build" -j "$number" steps
+		contains err "-j needs a number from 1 to 1000000, not '$number'"
+	done
+}
+
 run_cases
