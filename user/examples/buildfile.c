@@ -39,7 +39,7 @@ struct node {
 
 static const char *path;
 static struct node *nodes;
-static size_t node_count;
+static size_t node_count, node_capacity;
 static struct rule *sorted;
 static size_t sorted_count;
 
@@ -85,7 +85,10 @@ static void add_rule(char *text, unsigned int line)
 
 	if (!words || !name || strtok(NULL, BLANKS))
 		reject(line, "expected 'NAME: INPUTS' or an indented command");
-	nodes = must(reallocarray(nodes, node_count + 1, sizeof(*nodes)));
+	if (node_count == node_capacity) {
+		node_capacity = 2 * node_capacity + 16;
+		nodes = must(reallocarray(nodes, node_capacity, sizeof(*nodes)));
+	}
 	node = &nodes[node_count++];
 	*node = (struct node){ .rule.name = must(strdup(name)), .line = line };
 	for (char *word = strtok(words, BLANKS); word; word = strtok(NULL, BLANKS))
