@@ -23,10 +23,12 @@ static inline bool twq_is_spent(const struct twq_pool *pool)
 	       !twq_backlog(pool) && !pool->life.holds;
 }
 
+/* The timer thread may have left a timer behind, which will never fire. */
 static bool twq_is_idle(const struct twq_pool *pool)
 {
 	return twq_backlog(pool) == twq_held(pool, TWQ_HOLD_TIME) && !twq_busy_workers(pool) &&
-	       !twq_tasks_aside(pool) && !twq_has_passed(twq_first_timer_time(pool));
+	       !twq_tasks_aside(pool) &&
+	       !(pool->timers.has_thread && twq_has_passed(twq_first_timer_time(pool)));
 }
 
 /* Brings all that follows from the pool's state up to date. It ends no task and drops no lock. */
@@ -43,6 +45,9 @@ static void twq_update_pool(struct twq_pool *pool, struct twq_deferred *later)
 	if (unlikely(pool->life.idle_waiters) && twq_is_idle(pool))
 		twq_wake_waiters(&pool->life.idle_waiters, &later->wakeups);
 
+	/* Terminating calls a hook, so a caller that cannot sleep leaves it to the port. */
+	if (unlikely(later->atomic) && twq_is_spent(pool))
+		twq_call_port(pool, 0);
 	is_spent = twq_is_spent(pool);
 	if (pool->timers.alarm && (is_spent || twq_first_timer_time(pool) < pool->timers.alarm)) {
 		pool->timers.alarm = 0;
