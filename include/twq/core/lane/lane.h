@@ -75,14 +75,16 @@ static bool twq_lane_hold(struct twq_pool *pool, struct twq_task *task, struct t
 		return false;
 	}
 	twq_lane_push(lane, task);
+	twq_count_outside_wait(pool, lane->paused);
 	twq_hold(pool, task, &lane->holder);
 	return true;
 }
 
-static bool twq_lane_withdraw(struct twq_pool *pool __always_unused, struct twq_task *task,
+static bool twq_lane_withdraw(struct twq_pool *pool, struct twq_task *task,
 			      struct twq_deferred *later __always_unused)
 {
 	twq_lane_remove(twq_lane_of(task), task);
+	twq_count_outside_wait(pool, -twq_lane_of(task)->paused);
 	task->layer.turn.index = 0;
 	return true;
 }
@@ -179,9 +181,12 @@ int twq_lane_set_limit(struct twq_lane *lane, unsigned int limit)
 	return 0;
 }
 
+/* Only the tasks that it keeps back may hide a deadlock, and not the pause itself. */
 static void twq_set_paused(struct twq_lane *lane, bool paused)
 {
-	twq_count_outside_wait(lane->pool, paused - lane->paused);
+	int kept = (int)(lane->ready.length + lane->heap_size);
+
+	twq_count_outside_wait(lane->pool, (paused - lane->paused) * kept);
 	lane->paused = paused;
 }
 

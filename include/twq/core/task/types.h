@@ -167,7 +167,7 @@ struct twq_tasks {
 	unsigned int aside; /* B: tasks that run, but are not a worker's own */
 	struct twq_run *rerun; /* B: its task is queued while it runs; see task/again.h */
 	struct twq_list held[TWQ_HOLD_KINDS]; /* B */
-	unsigned int outside_waits; /* B: holders of TWQ_HOLD_TURN that wait for an event for now */
+	unsigned int outside_waits; /* B: tasks of TWQ_HOLD_TURN that wait for an event for now */
 	bool has_repeated; /* B: some task has had TWQ_REPEATS */
 	unsigned int deadlines; /* O: how many are armed */
 	uint64_t missed_runs; /* O */
