@@ -107,7 +107,10 @@ static void twq_wind_up(struct twq_action *action, struct twq_deferred *outer)
 
 	twq_begin(pool, &later);
 	later.outer = outer;
-	if (dependency->task)
+	/* A callback here would hold up other actions, and the callback of the input itself. */
+	if (dependency->task && dependency->task->done)
+		twq_cancel_later(pool, dependency->task, &later);
+	else if (dependency->task)
 		twq_withdraw(pool, dependency->task, TWQ_TASK_CANCELLED, &later);
 	has_edges = dependency->unended || dependency->has_foreign;
 	twq_commit(pool, &later);
@@ -151,6 +154,24 @@ static void twq_send_on(struct twq_pool *pool, struct twq_task *task,
 		twq_dispatch(pool, task, later);
 }
 
+static const struct twq_holder_ops twq_local_dependency_ops, twq_outside_dependency_ops;
+
+/* Deadlock detection must know whether another pool or an action is going to end the wait. */
+static void twq_update_hold_kind(struct twq_dependency *dependency, struct twq_deferred *later)
+{
+	const struct twq_holder_ops *ops = dependency->foreign || dependency->is_over ?
+						   &twq_outside_dependency_ops :
+						   &twq_local_dependency_ops;
+
+	if (ops == dependency->holder.ops)
+		return;
+	twq_unhold(dependency->pool, dependency->task);
+	dependency->holder.ops = ops;
+	twq_hold(dependency->pool, dependency->task, &dependency->holder);
+	/* A shutdown that is going through the held tasks would miss it now. */
+	twq_review_late(dependency->pool, dependency->task, later);
+}
+
 /* The dependency may be gone afterwards. In a stopped pool the task stays, to be handed back. */
 static void twq_check_inputs(struct twq_dependency *dependency, struct twq_deferred *later)
 {
@@ -161,8 +182,10 @@ static void twq_check_inputs(struct twq_dependency *dependency, struct twq_defer
 		return;
 	if (twq_inputs_have_failed(dependency))
 		twq_end_dependency(dependency, later);
-	if (!twq_inputs_are_ready(dependency))
+	if (!twq_inputs_are_ready(dependency)) {
+		twq_update_hold_kind(dependency, later);
 		return;
+	}
 	dependency->task = NULL;
 	twq_unhold(pool, task);
 	twq_send_on(pool, task, &dependency->schedule, later);
@@ -238,6 +261,8 @@ static bool twq_dependency_must_cancel(struct twq_pool *pool, const struct twq_t
 {
 	struct twq_dependency *dependency = twq_dependency_of(task);
 
+	if (dependency->schedule.period)
+		return !twq_is_running(pool);
 	return twq_is_destroying(pool) && (dependency->foreign || dependency->is_sequel);
 }
 
@@ -264,7 +289,7 @@ static const struct twq_holder_ops twq_local_dependency_ops = {
 	.awaits = twq_dependency_awaits,
 };
 
-static const struct twq_holder_ops twq_foreign_dependency_ops = {
+static const struct twq_holder_ops twq_outside_dependency_ops = {
 	.kind = TWQ_HOLD_EVENT,
 	.withdraw = twq_dependency_withdraw,
 	.must_cancel = twq_dependency_must_cancel,
@@ -308,6 +333,27 @@ static void twq_attach_foreign_edge(struct twq_edge *edge, struct twq_task *inpu
 	dependency->foreign -= !pool || pool == dependency->pool;
 }
 
+/* Attaches an edge, or notes how its input has ended. The input may be submitted again meanwhile. */
+static void twq_follow_input(struct twq_edge *edge, struct twq_task *input,
+			     struct twq_deferred *later)
+{
+	struct twq_dependency *dependency = edge->dependency;
+
+	while (!edge->pool) {
+		enum twq_task_status state = twq_task_state(input);
+
+		if (!twq_state_is_pending(state)) {
+			twq_input_has_ended(dependency, twq_cause_for(input, state, input->result),
+					    later);
+			return;
+		}
+		if (twq_owner_of(input) == dependency->pool)
+			twq_attach_edge(edge, dependency->pool, input);
+		else
+			twq_attach_foreign_edge(edge, input);
+	}
+}
+
 /* The pool is unlocked. This checks the inputs, and does nothing to them yet. */
 static int twq_make_dependency(struct twq_pool *pool, const struct twq_task *task,
 			       const struct twq_submit_options *options,
@@ -348,8 +394,6 @@ static void twq_attach_edges(struct twq_dependency *dependency, struct twq_task 
 
 	for (unsigned int i = 0; i < dependency->count; i++) {
 		struct twq_edge *edge = &dependency->edge[i];
-		struct twq_task *input = inputs[i];
-		struct twq_pool *owner;
 
 		if (i % TWQ_TASKS_PER_LOCK == TWQ_TASKS_PER_LOCK - 1) {
 			twq_unlock_pool(pool);
@@ -358,15 +402,7 @@ static void twq_attach_edges(struct twq_dependency *dependency, struct twq_task 
 		}
 		*edge = (struct twq_edge){ .observer.ops = &twq_edge_ops,
 					   .dependency = dependency };
-		owner = twq_owner_of(input);
-		if (owner == pool)
-			twq_attach_edge(edge, pool, input);
-		else if (owner)
-			twq_attach_foreign_edge(edge, input);
-		if (!edge->pool)
-			twq_input_has_ended(
-				dependency,
-				twq_cause_for(input, twq_task_state(input), input->result), later);
+		twq_follow_input(edge, inputs[i], later);
 	}
 }
 
@@ -377,15 +413,11 @@ static void twq_hold_for_inputs(struct twq_dependency *dependency, struct twq_ta
 	struct twq_pool *pool = dependency->pool;
 
 	dependency->holder.ops =
-		dependency->foreign ? &twq_foreign_dependency_ops : &twq_local_dependency_ops;
+		dependency->foreign ? &twq_outside_dependency_ops : &twq_local_dependency_ops;
 	dependency->task = task;
 	twq_arm_deadline(pool, task);
 	twq_hold(pool, task, &dependency->holder);
-	/* A callback that submits it again, after the same failure, must not use up the stack. */
-	if (twq_inputs_have_failed(dependency) && twq_is_nested_deeply())
-		twq_cancel_later(pool, task, later);
-	else
-		twq_check_inputs(dependency, later);
+	twq_check_inputs(dependency, later);
 	twq_review_late(pool, task, later);
 }
 

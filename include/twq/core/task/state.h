@@ -65,6 +65,11 @@ enum twq_task_status twq_task_state(const struct twq_task *task)
 	return twq_load_acquire(&task->word) & TWQ_STATE_MASK;
 }
 
+static inline bool twq_state_is_pending(enum twq_task_status state)
+{
+	return state == TWQ_TASK_QUEUED || state == TWQ_TASK_RUNNING;
+}
+
 long twq_task_result(const struct twq_task *task)
 {
 	return twq_owner_of(task) ? -EINPROGRESS : task->result;

@@ -142,11 +142,6 @@ static int twq_wait_outside_pools(struct twq_task *task, struct twq_wait *wait)
 	return twq_wait_on(task, twq_task_flag_waiter, wait);
 }
 
-static inline bool twq_state_is_pending(enum twq_task_status state)
-{
-	return state == TWQ_TASK_QUEUED || state == TWQ_TASK_RUNNING;
-}
-
 static int twq_task_wait_as(struct twq_task *task, int64_t timeout, enum twq_signals signals)
 {
 	struct twq_wait wait = {};
