@@ -2,7 +2,7 @@
 /* What the actors of a random program do. */
 #include "random.h"
 
-static struct job *new_job(struct actor *actor, bool is_task)
+struct job *new_job(struct actor *actor, bool is_task)
 {
 	struct job *job = job_new(actor->pool, is_task, any_body);
 
@@ -29,11 +29,14 @@ static struct job *new_task(struct actor *actor)
 }
 
 /* Mostly one that is pending, and always one that the actor may use. */
-static struct job *any_task(struct actor *actor, bool of_this_pool)
+struct job *any_task(struct actor *actor, bool of_this_pool)
 {
 	uint64_t usable = 0, pending = 0;
 
 	for_each_bit(id, program.shared) {
+		/* Its callback could come to wait for room in an earlier pool, on this thread. */
+		if (actor->home && jobs[id].pool < actor->home && jobs[id].on_done)
+			continue;
 		if (!of_this_pool || jobs[id].pool == actor->pool)
 			usable |= BIT(id);
 		if (job_is_pending(&jobs[id]))
@@ -102,7 +105,7 @@ static void act_schedule(struct actor *actor)
 {
 	struct job *job = new_or_old_task(actor);
 
-	if (job && !job->io && one_in(3))
+	if (job && !job->io && !job->is_promise && one_in(3))
 		offer(job, (struct life){ PERIODIC, .timeout = any_duration(),
 					  .period = 1 + any_duration(), .flags = below(8) });
 	else if (job)
@@ -184,8 +187,26 @@ static void act_join_group(struct actor *actor)
 		offer(job, (struct life){ MEMBER, &program.groups[actor->pool->id] });
 }
 
-static void use_group(struct group *group, bool may_wait_for_ever)
+/* Returns NULL once there are as many as there can be. */
+struct group *any_new_group(struct pool *pool)
 {
+	struct group *group = &program.groups[program.group_count];
+	unsigned int flags = one_in(2) ? TWQ_COLLECT : 0;
+
+	if (program.group_count == ARRAY_SIZE(program.groups))
+		return NULL;
+	program.group_count++;
+	if (program.composes)
+		flags |= (flags && one_in(2) ? TWQ_COLLECT_IN_ORDER : 0) |
+			 (one_in(3) ? TWQ_FAIL_FAST : 0);
+	group_init(group, pool, flags, program.composes && one_in(3) ? 1 + below(3) : 0);
+	return group;
+}
+
+void use_group(struct group *group, bool may_wait_for_ever)
+{
+	if (program.composes && one_in(2))
+		group_check_result(group);
 	if (one_in(8))
 		group_cancel(group);
 	else if (one_in(group->collects ? 3 : 1))
@@ -201,13 +222,11 @@ static void act_use_group(struct actor *actor)
 
 static void act_own_group(struct actor *actor)
 {
-	struct group *group = &program.groups[program.group_count];
+	struct group *group = any_new_group(actor->pool);
 	struct job *job;
 
-	if (program.group_count == ARRAY_SIZE(program.groups))
+	if (!group)
 		return;
-	program.group_count++;
-	group_init(group, actor->pool, one_in(2));
 	if (group->collects && !sim.traits.kernel && one_in(16))
 		expect(twq_group_fd(group->twq) >= 0, "a group has no descriptor");
 	for (unsigned int left = 1 + below(3); left && (job = new_job(actor, true)); left--)
@@ -300,6 +319,8 @@ static void act_suspend(struct actor *actor)
 
 /* The first of the table; every repertoire has one. */
 #define SUBMITTING_ACTS 4
+/* The last of the table; only a program that composes has them. */
+#define COMPOSING_ACTS 5
 
 static const struct {
 	void (*run)(struct actor *actor);
@@ -331,6 +352,11 @@ static const struct {
 	{ act_request_stop, 3 },
 	{ act_on_timer, 2 },
 	{ act_signal, 1 },
+	{ act_own_graph, 4, .waits = true, .needs_pool = true },
+	{ act_compose, 8, .needs_pool = true },
+	{ act_promise, 4, .needs_pool = true },
+	{ act_fulfil, 5 },
+	{ act_use_lane, 4 },
 };
 
 void act(struct actor *actor)
@@ -359,9 +385,11 @@ void act(struct actor *actor)
 
 uint64_t any_repertoire(void)
 {
+	unsigned int plain = ARRAY_SIZE(acts) - COMPOSING_ACTS;
 	uint64_t repertoire = below(BIT(ARRAY_SIZE(acts))) | BIT(below(SUBMITTING_ACTS));
 
 	if (one_in(2))
 		repertoire &= below(BIT(ARRAY_SIZE(acts))) | (BIT(SUBMITTING_ACTS) - 1);
-	return repertoire;
+	return program.composes ? repertoire | (below(BIT(COMPOSING_ACTS)) << plain) :
+				  repertoire & (BIT(plain) - 1);
 }

@@ -11,9 +11,9 @@ void check_wait(const struct activity *call, long ret, int64_t timeout)
 	for (const struct activity *at = frame; at; at = at->outer) {
 		const struct job *job = at->kind == IN_BODY ? at->job : NULL;
 
-		may_stop |= job &&
-			    (job->asked_to_stop || job->pool->stopping || job->life.way == INVOKE ||
-			     (job->life.group && job->life.group->cancelling));
+		may_stop |=
+			job && (job->asked_to_stop || job->pool->stopping ||
+				job->life.way == INVOKE || group_may_be_cancelled(job->life.group));
 	}
 	expect(!ret || (ret == -ETIMEDOUT && sim.now - call->began_at >= timeout) ||
 		       (ret == -EINTR && may_stop) || (ret == -EDEADLK && frame),
@@ -122,11 +122,11 @@ void ask_about(struct job *job)
 	int64_t delay = calling(&call, twq_task_delay(job->task));
 
 	expect(delay >= 0 && (!delay || !was_once || job->offers > 1 || job->life.way == ONCE ||
-			      job->life.way == PERIODIC),
+			      job->life.delay || job->life.agains || job->life.period),
 	       "job %u has a delay, and is no timer", job->id);
 	call.name = "twq_task_missed_ticks";
 	expect(!calling(&call, twq_task_missed_ticks(job->task)) || job->offers > 1 ||
-		       job->life.way == PERIODIC,
+		       job->life.period,
 	       "job %u misses ticks, and has none", job->id);
 }
 
@@ -182,8 +182,8 @@ void wait_idle(struct pool *pool, int64_t timeout)
 		bool was_there =
 			job->pool == pool && job->life.placed && job->life.placed < call.began;
 
-		expect(!was_there || !job->running || job->life.way == ONCE ||
-			       job->life.way == PERIODIC,
+		expect(!was_there || !job->running || job->life.way == ONCE || job->life.delay ||
+			       job->life.agains || job->life.period,
 		       "twq_wait_idle returns before job %u has run", job->id);
 	}
 }

@@ -140,3 +140,35 @@ void flood_a_pool(void)
 	expect(!ran, "a task of a flood runs twice, or after it was cancelled");
 	sim_free(tasks);
 }
+
+/* A chain that is longer than any stack could follow, and a task that has all of it as inputs. */
+void chain_many_tasks(void)
+{
+	struct twq_task *tasks = sim_alloc((FLOOD + 1) * sizeof(*tasks), 0xa5),
+			*last = tasks + FLOOD;
+	struct twq_config config = twq_config_fixed(2);
+	static struct twq_task *chain[FLOOD];
+	long result = one_in(2) ? -EIO : 0;
+	struct twq_pool *pool;
+	size_t count = 0;
+
+	while (twq_pool_create(&config, &pool, NULL))
+		;
+	for (int i = 0; i <= FLOOD; i++)
+		twq_task_init(&tasks[i], count_run, NULL);
+	twq_promise_init(tasks);
+	ran = 0;
+	for (; count < FLOOD; count++) {
+		chain[count] = &tasks[count];
+		if (count ? twq_submit_after(pool, chain[count], &chain[count - 1], 1) :
+			    twq_submit(pool, tasks))
+			break;
+	}
+	twq_submit_after(pool, last, chain, count);
+	twq_promise_fulfil(tasks, result);
+	twq_pool_destroy(pool);
+	expect(sim.faults || (twq_task_cause(last) == result && ran == (result ? 0 : FLOOD) &&
+			      twq_task_cause(last - 1) == result),
+	       "%u tasks of a chain ran, and the last has cause %ld", ran, twq_task_cause(last));
+	sim_free(tasks);
+}

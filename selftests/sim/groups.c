@@ -2,12 +2,65 @@
 /* Groups, with each answer checked. They are on the heap, so that a late touch shows. */
 #include "model.h"
 
-void group_init(struct group *group, struct pool *pool, bool collects)
+void group_init(struct group *group, struct pool *pool, unsigned int flags, unsigned int window)
 {
 	*group = (struct group){ .twq = sim_alloc(sizeof(*group->twq), 0xa5),
 				 .pool = pool,
-				 .collects = collects };
-	twq_group_init(group->twq, pool->twq, collects ? TWQ_COLLECT : 0);
+				 .collects = flags & TWQ_COLLECT,
+				 .in_order = (flags & TWQ_COLLECT_IN_ORDER) == TWQ_COLLECT_IN_ORDER,
+				 .fails_fast = flags & TWQ_FAIL_FAST,
+				 .window = window };
+	sim_note("a group has flags %u and window %u", flags, window);
+	twq_group_init(group->twq, pool->twq, flags);
+	if (window)
+		twq_group_set_window(group->twq, window);
+}
+
+/* @group may be NULL. It fails fast just before the member that failed is seen to end. */
+bool group_may_be_cancelled(const struct group *group)
+{
+	return group && (group->cancelling || (group->fails_fast && group->twq->failure));
+}
+
+/* The members that surely count against the window. */
+static unsigned int in_window(const struct group *group)
+{
+	unsigned int count = 0;
+
+	for_each_job(job) {
+		if (job->life.group == group && job->life.placed)
+			count += job->state == TWQ_TASK_QUEUED || job->running ||
+				 (job->uncollected && !group->collectors && !group->cancelling);
+	}
+	return count;
+}
+
+void group_check_window(const struct group *group)
+{
+	expect(!group->window || sim.locks_held || in_window(group) <= group->window,
+	       "%u members are in a window of %u", in_window(group), group->window);
+}
+
+void group_member_ends(struct group *group, long cause)
+{
+	group->failure = group->failure ?: cause;
+	if (cause && group->fails_fast) {
+		group->cancelling = true;
+		group->cancelled = true;
+	}
+}
+
+/* A failure may show just before its member is seen to end. */
+void group_check_result(struct group *group)
+{
+	struct activity call = { .name = "twq_group_result" };
+	long known = group->failure, ret = calling(&call, twq_group_result(group->twq));
+
+	group->failure_shown = group->failure_shown ?: ret;
+	expect((ret || !known) && (!ret || ret == group->failure_shown) &&
+		       (!group->failure || !group->failure_shown ||
+			group->failure == group->failure_shown),
+	       "twq_group_result gives %ld, where the first failure was %ld", ret, group->failure);
 }
 
 /* A member that was taken before @call began, and has not ended. */
@@ -32,12 +85,26 @@ void group_wait(struct group *group, int64_t timeout)
 	       "twq_group_wait returns before job %u is through", older_member(group, &call)->id);
 }
 
+static void check_order(const struct group *group, const struct job *collected)
+{
+	for_each_job(job) {
+		expect(job == collected || job->life.group != group || job->on_done ||
+			       !job->life.placed || job->life.placed > collected->life.offered ||
+			       !(job_is_pending(job) || job->uncollected),
+		       "job %u is collected before job %u", collected->id, job->id);
+	}
+}
+
 int group_next(struct group *group, int64_t timeout)
 {
 	struct activity call = { .name = "twq_group_next", .sleeps = true };
 	struct twq_task *task = NULL;
+	uint64_t collection = ++group->collections;
+	bool is_alone = !group->collectors++;
+	struct job *job;
 	int ret = calling(&call, twq_group_next(group->twq, &task, timeout));
 
+	group->collectors--;
 	if (!group->collects)
 		expect(ret == -EINVAL, "a group that only counts returns a member");
 	else if (ret == -ENOENT)
@@ -45,10 +112,13 @@ int group_next(struct group *group, int64_t timeout)
 		       older_member(group, &call)->id);
 	else
 		check_wait(&call, ret, timeout);
-	if (!ret)
-		expect(((struct job *)task->arg)->uncollected--,
-		       "job %u is collected once too often", ((struct job *)task->arg)->id);
-	return ret;
+	if (ret)
+		return ret;
+	job = task->arg;
+	expect(job->uncollected--, "job %u is collected once too often", job->id);
+	if (group->in_order && is_alone && collection == group->collections && job->offers == 1)
+		check_order(group, job);
+	return 0;
 }
 
 void group_cancel(struct group *group)
@@ -64,6 +134,7 @@ void group_destroy(struct group *group)
 {
 	struct activity call = { .name = "twq_group_destroy" };
 
+	group_check_result(group);
 	group->cancelling = true;
 	calling(&call, (twq_group_destroy(group->twq), 0));
 	expect(!older_member(group, &call), "job %u outlives its group",

@@ -45,7 +45,7 @@ static void hook_on_error(void *pool, twq_fn fn, void *arg, long error)
 {
 	struct job *job = arg;
 
-	expect(error < 0 && error == job->returned && (!job->task || job->life.way == PERIODIC),
+	expect(error < 0 && error == job->returned && (!job->task || job->life.period),
 	       "on_error is called for job %u without cause", job->id);
 	run_hook(pool, "on_error", job);
 }

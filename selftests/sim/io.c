@@ -33,6 +33,7 @@ int64_t model_io_begins(struct job *job)
 	       "job %u reaches the engine when it should not", job->id);
 	expect(job->kicks || job->moved || sim.now >= job->life.due, "job %u starts early",
 	       job->id);
+	inputs_check_start(job);
 	job->running = true;
 	job->in_engine = true;
 	job->started = model_tick();

@@ -56,6 +56,7 @@ struct activity *innermost_frame(void)
 void jobs_reset(void)
 {
 	job_count = 0;
+	lane_count = 0;
 	ticks = 0;
 }
 
@@ -120,7 +121,8 @@ bool job_is_pending(const struct job *job)
 /* Whether it is first in, first out with others of its kind. */
 bool job_keeps_its_turn(const struct job *job)
 {
-	return job->life.way <= BATCH && !job->kicks && !job->io;
+	return job->life.way <= BATCH && !job->kicks && !job->io && !job->is_promise &&
+	       !job->life.agains;
 }
 
 void model_task_touched(unsigned int index)
@@ -147,6 +149,8 @@ static void life_begins(struct job *job)
 	job->life.is_done_at_once = call->is_done_at_once;
 	if (job->life.way == ONCE || job->life.way == PERIODIC)
 		job->life.due = call->began_at + min(job->life.timeout, TWQ_FOREVER / 2);
+	else
+		job->life.due = call->began_at + job->life.delay;
 	job->lives++;
 }
 
@@ -158,19 +162,39 @@ static void life_is_refused(struct job *job)
 	       "job %u was taken, and is now new", job->id);
 	call->claimed &= ~BIT(job->id);
 	job->lives--;
+	job->causes |= BIT(ECANCELED % 64);
 	job->was_cut_off |= job_may_be_cancelled(job);
 }
 
-bool job_may_be_cancelled(const struct job *job)
+static bool has_foreign_input(const struct job *job)
+{
+	for_each_bit(id, job->life.inputs.jobs) {
+		if (jobs[id].pool != job->pool)
+			return true;
+	}
+	return false;
+}
+
+/* For any reason but the failure of an input. */
+bool job_may_be_cancelled_itself(const struct job *job)
 {
 	const struct life *life = &job->life;
 	const struct pool *pool = job->pool;
 
 	return job->disturbed || pool->stopping || life->way == INVOKE ||
-	       (life->group && life->group->cancelling) ||
+	       group_may_be_cancelled(life->group) ||
 	       ((life->way == ONCE || life->way == LATCHED) && pool->destroying) ||
 	       (job->io && job->asked_to_stop) || (job->io == FROM_PEER && pool->destroying) ||
-	       (life->way == PERIODIC && (pool->closing || job->asked_to_stop));
+	       (life->period && (pool->closing || job->asked_to_stop)) ||
+	       (life->lane &&
+		(life->lane->closing || (life->lane->was_paused && pool->destroying))) ||
+	       (life->agains && (job->asked_to_stop || pool->destroying)) ||
+	       ((job->is_promise || life->delay || has_foreign_input(job)) && pool->destroying);
+}
+
+bool job_may_be_cancelled(const struct job *job)
+{
+	return job_may_be_cancelled_itself(job) || inputs_may_have_failed(&job->life.inputs);
 }
 
 static bool may_be_discarded(const struct job *job)
@@ -182,8 +206,9 @@ static bool may_be_discarded(const struct job *job)
 		discards |= config->policy[i].kind == TWQ_POLICY_DISCARD ||
 			    config->policy[i].kind == TWQ_POLICY_DISCARD_OLDEST ||
 			    config->policy[i].kind == TWQ_POLICY_CUSTOM;
-	return discards && job->life.way != KICK && job->life.way != ONCE &&
-	       job->life.way != PERIODIC;
+	return discards && job->life.way != KICK && job->life.way != ONCE && !job->life.period &&
+	       !job->is_promise && !job->life.inputs.jobs && !job->life.lane && !job->life.delay &&
+	       !job->life.agains;
 }
 
 /* A job ends without a run, or without the next one. */
@@ -195,7 +220,7 @@ void job_dropped(struct job *job, enum twq_task_status why)
 			 (why == TWQ_TASK_EXPIRED && job->deadline && sim.now >= job->deadline);
 
 	expect(has_cause, "job %u ends as %s for no reason", job->id, twq_task_state_name(why));
-	expect(!job->life.runs || job->life.way == PERIODIC || job->kicks,
+	expect(!job->life.runs || job->life.period || job->kicks || job->life.owes_run,
 	       "job %u ran, and yet ends as %s", job->id, twq_task_state_name(why));
 	/* What an invocation never submitted is cancelled without being counted. */
 	job->pool->ended[why] += job->life.way != INVOKE || job->life.counted;
@@ -210,6 +235,7 @@ static void life_ends(struct job *job)
 {
 	long result = observe(twq_task_result(job->task));
 	struct activity *call = sim.self->activity;
+	long cause;
 
 	expect(!job->running, "job %u ends while it runs", job->id);
 	if (job->life.is_done_at_once && job->state == TWQ_TASK_DONE) {
@@ -219,6 +245,10 @@ static void life_ends(struct job *job)
 	if (job->io && job->life.runs) {
 		io_check_end(job, result);
 		job->pool->ended[job->state]++;
+	} else if (job->is_promise && (job->state == TWQ_TASK_DONE ||
+				       (job->state == TWQ_TASK_FAILED && result != -ENOMEM))) {
+		promise_check_end(job, result);
+		job->pool->ended[job->state]++;
 	} else if (job->state == TWQ_TASK_DONE ||
 		   (job->state == TWQ_TASK_FAILED && result != -ENOMEM)) {
 		expect(job->life.runs, "job %u is %s without a run", job->id,
@@ -226,12 +256,15 @@ static void life_ends(struct job *job)
 		expect(result == job->returned && (result < 0) == (job->state == TWQ_TASK_FAILED),
 		       "job %u returned %ld, but is %s with %ld", job->id, job->returned,
 		       twq_task_state_name(job->state), result);
-		expect(job->life.way != PERIODIC ||
-			       (result < 0 && !(job->life.flags & TWQ_KEEP_GOING)),
+		expect(!job->life.period || (result < 0 && !(job->life.flags & TWQ_KEEP_GOING)),
 		       "periodic job %u ends by itself", job->id);
+		expect(!job->life.owes_run, "job %u ends instead of running again", job->id);
 	} else {
 		job_dropped(job, job->state);
 	}
+	cause = check_cause(job, result);
+	if (job->life.group)
+		group_member_ends(job->life.group, cause);
 	if (call && job->state == TWQ_TASK_CANCELLED)
 		call->cancelled |= BIT(job->id);
 	job->was_cut_off |= job_may_be_cancelled(job);
@@ -252,6 +285,7 @@ void model_task_stored(unsigned int index)
 			job_is_pending(job) || job->running || job->callbacks_to_finish;
 	if (job->state == old)
 		return;
+	job->left[old] = model_tick();
 	sim_note("job %u is %s", index, twq_task_state_name(job->state));
 	expect(is_pending(old) || is_pending(job->state), "job %u ends twice", index);
 	if (!is_pending(old))
@@ -271,17 +305,22 @@ static void run_begins(struct job *job)
 	expect(!job->running, "job %u runs on two threads at once", job->id);
 	expect(job->task ? job->state == TWQ_TASK_RUNNING : !job->ends,
 	       "job %u runs when it should not", job->id);
-	expect(life->way == PERIODIC || life->runs <= job->kicks, "job %u runs once too often",
-	       job->id);
+	expect(life->period || life->runs <= job->kicks + life->agains,
+	       "job %u runs once too often", job->id);
 	expect(job->kicks || job->moved || sim.now >= life->due, "job %u runs early", job->id);
 	expect(!job->deadline || life->running_since < job->deadline,
 	       "job %u starts after its deadline", job->id);
 	expect(twq_current_task() == job->task && twq_current_pool() == job->pool->twq,
 	       "job %u is not the current task", job->id);
+	expect(!life->group || !life->group->is_quiet, "job %u starts in a cancelled group",
+	       job->id);
+	if (life->lane && !life->runs)
+		lane_check_turn(job);
 	job->running = true;
 	job->started = model_tick();
-
+	life->owes_run = false;
 	life->runs++;
+	inputs_check_start(job);
 	/* Such a pool cannot have its tasks run inline. */
 	expect(!job->pool->running++ || !job->pool->config.ordered || job->pool->reconfigured,
 	       "job %u overlaps another in an ordered pool", job->id);
@@ -295,10 +334,14 @@ static long run_ends(struct job *job, long result)
 	leave(sim.self->activity);
 	job->running = false;
 	job->returned = result;
+	job->returned_at = sim.now;
 	job->pool->running--;
 	job->pool->ended[result < 0 ? TWQ_TASK_FAILED : TWQ_TASK_DONE] += !job->io;
 	life->must_stop = false;
-	life->due = (life->flags & TWQ_FIXED_DELAY ? sim.now : life->due) + life->period;
+	if (life->period)
+		life->due = (life->flags & TWQ_FIXED_DELAY ? sim.now : life->due) + life->period;
+	if (life->lane)
+		life->lane->left = model_tick();
 	if (!job->task) {
 		job->ends++;
 		job->pool->unseen--;
@@ -336,11 +379,14 @@ void jobs_check_at_rest(void)
 {
 	for_each_job(job) {
 		expect(job->state != TWQ_TASK_QUEUED || !job->deadline || job->deadline > sim.now ||
-			       job->life.is_done_at_once || sim.faults ||
+			       observe(shell_has_outcome(job->task)) || sim.faults ||
 			       (job->io == FROM_PEER && job->pool->destroying),
 		       "job %u still waits after its deadline", job->id);
 		expect(!job->callbacks_to_start, "job %u has ended, and nobody calls its callback",
 		       job->id);
+		compose_check_at_rest(job);
+		if (job->life.group && job->life.group->cancelled && !sim.faults)
+			job->life.group->is_quiet = true;
 	}
 }
 
@@ -353,7 +399,9 @@ void jobs_check_at_end(void)
 		       "job %u was taken %u times, but ended %u times", job->id, job->lives,
 		       job->ends);
 		expect(!job->callbacks_to_finish, "job %u never had its callback called", job->id);
-		expect(job->started >= job->kicked || job->was_cut_off,
+		expect(job->results_taken == job->results_shown,
+		       "promise %u did not end with the result that it took", job->id);
+		expect(job->started >= job->kicked || job->was_cut_off || job->is_promise,
 		       "job %u was kicked, and did not run afterwards", job->id);
 	}
 }

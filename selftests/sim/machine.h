@@ -147,6 +147,7 @@ void explore_print_path(FILE *file);
 /* What the machine tells the model, and asks it. */
 void model_look(void);
 void model_at_rest(void);
+void model_at_standstill(void); /* nobody waits for a time either; it may start a thread */
 void model_explain_deadlock(const struct sim_thread *thread);
 void model_task_touched(unsigned int index);
 void model_task_stored(unsigned int index);

@@ -9,7 +9,10 @@
 #include "shell.h"
 
 #define POOLS 2
+#define LANES 8
 #define STATES (TWQ_TASK_EXPIRED + 1)
+/* A tick that is later than any other. */
+#define NOT_YET UINT64_MAX
 
 enum hook {
 	ON_DROP = 1 << 0,
@@ -37,7 +40,7 @@ struct pool {
 	enum twq_state state;
 	struct twq_stats last;
 	uint64_t ended[STATES], refused, ran_in_caller;
-	uint64_t invocations; /* each may hide a refusal */
+	uint64_t unseen_refusals; /* at most */
 	uint64_t unseen; /* twq_execute() calls that were taken, and have not been seen to end */
 	unsigned int running, hooked_workers, hooked_tasks, shutdown_hooks, terminated_hooks;
 	unsigned int users; /* calls from outside, for which a destroy must wait */
@@ -48,7 +51,30 @@ struct pool {
 struct group {
 	struct twq_group *twq;
 	struct pool *pool;
-	bool collects, cancelling, cancelled;
+	bool collects, in_order, fails_fast;
+	bool cancelling, cancelled;
+	bool is_quiet; /* all threads have waited since it was cancelled */
+	unsigned int window, collectors;
+	uint64_t collections; /* calls that have begun */
+	long failure, failure_shown;
+};
+
+struct lane {
+	struct twq_lane *twq; /* NULL once it is destroyed */
+	struct pool *pool;
+	unsigned int limit, most_limit, capacity;
+	bool by_priority, paused, was_paused, closing;
+	uint64_t limit_since, paused_since; /* ticks, or NOT_YET during a change */
+	uint64_t left; /* the tick at which a run last returned */
+	unsigned int submitters;
+	uint64_t taken, refused, found_full;
+	struct twq_lane_counts last;
+};
+
+struct inputs {
+	uint64_t jobs;
+	unsigned int flags;
+	uint64_t since; /* a tick before the call that was given them */
 };
 
 /* How a job is offered. Up to BATCH, it takes its turn in the queue. */
@@ -67,6 +93,7 @@ enum way {
 	INVOKE,
 	ONCE,
 	PERIODIC,
+	WITH,
 };
 
 /* A task or a twq_execute() call. A task has one life from each submit to its end. */
@@ -79,6 +106,7 @@ struct job {
 	unsigned int depth;
 	int64_t deadline, io_duration;
 	enum io_kind io; /* 0 if it is no I/O task */
+	bool is_promise;
 
 	/* Each is set before the call that may make it so, and stays. */
 	unsigned int offers, kicks;
@@ -93,6 +121,13 @@ struct job {
 	long returned;
 	uint64_t started, kicked; /* ticks of model_tick() */
 	struct activity *sole_offer; /* while the only submit that there has been is under way */
+	uint64_t left[STATES]; /* the tick at which it was last in each */
+	int64_t returned_at;
+	uint64_t causes; /* a bit for each that it has had */
+
+	/* A promise's fulfilments are numbered, and these sets have a bit for each. */
+	unsigned int fulfilments, fulfillers;
+	uint64_t results_offered, results_taken, results_shown;
 
 	/* Of the present life. */
 	struct life {
@@ -101,12 +136,16 @@ struct job {
 		int64_t timeout; /* or a timer's delay */
 		int64_t period;
 		unsigned int flags;
+		struct inputs inputs;
+		struct lane *lane;
+		int64_t delay;
+		int priority;
 
 		int64_t due, running_since;
 		uint64_t offered, placed; /* ticks at which the submit began and returned */
 		uint64_t seen_blocked; /* a tick at which its submitter slept */
-		unsigned int runs;
-		bool counted, must_stop, is_done_at_once;
+		unsigned int runs, agains;
+		bool counted, must_stop, is_done_at_once, owes_run;
 	} life;
 };
 
@@ -138,9 +177,13 @@ struct activity {
 
 extern struct pool pools[POOLS];
 extern struct job jobs[SIM_TASKS];
-extern unsigned int job_count;
+extern struct lane lanes[LANES];
+extern unsigned int job_count, lane_count;
 
 #define for_each_job(each) for (struct job *each = jobs; each < jobs + job_count; each++)
+#define for_each_lane(each)                                                \
+	for (struct lane *each = lanes; each < lanes + lane_count; each++) \
+		if (each->twq)
 
 /* Evaluates a call of the core outside the simulation. No other thread may hold a lock. */
 #define observe(call)                      \
@@ -162,6 +205,7 @@ void job_set_done(struct job *job, void (*on_done)(struct job *job));
 void job_set_deadline(struct job *job, int64_t timeout);
 bool job_is_pending(const struct job *job);
 bool job_keeps_its_turn(const struct job *job);
+bool job_may_be_cancelled_itself(const struct job *job);
 bool job_may_be_cancelled(const struct job *job);
 long job_run(void *job);
 _Noreturn void job_end_thread(struct job *job);
@@ -207,11 +251,38 @@ bool shut_down_by_signal(struct pool *pool, bool now);
 void await_termination(struct pool *pool, int64_t timeout);
 
 /* groups.c */
-void group_init(struct group *group, struct pool *pool, bool collects);
+void group_init(struct group *group, struct pool *pool, unsigned int flags, unsigned int window);
+bool group_may_be_cancelled(const struct group *group);
+void group_check_window(const struct group *group);
+void group_member_ends(struct group *group, long cause);
+void group_check_result(struct group *group);
 void group_wait(struct group *group, int64_t timeout);
 int group_next(struct group *group, int64_t timeout);
 void group_cancel(struct group *group);
 void group_destroy(struct group *group);
+
+/* compose.c */
+bool inputs_may_have_failed(const struct inputs *inputs);
+bool inputs_may_be_new(const struct inputs *inputs, uint64_t since);
+void inputs_check_start(const struct job *job);
+long check_cause(struct job *job, long result);
+void job_make_promise(struct job *job);
+void fulfil(struct job *job, bool fails, bool is_atomic);
+void promise_check_end(struct job *job, long result);
+struct job *open_promise(void);
+void run_again(struct job *job, struct job *input, int64_t delay);
+void compose_check_at_rest(const struct job *job);
+
+/* lanes.c */
+struct lane *lane_new(struct pool *pool, unsigned int limit, unsigned int capacity,
+		      unsigned int flags);
+void lane_set_limit(struct lane *lane, unsigned int limit);
+void lane_pause(struct lane *lane, bool paused);
+void lane_check_turn(const struct job *job);
+void lanes_look(void);
+void lanes_check_at_rest(void);
+struct lane *paused_lane(void);
+void lane_destroy(struct lane *lane);
 
 /* Makes @expression, a call of the API, as the activity @call. */
 #define calling(call, expression)                                             \

@@ -15,8 +15,35 @@ static const char *const way_names[] = {
 	[MEMBER] = "twq_group_submit",
 	[ONCE] = "twq_schedule",
 	[PERIODIC] = "twq_schedule_periodic",
-
+	[WITH] = "twq_submit_with",
 };
+
+static int submit_with(struct job *job, const struct life *life)
+{
+	struct twq_task *inputs[SIM_TASKS];
+	struct twq_submit_options options = {
+		.inputs = inputs,
+		.group = life->group ? life->group->twq : NULL,
+		.lane = life->lane ? life->lane->twq : NULL,
+		.delay_ns = life->delay,
+		.period_ns = life->period,
+		.timeout_ns = life->timeout,
+		.priority = life->priority,
+		.flags = life->flags | life->inputs.flags,
+	};
+
+	sim_note(
+		"inputs %#lx, flags %#x, lane %td, priority %d, delay %ld, period %ld, timeout %ld%s",
+		life->inputs.jobs, options.flags, life->lane ? life->lane - lanes : -1,
+		life->priority, life->delay, life->period, life->timeout,
+		life->group ? ", in a group" : "");
+	for_each_bit(id, life->inputs.jobs)
+		inputs[options.input_count++] = jobs[id].task;
+	if (options.input_count &&
+	    !(life->group || life->lane || life->delay || life->period || options.flags))
+		return twq_submit_after(job->pool->twq, job->task, inputs, options.input_count);
+	return twq_submit_with(job->pool->twq, job->task, &options);
+}
 
 static int submit_by(struct job *job, const struct life *life)
 {
@@ -46,9 +73,19 @@ static int submit_by(struct job *job, const struct life *life)
 	case PERIODIC:
 		return twq_schedule_periodic(twq, job->task, life->timeout, life->period,
 					     life->flags);
+	case WITH:
+		return submit_with(job, life);
 	default:
 		return twq_submit(twq, job->task);
 	}
+}
+
+static bool may_be_full(const struct life *life)
+{
+	const struct lane *lane = life->lane;
+
+	return (lane && lane->taken + lane->refused + lane->submitters > lane->capacity) ||
+	       (life->group && life->group->window);
 }
 
 static void check_refusal(const struct activity *call, const struct job *job, int error)
@@ -59,11 +96,18 @@ static void check_refusal(const struct activity *call, const struct job *job, in
 
 	switch (error) {
 	case -EAGAIN:
-		has_cause = life->way <= BATCH ? life->way != TIMED : life->way == MEMBER;
+		if (life->way != WITH)
+			has_cause = life->way <= BATCH ? life->way != TIMED : life->way == MEMBER;
+		else if (life->lane || life->inputs.jobs || life->delay || life->period)
+			has_cause = !life->timeout && may_be_full(life);
+		else
+			has_cause = !life->timeout;
 		break;
 	case -ETIMEDOUT:
 		has_cause = waits &&
-			    sim.now - call->began_at >= (life->way == TIMED ? life->timeout : 1);
+			    sim.now - call->began_at >= (life->way == TIMED ? life->timeout :
+							 life->way == WITH ? max(life->timeout, 1) :
+									     1);
 		break;
 	case -EINTR:
 	case -EDEADLK:
@@ -71,7 +115,10 @@ static void check_refusal(const struct activity *call, const struct job *job, in
 		has_cause = waits;
 		break;
 	case -ESHUTDOWN:
-		has_cause = job->pool->state != TWQ_RUNNING;
+		has_cause = job->pool->state != TWQ_RUNNING || (life->lane && life->lane->closing);
+		break;
+	case -EINVAL:
+		has_cause = inputs_may_be_new(&life->inputs, call->began);
 		break;
 	case -ENOMEM:
 		has_cause = sim.faults;
@@ -80,7 +127,7 @@ static void check_refusal(const struct activity *call, const struct job *job, in
 		has_cause = job->offers > 1 || job->disturbed || life->way == RECRUIT;
 		break;
 	default:
-		has_cause = error == -ECANCELED && life->group && life->group->cancelling;
+		has_cause = error == -ECANCELED && group_may_be_cancelled(life->group);
 	}
 	expect(has_cause || (call->diverted & BIT(job->id)),
 	       "%s refuses job %u with %s for no reason", call->name, job->id, answer_name(error));
@@ -107,7 +154,22 @@ static void offer_returns(struct activity *call, struct job *job, bool taken)
 static void count_refusal(const struct activity *call, struct job *job, int error)
 {
 	check_refusal(call, job, error);
-	job->pool->refused += error != -EBUSY;
+	/* The pool does not learn of a dependent for whose edges there is no memory. */
+	if (error == -ENOMEM && call->life->inputs.jobs)
+		job->pool->unseen_refusals++;
+	else
+		job->pool->refused += error != -EBUSY && error != -EINVAL;
+}
+
+static void count_in_lane(const struct life *life, int ret)
+{
+	struct lane *lane = life->lane;
+	bool gave_up = ret == -EAGAIN || ret == -ETIMEDOUT;
+
+	lane->submitters--;
+	lane->taken += ret >= 0;
+	lane->refused += ret < 0;
+	lane->found_full += gave_up && !(life->group && life->group->window);
 }
 
 /* Returns as the call that @life names does. */
@@ -115,14 +177,17 @@ int offer(struct job *job, struct life life)
 {
 	struct activity call = { .name = way_names[life.way], .job = job, .life = &life };
 	struct pool *pool = job->pool;
-	bool was_closed =
-		pool->state > (life.way == MEMBER || job->io ? TWQ_SHUTDOWN : TWQ_RUNNING);
+	bool was_closed = pool->state > (life.group || job->io ? TWQ_SHUTDOWN : TWQ_RUNNING);
 	bool was_cancelled = life.group && life.group->cancelled;
 	bool taken;
 	int ret;
 
 	offer_begins(&call, job);
 	job->kicks += life.way == KICK;
+	life.inputs.since = model_tick();
+	call.named |= life.inputs.jobs;
+	if (life.lane)
+		life.lane->submitters++;
 	if (!job->task) {
 		job->life = life;
 		job->life.offered = model_tick() + 1;
@@ -131,6 +196,8 @@ int offer(struct job *job, struct life life)
 	sim.self->atomic = life.way == ATOMIC || (life.way == KICK && sim.traits.kernel);
 	ret = calling(&call, submit_by(job, &life));
 	sim.self->atomic = false;
+	if (life.lane)
+		count_in_lane(&life, ret);
 
 	taken = ret >= 0 && !call.diverted;
 	expect(!taken || !(was_closed || was_cancelled),
@@ -142,6 +209,8 @@ int offer(struct job *job, struct life life)
 	offer_returns(&call, job, life.way == KICK && !ret ? call.claimed : taken);
 	if (ret < 0)
 		count_refusal(&call, job, ret);
+	else if (life.group)
+		group_check_window(life.group);
 
 	if (life.way == KICK && !ret)
 		job->kicked = max(job->kicked, call.began);
@@ -189,7 +258,7 @@ void invoke(struct job **batch, unsigned int count, bool any, int64_t timeout)
 	long ret;
 
 	list_tasks(&call, batch, count, tasks);
-	batch[0]->pool->invocations++;
+	batch[0]->pool->unseen_refusals++;
 	ret = calling(&call, any ? twq_invoke_any(twq, tasks, count, timeout) :
 				   twq_invoke_all(twq, tasks, count, timeout));
 	for (unsigned int i = 0; i < count; i++) {

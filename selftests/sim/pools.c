@@ -21,9 +21,7 @@ static void look_at(struct pool *pool, struct view *view)
 	observe((twq_pool_stats(pool->twq, &view->stats), twq_pool_config(pool->twq, &view->config),
 		 0));
 	view->count = observe(twq_pool_waiting(pool->twq, view->waiting, SIM_TASKS));
-	view->in_ring = view->count - view->stats.delayed - view->stats.spilled;
-	/* Those that wait for an event have no gauge of their own. */
-	view->in_ring -= observe(shell_awaiting_events(pool->twq));
+	view->in_ring = view->count - view->stats.delayed - view->stats.spilled - view->stats.held;
 }
 
 static struct pool *pool_of(const struct twq_pool *twq)
@@ -98,6 +96,7 @@ void model_look(void)
 {
 	for_each_live_pool(pool)
 		check_counters(pool);
+	lanes_look();
 }
 
 static bool is_full(const struct view *view)
@@ -113,6 +112,18 @@ static bool has_had_external_jobs(const struct pool *pool)
 	for_each_job(job) {
 		if (job->pool == pool && job->io)
 			return true;
+	}
+	return false;
+}
+
+/* It may be holding up the thread that stops the pool. */
+static bool has_sleeping_callback(const struct pool *pool)
+{
+	for_each_bit(id, sim.parked) {
+		for (const struct activity *at = sim_thread(id)->activity; at; at = at->outer) {
+			if (at->kind == IN_CALLBACK && at->pool == pool)
+				return true;
+		}
 	}
 	return false;
 }
@@ -134,15 +145,16 @@ static void check_nothing_waits_in_vain(struct pool *pool)
 	/* The kernel counts a worker that is to start when the pause after a failure is over. */
 	expect(!stats->idle || stats->workers <= config->max || (sim.faults && sim.traits.kernel),
 	       "an idle worker stays above max");
-	expect(stats->state < TWQ_STOP || !(view.count + stats->blocked),
+	expect(stats->state < TWQ_STOP || !(view.count + stats->blocked) ||
+		       has_sleeping_callback(pool),
 	       "tasks wait in a stopped pool");
 	expect(stats->state == TWQ_RUNNING || !stats->blocked,
 	       "a submitter sleeps through a shutdown");
 	for (unsigned int i = view.count - stats->delayed; i < view.count; i++)
 		expect(view.waiting[i].time_ns > 0, "a timer is overdue, and nobody acts on it");
 	for_each_job(job)
-		expect(job->pool != pool || job->life.way != PERIODIC ||
-			       job->state != TWQ_TASK_QUEUED || stats->state == TWQ_RUNNING,
+		expect(job->pool != pool || !job->life.period || job->state != TWQ_TASK_QUEUED ||
+			       stats->state == TWQ_RUNNING || observe(shell_has_outcome(job->task)),
 		       "periodic job %u stays queued after a shutdown", job->id);
 	io_check_at_rest(pool, stats);
 	if (sim.faults)
@@ -167,7 +179,8 @@ static void check_sleeper(const struct activity *call)
 	expect(!call->awaits_end || job_is_pending(call->job),
 	       "a waiter sleeps on after job %u has ended", call->job->id);
 	if (call->sleeps && body && body->kind == IN_BODY)
-		expect(!body->job->life.must_stop && body->pool->state < TWQ_STOP,
+		expect(!body->job->life.must_stop && body->pool->state < TWQ_STOP &&
+			       !(body->job->life.group && body->job->life.group->is_quiet),
 		       "job %u sleeps through a request to stop", body->job->id);
 }
 
@@ -183,6 +196,7 @@ void model_at_rest(void)
 			check_sleeper(sim_thread(id)->activity);
 	}
 	jobs_check_at_rest();
+	lanes_check_at_rest();
 }
 
 void model_explain_deadlock(const struct sim_thread *thread)
@@ -255,6 +269,8 @@ void model_trace_reject(struct twq_pool *twq, const struct twq_entry *entry, int
 		check_eviction(&view, job);
 	if (verdict != -EAGAIN || sim.faults || view.stats.spilled || view.stats.blocked)
 		return;
+	if (call->life && (call->life->lane || (call->life->group && call->life->group->window)))
+		return;
 	if (job->io)
 		expect(view.stats.io >= view.config.io_depth, "I/O is refused below io-depth");
 	else
@@ -268,6 +284,14 @@ static bool only_blocks(const struct job *job)
 
 	return job_keeps_its_turn(job) && !job->deadline && !job->disturbed &&
 	       (job->life.way == TIMED || (chain[0].kind == TWQ_POLICY_BLOCK && !chain[1].kind));
+}
+
+static bool may_have_given_up(const struct job *job)
+{
+	int64_t timeout =
+		job->life.way == TIMED ? job->life.timeout : job->pool->config.policy[0].timeout_ns;
+
+	return timeout && sim.now - job->life.due >= timeout;
 }
 
 void model_trace_submit(struct twq_pool *twq, const struct twq_entry *entry)
@@ -284,7 +308,8 @@ void model_trace_submit(struct twq_pool *twq, const struct twq_entry *entry)
 
 		expect(!life->seen_blocked || life->seen_blocked > job->life.offered ||
 			       life->counted || other->pool != job->pool ||
-			       !job_is_pending(other) || !only_blocks(other),
+			       !job_is_pending(other) || !only_blocks(other) ||
+			       may_have_given_up(other),
 		       "job %u passes the blocked submitter of job %u", job->id, other->id);
 	}
 }
@@ -310,7 +335,7 @@ static void check_accounts(struct pool *pool)
 		pool->unseen -= counted[state] - ended[state];
 	}
 	expect(!pool->unseen, "%lu tasks were taken and are not accounted for", pool->unseen);
-	expect(stats.rejected - pool->refused <= pool->invocations,
+	expect(stats.rejected - pool->refused <= pool->unseen_refusals,
 	       "%lu refusals are counted, but there were %lu", stats.rejected, pool->refused);
 	expect(stats.ran_in_caller - pool->ran_in_caller <= stats.cancelled + stats.expired,
 	       "ran_in_caller is miscounted");

@@ -33,6 +33,7 @@ void any_change(char text[SETTINGS_SIZE]);
 void inspect(struct pool *pool);
 void use_a_set_of_pools(void);
 void flood_a_pool(void);
+void chain_many_tasks(void);
 
 /* misuse.c */
 void misuse(struct pool *pool);

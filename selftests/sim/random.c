@@ -18,8 +18,11 @@ long any_body(struct job *job)
 		sleep_for(any_duration());
 	while (job->depth < MOST_DEPTH && one_in(program.nesting_odds))
 		act(&actor);
+	if (program.composes && program.acts_left && job->depth < MOST_DEPTH &&
+	    job->life.agains < 2 && one_in(program.again_odds))
+		ask_to_run_again(&actor);
 	expect(!job->life.must_stop || twq_should_stop(), "job %u is not told to stop", job->id);
-	if (job->life.way == PERIODIC && job->life.runs > 2)
+	if (job->life.period && job->life.runs > 2)
 		cancel(job);
 	if (!sim.traits.kernel && !sim.self->activity->outer && one_in(200))
 		job_end_thread(job);
@@ -88,7 +91,9 @@ static void make_pool(unsigned int id)
 	shell_add_latch(id, pools[id].twq);
 	pools[id].continues_in_engine =
 		!sim.traits.kernel && one_in(8) && shell_continue_in_engine(pools[id].twq);
-	group_init(&program.groups[program.group_count++], &pools[id], one_in(2));
+	any_new_group(&pools[id]);
+	if (program.composes)
+		add_shared_lane(&pools[id]);
 }
 
 /* With nothing more to come, all that was taken must end without a shutdown to hurry it. */
@@ -121,12 +126,15 @@ static void random_main(void *arg)
 	join_clients();
 	for (unsigned int id = 0; id < program.pool_count; id++)
 		group_destroy(&program.groups[id]);
+	for_each_lane(lane) lane_destroy(lane);
 }
 
 static void errand_main(void *arg)
 {
 	if (one_in(40))
 		flood_a_pool();
+	else if (one_in(60))
+		chain_many_tasks();
 	else
 		use_a_set_of_pools();
 }
@@ -147,7 +155,9 @@ void run_random_program(uint64_t seed)
 	program.deadline_odds = one_in(3) ? 3 : 1000;
 	program.callback_odds = 1 + below(8);
 	program.io_odds = one_in(3) ? 1 + below(3) : 1000;
-	program.pool_count = one_in(6) ? 2 : 1;
+	program.composes = one_in(2);
+	program.again_odds = one_in(2) ? 3 : 30;
+	program.pool_count = one_in(program.composes ? 3 : 6) ? 2 : 1;
 	program.repertoire = any_repertoire();
 	jobs_reset();
 	sim_run(&traits, one_in(100) ? errand_main : random_main, NULL);

@@ -89,9 +89,19 @@ void shell_open_latch(unsigned int id)
 	latch_open(&latches[id]);
 }
 
-unsigned int shell_awaiting_events(struct twq_pool *pool)
+bool shell_is_held(const struct twq_task *task)
 {
-	return twq_held(pool, TWQ_HOLD_EVENT);
+	return task->place == TWQ_HELD;
+}
+
+bool shell_has_outcome(const struct twq_task *task)
+{
+	return task->outcome;
+}
+
+bool shell_awaits_inputs(const struct twq_task *task)
+{
+	return shell_is_held(task) && task->holder->ops->withdraw == twq_dependency_withdraw;
 }
 
 bool shell_recruit(struct twq_pool *pool, struct twq_task *task)

@@ -28,7 +28,10 @@ void shell_add_latch(unsigned int id, struct twq_pool *pool);
 int shell_submit_to_latch(unsigned int id, struct twq_task *task);
 void shell_open_latch(unsigned int id);
 
-unsigned int shell_awaiting_events(struct twq_pool *pool);
+/* What the API does not show of a pending task. */
+bool shell_is_held(const struct twq_task *task);
+bool shell_has_outcome(const struct twq_task *task); /* it may still wait for a worker to end it */
+bool shell_awaits_inputs(const struct twq_task *task);
 
 /* Gives a task to an idle or new worker, if there is one. */
 bool shell_recruit(struct twq_pool *pool, struct twq_task *task);

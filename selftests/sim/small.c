@@ -193,10 +193,58 @@ static void cancel_io_on_worker(void)
 
 static void use_group(void)
 {
-	group_init(&group, pool, true);
+	group_init(&group, pool, TWQ_COLLECT, 0);
 	offer(task(nothing), (struct life){ MEMBER, &group });
 	group_next(&group, TWQ_FOREVER);
 	group_destroy(&group);
+}
+
+static struct job *promise;
+
+static void depend_on_promise(void (*on_done)(struct job *job))
+{
+	promise = task(NULL);
+	job_make_promise(promise);
+	subject = task(nothing);
+	if (on_done) {
+		job_set_done(promise, on_done);
+		job_set_done(subject, on_done);
+	}
+	offer(promise, (struct life){ SUBMIT });
+	offer(subject, (struct life){ WITH, .inputs.jobs = BIT(promise->id) });
+}
+
+static long wait_for_dependent(struct job *job)
+{
+	expect(!wait_for(subject, TWQ_FOREVER), "a wait fails, though its task is about to end");
+	return 0;
+}
+
+static void submit_waiter_for_dependent(void)
+{
+	depend_on_promise(NULL);
+	offer(task(wait_for_dependent), (struct life){ SUBMIT });
+}
+
+static void fail_promise(void)
+{
+	fulfil(promise, true, sim.traits.kernel);
+}
+
+static void finish_with_promise(struct job *job)
+{
+	if (job != promise)
+		cancel_sync(promise);
+}
+
+static void submit_with_callbacks(void)
+{
+	depend_on_promise(finish_with_promise);
+}
+
+static void cancel_promise(void)
+{
+	cancel(promise);
 }
 
 static void shut_down_and_wait(void)
@@ -275,6 +323,10 @@ const struct small_case small_cases[] = {
 	  2 },
 	{ "io-stop", "core=1 max=1 queue=1", submit_io, stop_pool, NULL, 2 },
 	{ "io-cancel-sync", "core=1 max=1 queue=1", NULL, cancel_io_on_worker, NULL, 2 },
+	{ "failed-input", "core=1 max=1 queue=1", submit_waiter_for_dependent, fail_promise, NULL,
+	  2 },
+	{ "input-callback", "core=1 max=1 queue=1", submit_with_callbacks, cancel_promise, NULL,
+	  2 },
 	{ "no-thread", "core=1 max=1 queue=1", NULL, submit_and_wait, submit_and_wait, 2,
 	  .with_faults = true },
 	{},

@@ -82,9 +82,11 @@ static unsigned int successor(void)
 		if (!sim.locks_held)
 			model_at_rest();
 		if (sim.next_deadline == TWQ_FOREVER)
-			sim_unblock(&sim);
+			model_at_standstill();
 		else
 			sim_spend(sim.next_deadline - sim.now);
+		if (!sim.runnable)
+			sim_unblock(&sim);
 		if (!sim.runnable)
 			report_deadlock();
 	}
