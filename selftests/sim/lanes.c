@@ -112,8 +112,7 @@ void lane_check_turn(const struct job *job)
 
 void lanes_look(void)
 {
-	for_each_lane(lane)
-	{
+	for_each_lane(lane) {
 		struct twq_lane_counts now;
 
 		if (lane->closing)
@@ -157,8 +156,7 @@ static void check_lane_at_rest(struct lane *lane)
 void lanes_check_at_rest(void)
 {
 	lanes_look();
-	for_each_lane(lane)
-	{
+	for_each_lane(lane) {
 		if (!lane->closing)
 			check_lane_at_rest(lane);
 	}
@@ -167,8 +165,7 @@ void lanes_check_at_rest(void)
 /* A paused lane that is left to the program to go on with, or NULL. */
 struct lane *paused_lane(void)
 {
-	for_each_lane(lane)
-	{
+	for_each_lane(lane) {
 		if (lane->paused && !lane->closing && !lane->pool->destroying)
 			return lane;
 	}

@@ -126,7 +126,8 @@ static void random_main(void *arg)
 	join_clients();
 	for (unsigned int id = 0; id < program.pool_count; id++)
 		group_destroy(&program.groups[id]);
-	for_each_lane(lane) lane_destroy(lane);
+	for_each_lane(lane)
+		lane_destroy(lane);
 }
 
 static void errand_main(void *arg)
