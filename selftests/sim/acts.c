@@ -207,6 +207,8 @@ void use_group(struct group *group, bool may_wait_for_ever)
 {
 	if (program.composes && one_in(2))
 		group_check_result(group);
+	if (group->window && one_in(6))
+		group_set_window(group, below(4));
 	if (one_in(8))
 		group_cancel(group);
 	else if (one_in(group->collects ? 3 : 1))

@@ -174,6 +174,9 @@ void act_use_lane(struct actor *actor)
 
 	if (lane)
 		use_lane(lane);
+	/* This can only close it. */
+	if (actor->job && !actor->is_callback && actor->job->life.lane && one_in(4))
+		lane_destroy(actor->job->life.lane);
 }
 
 void act_own_graph(struct actor *actor)

@@ -16,6 +16,15 @@ void group_init(struct group *group, struct pool *pool, unsigned int flags, unsi
 		twq_group_set_window(group->twq, window);
 }
 
+/* Only for a group that was made with a window. */
+void group_set_window(struct group *group, unsigned int window)
+{
+	struct activity call = { .name = "twq_group_set_window" };
+
+	group->window = max(group->window, window ?: SIM_TASKS);
+	calling(&call, (twq_group_set_window(group->twq, window), 0));
+}
+
 /* @group may be NULL. It fails fast just before the member that failed is seen to end. */
 bool group_may_be_cancelled(const struct group *group)
 {

@@ -45,6 +45,31 @@ static long bad_submit(struct twq_pool *twq)
 	}
 }
 
+static long bad_composition(struct twq_pool *twq)
+{
+	struct twq_task task, other, *input = one_in(2) ? &task : &other;
+	const struct twq_submit_options options[] = {
+		{ .inputs = &input, .input_count = 1 },
+		{ .input_count = 1 },
+		{ .flags = TWQ_FIRST_INPUT },
+		{ .flags = TWQ_KEEP_GOING },
+		{ .period_ns = -1 },
+		{ .priority = 1 },
+	};
+	struct twq_lane lane;
+
+	twq_task_init(&task, never_runs, NULL);
+	twq_task_init(&other, never_runs, NULL);
+	switch (below(5)) {
+	case 0:
+		return twq_lane_init(&lane, twq, below(2), 0, 0);
+	case 1:
+		return twq_lane_init(&lane, twq, 1, TWQ_UNBOUNDED, TWQ_BY_PRIORITY);
+	default:
+		return twq_submit_with(twq, &task, &any_of(options));
+	}
+}
+
 #define SPOILED(field, value)                             \
 	{                                                 \
 		offsetof(struct twq_config, field), value \
@@ -114,7 +139,8 @@ static long bad_text(struct twq_pool *twq)
 
 void misuse(struct pool *pool)
 {
-	static long (*const misuses[])(struct twq_pool *) = { bad_submit, bad_config, bad_text };
+	static long (*const misuses[])(struct twq_pool *) = { bad_submit, bad_composition,
+							      bad_config, bad_text };
 	struct activity call = { .name = "a call with a bad argument" };
 	long ret = calling(&call, any_of(misuses)(pool->twq));
 

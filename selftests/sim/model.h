@@ -54,7 +54,8 @@ struct group {
 	bool collects, in_order, fails_fast;
 	bool cancelling, cancelled;
 	bool is_quiet; /* all threads have waited since it was cancelled */
-	unsigned int window, collectors;
+	unsigned int window; /* the widest so far, or 0 if it has never had one */
+	unsigned int collectors;
 	uint64_t collections; /* calls that have begun */
 	long failure, failure_shown;
 };
@@ -253,6 +254,7 @@ void await_termination(struct pool *pool, int64_t timeout);
 /* groups.c */
 void group_init(struct group *group, struct pool *pool, unsigned int flags, unsigned int window);
 bool group_may_be_cancelled(const struct group *group);
+void group_set_window(struct group *group, unsigned int window);
 void group_check_window(const struct group *group);
 void group_member_ends(struct group *group, long cause);
 void group_check_result(struct group *group);

@@ -169,6 +169,13 @@ static void check_nothing_waits_in_vain(struct pool *pool)
 	       "a task waits below max in an eager pool");
 }
 
+static void check_waits_for_place(const struct life *life)
+{
+	expect(observe(shell_has_no_place(life->group ? life->group->twq : NULL,
+					  life->lane ? life->lane->twq : NULL)),
+	       "a submitter sleeps, though its lane and its window have room");
+}
+
 static void check_sleeper(const struct activity *call)
 {
 	const struct activity *body = call->outer;
@@ -176,6 +183,8 @@ static void check_sleeper(const struct activity *call)
 	if (call->life && call->job && call->job->life.offered == call->began &&
 	    !call->job->life.seen_blocked)
 		call->job->life.seen_blocked = model_tick();
+	if (call->life && call->life->way == WITH && !call->claimed)
+		check_waits_for_place(call->life);
 	expect(!call->awaits_end || job_is_pending(call->job),
 	       "a waiter sleeps on after job %u has ended", call->job->id);
 	if (call->sleeps && body && body->kind == IN_BODY)

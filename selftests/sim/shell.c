@@ -99,6 +99,11 @@ bool shell_has_outcome(const struct twq_task *task)
 	return task->outcome;
 }
 
+bool shell_has_no_place(struct twq_group *group, struct twq_lane *lane)
+{
+	return (group && twq_window_is_full(group)) || (lane && twq_lane_is_full(lane));
+}
+
 bool shell_awaits_inputs(const struct twq_task *task)
 {
 	return shell_is_held(task) && task->holder->ops->withdraw == twq_dependency_withdraw;

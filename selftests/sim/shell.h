@@ -28,6 +28,9 @@ void shell_add_latch(unsigned int id, struct twq_pool *pool);
 int shell_submit_to_latch(unsigned int id, struct twq_task *task);
 void shell_open_latch(unsigned int id);
 
+/* Whether a window or a lane is full. Either may be NULL. */
+bool shell_has_no_place(struct twq_group *group, struct twq_lane *lane);
+
 /* What the API does not show of a pending task. */
 bool shell_is_held(const struct twq_task *task);
 bool shell_has_outcome(const struct twq_task *task); /* it may still wait for a worker to end it */
