@@ -199,6 +199,23 @@ static void use_group(void)
 	group_destroy(&group);
 }
 
+static void collect_one(void *arg)
+{
+	group_next(&group, TWQ_FOREVER);
+}
+
+static void wait_for_window(void)
+{
+	struct sim_thread *collector;
+
+	group_init(&group, pool, TWQ_COLLECT, 1);
+	offer(task(nothing), (struct life){ MEMBER, &group });
+	collector = sim_spawn("client", collect_one, NULL);
+	offer(task(nothing), (struct life){ WITH, &group, .timeout = TWQ_FOREVER });
+	sim_join(collector);
+	group_destroy(&group);
+}
+
 static struct job *promise;
 
 static void depend_on_promise(void (*on_done)(struct job *job))
@@ -316,6 +333,7 @@ const struct small_case small_cases[] = {
 	  NULL, 2 },
 	{ "inline", "core=1 max=1 queue=1", submit_parent, wait_for_subject, NULL, 3 },
 	{ "group", "core=1 max=1 queue=1", NULL, use_group, NULL, 3 },
+	{ "window", "core=1 max=1 queue=1", NULL, wait_for_window, NULL, 2 },
 	{ "idle", "core=1 max=1 queue=1", execute_twice, idle, NULL, 3 },
 	{ "one-off-stall", "core=1 max=1 queue=0 policy=new-thread:1,block", submit_stalling_parent,
 	  wait_for_subject, NULL, 2 },
