@@ -103,7 +103,8 @@ int twq_promise_fulfil(struct twq_task *task, long result);
  * twq_run_again() - have the calling task run again instead of ending when it returns
  * @delay_ns: how long from now
  *
- * It stays pending, in its group, and keeps its turn in its lane. If it is cancelled or
+ * What this run returns counts only in the statistics.
+ * The task stays pending, in its group, and keeps its turn in its lane. If it is cancelled or
  * asked to stop first, or its pool is destroyed, it ends as cancelled.
  *
  * Context: May sleep.

@@ -93,7 +93,8 @@ void twq_group_set_window(struct twq_group *group, unsigned int window);
  * @group: the group
  *
  * Context: Any context.
- * Return: twq_task_cause() of the first member that ended without succeeding, or 0.
+ * Return: twq_task_cause() of the first member that ended without succeeding, or else
+ * -ECANCELED after twq_group_cancel(), or else 0.
  */
 long twq_group_result(const struct twq_group *group);
 

@@ -274,6 +274,8 @@ static void a_task_that_runs_again_stays_one_future_and_member(struct rig *rig)
 	}
 	CHECK_EQ(twq_group_result(&rig->group), 0);
 	CHECK_EQ(stats(rig)->failed, 4);
+	twq_group_cancel(&rig->group);
+	CHECK_EQ(twq_group_result(&rig->group), -ECANCELED);
 }
 
 static void a_cancel_or_a_destroy_ends_the_retries(struct rig *rig)

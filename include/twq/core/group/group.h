@@ -407,6 +407,8 @@ void twq_group_cancel(struct twq_group *group)
 	twq_might_sleep();
 	twq_begin(pool, &later);
 	group->cancelled = true;
+	/* Even with no member to cancel, those that it will refuse are work left undone. */
+	twq_store(&group->failure, group->failure ?: -ECANCELED);
 	twq_wake_window(group, &later);
 	if (!twq_is_forked(pool) && twq_keeps_order(group))
 		twq_abort_members_in_place(group, &later);
