@@ -36,6 +36,19 @@ static bool twq_options_are_valid(const struct twq_pool *pool, const struct twq_
 	       (options->input_count || !(options->flags & TWQ_FIRST_INPUT));
 }
 
+/* Workers often keep up with whoever builds a graph, and then a task needs no edges. */
+static bool twq_have_all_succeeded(const struct twq_task *task,
+				   const struct twq_submit_options *options)
+{
+	for (size_t i = options->input_count; i--;) {
+		const struct twq_task *input = options->inputs ? options->inputs[i] : NULL;
+
+		if (!input || input == task || twq_task_state(input) != TWQ_TASK_DONE)
+			return false;
+	}
+	return true;
+}
+
 static int twq_join_composition(const struct twq_options *options, struct twq_task *task)
 {
 	struct twq_composition *composition = options->context;
@@ -98,14 +111,22 @@ static int twq_wait_for_lane(struct twq_lane *lane, struct twq_wait *wait,
 			     struct twq_deferred *later)
 {
 	struct twq_stall stall = { .key = lane, .persists = twq_lane_is_full, .may_fail = true };
-	int ret;
+	int ret = 0;
 
 	/* Only its own end could make room. */
 	if (lane->limit == 1 && wait->deadline == TWQ_FOREVER && twq_runs_in_lane(lane))
 		return -EDEADLK;
 	lane->watchers++;
-	ret = twq_commit_and_wait(lane->pool, &stall, twq_lane_is_full, wait, later);
-	twq_begin(lane->pool, later);
+	/* One who came back for a single place would find the lane full again with its next task. */
+	if (!twq_wait_check(wait)) {
+		twq_unlock_pool(lane->pool);
+		twq_spin_for(TWQ_SPIN_NS);
+		twq_lock_pool(lane->pool);
+	}
+	if (twq_lane_is_full(lane)) {
+		ret = twq_commit_and_wait(lane->pool, &stall, twq_lane_is_full, wait, later);
+		twq_begin(lane->pool, later);
+	}
 	lane->watchers--;
 	if (lane->closed)
 		twq_wake_lane(lane, later);
@@ -168,7 +189,7 @@ int twq_submit_with(struct twq_pool *pool, struct twq_task *task,
 	twq_might_sleep();
 	if (!twq_options_are_valid(pool, task, options))
 		return -EINVAL;
-	if (options->input_count) {
+	if (!twq_have_all_succeeded(task, options)) {
 		ret = twq_make_dependency(pool, task, options, &composition.dependency);
 		if (ret)
 			return ret;

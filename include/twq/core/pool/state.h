@@ -27,8 +27,9 @@ static inline void twq_unlock_pool(struct twq_pool *pool)
 
 static inline void twq_deferred_init(struct twq_deferred *later)
 {
-	/* The callback is large, and is written before it is read. */
-	memset(later, 0, offsetof(struct twq_deferred, callback));
+	/* The rest is large, and is written before it is read. */
+	memset(later, 0, offsetof(struct twq_deferred, wakeups));
+	later->wakeups.count = 0;
 	later->callback.call = NULL;
 }
 

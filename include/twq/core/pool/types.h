@@ -93,7 +93,6 @@ struct twq_action {
  * and twq_commit() does that once it has unlocked the pool.
  */
 struct twq_deferred {
-	struct twq_wakeups wakeups;
 	struct twq_list actions;
 	struct twq_deferred *outer; /* if set, it gets the actions */
 	unsigned int starts; /* workers that have been counted, and are to be started */
@@ -103,6 +102,7 @@ struct twq_deferred {
 	bool leaves_starts; /* it could, but leaves starting workers to that thread all the same */
 	bool fails_tasks; /* no worker is left, so those that wait for one are to fail */
 	bool terminates;
+	struct twq_wakeups wakeups;
 	struct twq_callback callback; /* if its @call is set. There is room for only one. */
 };
 

@@ -39,8 +39,10 @@ static int twq_commit_and_submit(struct twq_pool *pool, struct twq_entry entry,
 	struct twq_request *request = &submission.request;
 	int ret;
 
-	/* The rest is large, and is written before it is read. */
-	memset(&submission, 0, offsetof(struct twq_submission, chain));
+	/* What comes before is set here, and what comes after is written before it is read. */
+	memset((char *)&submission + offsetof(struct twq_submission, request.step), 0,
+	       offsetof(struct twq_submission, chain) -
+		       offsetof(struct twq_submission, request.step));
 	request->entry = entry;
 	request->options = *options;
 	request->capacity = twq_run_queue(pool);
