@@ -446,6 +446,7 @@ static void a_request_can_be_an_input_and_a_dependent(struct rig *rig)
 
 	choose_backend(rig);
 	make_pool(rig, "");
+	CHECK_EQ(pipe(channel), 0);
 	io[0].data = rig;
 	twq_io_prep_read(&io[0], file_holding(rig, "late"), bytes, 10, 0);
 	prepare_pipe_read(1);
