@@ -172,6 +172,8 @@ static void twq_commit_and_begin(struct twq_pool *pool, struct twq_deferred *lat
 	do {
 		twq_commit_once(pool, later, true);
 	} while (twq_has_deferred_calls(later));
+	/* The next change may release a task, for which no retry is planned. */
+	later->may_not_start = false;
 }
 
 #endif
