@@ -31,6 +31,12 @@ bool group_may_be_cancelled(const struct group *group)
 	return group && (group->cancelling || (group->fails_fast && group->twq->failure));
 }
 
+/* After its first life, the count may be left over from a group that is gone. */
+static bool is_uncollected(const struct job *job)
+{
+	return job->uncollected && job->lives == 1;
+}
+
 /* The members that surely count against the window. */
 static unsigned int in_window(const struct group *group)
 {
@@ -39,7 +45,7 @@ static unsigned int in_window(const struct group *group)
 	for_each_job(job) {
 		if (job->life.group == group && job->life.placed)
 			count += job->state == TWQ_TASK_QUEUED || job->running ||
-				 (job->uncollected && !group->collectors && !group->cancelling);
+				 (is_uncollected(job) && !group->collectors && !group->cancelling);
 	}
 	return count;
 }
@@ -99,7 +105,7 @@ static void check_order(const struct group *group, const struct job *collected)
 	for_each_job(job) {
 		expect(job == collected || job->life.group != group || job->on_done ||
 			       !job->life.placed || job->life.placed > collected->life.offered ||
-			       !(job_is_pending(job) || job->uncollected),
+			       !(job_is_pending(job) || is_uncollected(job)),
 		       "job %u is collected before job %u", collected->id, job->id);
 	}
 }
