@@ -74,7 +74,8 @@ void group_check_result(struct group *group)
 	group->failure_shown = group->failure_shown ?: ret;
 	expect((ret || !known) && (!ret || ret == group->failure_shown) &&
 		       (!group->failure || !group->failure_shown ||
-			group->failure == group->failure_shown),
+			group->failure == group->failure_shown ||
+			(group->is_cancelled_first && group->failure_shown == -ECANCELED)),
 	       "twq_group_result gives %ld, where the first failure was %ld", ret, group->failure);
 }
 
@@ -141,7 +142,9 @@ void group_cancel(struct group *group)
 	struct activity call = { .name = "twq_group_cancel" };
 
 	group->cancelling = true;
+	group->is_cancelled_first |= !group->failure;
 	calling(&call, (twq_group_cancel(group->twq), 0));
+	group->failure = group->failure ?: -ECANCELED;
 	group->cancelled = true;
 }
 

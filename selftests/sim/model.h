@@ -53,6 +53,7 @@ struct group {
 	struct pool *pool;
 	bool collects, in_order, fails_fast;
 	bool cancelling, cancelled;
+	bool is_cancelled_first; /* a cancel began before any member had failed */
 	bool is_quiet; /* all threads have waited since it was cancelled */
 	unsigned int window; /* the widest so far, or 0 if it has never had one */
 	unsigned int collectors;
