@@ -59,7 +59,8 @@ void group_check_window(const struct group *group)
 void group_member_ends(struct group *group, long cause)
 {
 	group->failure = group->failure ?: cause;
-	if (cause && group->fails_fast) {
+	/* A cancel that is under way goes on at its own pace. */
+	if (cause && group->fails_fast && !group->cancelling) {
 		group->cancelling = true;
 		group->cancelled = true;
 	}

@@ -116,7 +116,7 @@ static bool has_had_external_jobs(const struct pool *pool)
 	return false;
 }
 
-/* It may be holding up the thread that stops the pool. */
+/* It may be holding up the thread that shuts the pool down. */
 static bool has_sleeping_callback(const struct pool *pool)
 {
 	for_each_bit(id, sim.parked) {
@@ -151,7 +151,9 @@ static void check_nothing_waits_in_vain(struct pool *pool)
 	expect(stats->state == TWQ_RUNNING || !stats->blocked,
 	       "a submitter sleeps through a shutdown");
 	for (unsigned int i = view.count - stats->delayed; i < view.count; i++)
-		expect(view.waiting[i].time_ns > 0, "a timer is overdue, and nobody acts on it");
+		expect(view.waiting[i].time_ns > 0 ||
+			       (pool->closing && has_sleeping_callback(pool)),
+		       "a timer is overdue, and nobody acts on it");
 	for_each_job(job)
 		expect(job->pool != pool || !job->life.period || job->state != TWQ_TASK_QUEUED ||
 			       stats->state == TWQ_RUNNING || observe(shell_has_outcome(job->task)),
