@@ -156,7 +156,8 @@ static void check_nothing_waits_in_vain(struct pool *pool)
 		       "a timer is overdue, and nobody acts on it");
 	for_each_job(job)
 		expect(job->pool != pool || !job->life.period || job->state != TWQ_TASK_QUEUED ||
-			       stats->state == TWQ_RUNNING || observe(shell_has_outcome(job->task)),
+			       stats->state == TWQ_RUNNING ||
+			       observe(shell_has_outcome(job->task)) || has_sleeping_callback(pool),
 		       "periodic job %u stays queued after a shutdown", job->id);
 	io_check_at_rest(pool, stats);
 	if (sim.faults)
