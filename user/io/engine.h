@@ -21,21 +21,21 @@
 
 /* The most requests that a thread moves, each way, with the pool locked. */
 #define TWQ_IO_BATCH 64
-#define TWQ_IO_LINGER_TURNS 4
+#define TWQ_IO_LINGER_ROUNDS 4
 #define TWQ_IO_SHORT_SLEEP_NS (200 * TWQ_USEC)
 
 struct twq_io_thread {
 	struct twq_io_ring ring;
 	struct twq_pool *pool;
 	struct twq_backend *backend;
-	struct twq_turns turns;
+	struct twq_file_order order;
 	struct twq_thread thread;
 	sem_t opened;
 	int doorbell; /* an eventfd */
 	int uring_error; /* why the back end is not io_uring */
 	int error; /* why there is none */
 	enum twq_io_mode mode; /* that it was started for */
-	unsigned int lingers; /* turns for which it will not sleep */
+	unsigned int lingers; /* rounds for which it will not sleep */
 	bool is_in_demand; /* its last sleep was short */
 };
 
@@ -65,15 +65,15 @@ static void twq_io_advance_backend(struct twq_io_thread *thread, bool may_sleep,
 		sched_yield();
 	}
 	backend->run(backend, may_sleep);
-	twq_turns_pass_on(&thread->turns, backend);
+	twq_ordered_start_next(&thread->order, backend);
 	if (may_sleep)
 		thread->is_in_demand = twq_now() - start < TWQ_IO_SHORT_SLEEP_NS;
 	if (backend->ended.length && thread->is_in_demand)
-		thread->lingers = TWQ_IO_LINGER_TURNS;
+		thread->lingers = TWQ_IO_LINGER_ROUNDS;
 }
 
 /* One turn of the thread; false when it is to exit. */
-static bool twq_io_turn(struct twq_io_thread *thread)
+static bool twq_io_round(struct twq_io_thread *thread)
 {
 	struct twq_task *cancelled[TWQ_IO_BATCH], *fresh[TWQ_IO_BATCH];
 	struct twq_backend *backend = thread->backend;
@@ -102,10 +102,10 @@ static bool twq_io_turn(struct twq_io_thread *thread)
 	twq_commit(pool, &later);
 
 	for (unsigned int i = 0; i < cancels; i++)
-		twq_turns_cancel(&thread->turns, backend, cancelled[i]->arg);
+		twq_ordered_cancel(&thread->order, backend, cancelled[i]->arg);
 	for (unsigned int i = 0; i < starts; i++) {
 		twq_io_rewind(fresh[i]->arg);
-		twq_turns_start(&thread->turns, backend, fresh[i]->arg);
+		twq_ordered_start(&thread->order, backend, fresh[i]->arg);
 	}
 	if (quitting)
 		return false;
@@ -134,7 +134,7 @@ static void twq_io_main(struct twq_thread *self)
 		return;
 	twq_frame_push(&frame, thread->pool, NULL, NULL);
 	frame.must_not_wait = true;
-	while (twq_io_turn(thread))
+	while (twq_io_round(thread))
 		;
 	twq_frame_pop(&frame);
 	thread->backend->close(thread->backend);

@@ -10,58 +10,58 @@
 #include "io/backend.h"
 
 /* Files that share one wait for each other. */
-#define TWQ_TURN_QUEUES 64
+#define TWQ_FILE_QUEUES 64
 
-struct twq_turns {
-	struct twq_io *running[TWQ_TURN_QUEUES];
-	struct twq_list waiting[TWQ_TURN_QUEUES];
+struct twq_file_order {
+	struct twq_io *running[TWQ_FILE_QUEUES];
+	struct twq_list waiting[TWQ_FILE_QUEUES];
 };
 
-/* Returns -1 for a request that takes no turns. */
-static inline int twq_turn_queue_of(const struct twq_io *io)
+/* Returns -1 for a request that takes no order. */
+static inline int twq_file_queue_of(const struct twq_io *io)
 {
-	return twq_io_uses_position(io) ? (int)(io->inode_hash % TWQ_TURN_QUEUES) : -1;
+	return twq_io_uses_position(io) ? (int)(io->inode_hash % TWQ_FILE_QUEUES) : -1;
 }
 
-static inline void twq_turns_start(struct twq_turns *turns, struct twq_backend *backend,
-				   struct twq_io *io)
+static inline void twq_ordered_start(struct twq_file_order *order, struct twq_backend *backend,
+				     struct twq_io *io)
 {
-	int queue = twq_turn_queue_of(io);
+	int queue = twq_file_queue_of(io);
 
-	if (queue >= 0 && turns->running[queue]) {
-		twq_list_append(&turns->waiting[queue], &io->link);
+	if (queue >= 0 && order->running[queue]) {
+		twq_list_append(&order->waiting[queue], &io->link);
 		return;
 	}
 	if (queue >= 0)
-		turns->running[queue] = io;
+		order->running[queue] = io;
 	backend->start(backend, io);
 }
 
-static inline void twq_turns_cancel(struct twq_turns *turns, struct twq_backend *backend,
-				    struct twq_io *io)
+static inline void twq_ordered_cancel(struct twq_file_order *order, struct twq_backend *backend,
+				      struct twq_io *io)
 {
-	int queue = twq_turn_queue_of(io);
+	int queue = twq_file_queue_of(io);
 
-	if (queue < 0 || turns->running[queue] == io) {
+	if (queue < 0 || order->running[queue] == io) {
 		backend->cancel(backend, io);
 		return;
 	}
-	twq_list_remove(&turns->waiting[queue], &io->link);
+	twq_list_remove(&order->waiting[queue], &io->link);
 	twq_backend_end(backend, io, -ECANCELED);
 }
 
 /* Starts the successors of the requests that have ended. */
-static inline void twq_turns_pass_on(struct twq_turns *turns, struct twq_backend *backend)
+static inline void twq_ordered_start_next(struct twq_file_order *order, struct twq_backend *backend)
 {
 	twq_for_each(link, &backend->ended) {
-		int queue = twq_turn_queue_of(twq_io_of_link(link));
+		int queue = twq_file_queue_of(twq_io_of_link(link));
 
-		if (queue < 0 || turns->running[queue] != twq_io_of_link(link))
+		if (queue < 0 || order->running[queue] != twq_io_of_link(link))
 			continue;
-		turns->running[queue] = NULL;
-		if (turns->waiting[queue].first)
-			twq_turns_start(turns, backend,
-					twq_io_of_link(twq_list_pop(&turns->waiting[queue])));
+		order->running[queue] = NULL;
+		if (order->waiting[queue].first)
+			twq_ordered_start(order, backend,
+					  twq_io_of_link(twq_list_pop(&order->waiting[queue])));
 	}
 }
 
