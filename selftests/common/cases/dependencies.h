@@ -245,7 +245,7 @@ static void a_waiting_worker_runs_the_inputs_but_cannot_be_one(struct rig *rig)
 	expect_cancelled(rig, 11, -EDEADLK);
 }
 
-/* It has three goes, and waits for probe->result between them. */
+/* It has three goes, and waits for probe->result milliseconds between them. */
 static long succeed_at_last(void *arg)
 {
 	struct probe *probe = arg;
@@ -253,7 +253,7 @@ static long succeed_at_last(void *arg)
 	probe_run(probe);
 	if (atomic_read(&probe->runs) == 3)
 		return 3;
-	return twq_run_again(probe->result) ?: twq_run_again(0) == -EBUSY ? -EAGAIN : 1;
+	return twq_run_again(probe->result * TWQ_MSEC) ?: twq_run_again(0) == -EBUSY ? -EAGAIN : 1;
 }
 
 static void a_task_that_runs_again_stays_one_future_and_member(struct rig *rig)
@@ -264,7 +264,7 @@ static void a_task_that_runs_again_stays_one_future_and_member(struct rig *rig)
 	for (int i = 0; i < 2; i++) {
 		twq_task_init(task(rig, i), succeed_at_last, &rig->probe[i]);
 		task(rig, i)->done = probe_done;
-		rig->probe[i].result = i * TWQ_MSEC;
+		rig->probe[i].result = i;
 		CHECK_EQ(twq_group_submit(&rig->group, task(rig, i)), 0);
 	}
 	CHECK_EQ(twq_group_wait(&rig->group, PATIENCE), 0);
@@ -282,7 +282,7 @@ static void a_cancel_or_a_destroy_ends_the_retries(struct rig *rig)
 {
 	make_pool(rig, "core=1 max=1");
 	for (int i = 0; i < 3; i++) {
-		rig->probe[i].result = HOUR;
+		rig->probe[i].result = 3600000;
 		rig->probe[i].gated = i == 2;
 		CHECK_EQ(submit_as(rig, i, succeed_at_last), 0);
 	}
