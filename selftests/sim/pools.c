@@ -117,7 +117,7 @@ static bool has_had_external_jobs(const struct pool *pool)
 }
 
 /* It may be holding up the thread that shuts the pool down. */
-static bool has_sleeping_callback(const struct pool *pool)
+bool has_sleeping_callback(const struct pool *pool)
 {
 	for_each_bit(id, sim.parked) {
 		for (const struct activity *at = sim_thread(id)->activity; at; at = at->outer) {
