@@ -50,6 +50,12 @@ struct twq_observer {
 	const struct twq_observer_ops *ops;
 };
 
+struct twq_rank {
+	int64_t due_ns; /* a delay uses this place */
+	int priority;
+	unsigned int index;
+};
+
 /* What layers keep in a task. An I/O timeout outlasts a delay, and any other holder's link. */
 union twq_task_layer {
 	struct twq_link link;
@@ -65,11 +71,7 @@ union twq_task_layer {
 	struct {
 		union {
 			struct twq_link link;
-			struct {
-				int64_t due_ns;
-				int priority;
-				unsigned int index;
-			};
+			struct twq_rank rank;
 		};
 		struct twq_holder *holder;
 	} turn;

@@ -11,7 +11,7 @@
 #include <twq/core/submit/submit.h>
 #include <twq/core/task/cancel.h>
 
-/* In task->layer.turn.index, which means something else while the lane holds the task. */
+/* In task->layer.turn.rank.index, which means something else while the lane holds the task. */
 #define TWQ_HAS_TURN (~0U)
 
 static inline struct twq_lane *twq_lane_of(const struct twq_task *task)
@@ -38,7 +38,7 @@ static inline void twq_lane_count(struct twq_lane *lane, int active, int waiting
 
 static void twq_give_turn(struct twq_lane *lane, struct twq_task *task)
 {
-	task->layer.turn.index = TWQ_HAS_TURN;
+	task->layer.turn.rank.index = TWQ_HAS_TURN;
 	lane->latest = task;
 	twq_lane_count(lane, 1, -1);
 }
@@ -67,7 +67,7 @@ static bool twq_lane_hold(struct twq_pool *pool, struct twq_task *task, struct t
 {
 	struct twq_lane *lane = twq_lane_of(task);
 
-	if (task->layer.turn.index == TWQ_HAS_TURN)
+	if (task->layer.turn.rank.index == TWQ_HAS_TURN)
 		return false;
 	if (twq_lane_has_turn_free(lane) && !twq_lane_first(lane)) {
 		twq_give_turn(lane, task);
@@ -85,7 +85,7 @@ static bool twq_lane_withdraw(struct twq_pool *pool, struct twq_task *task,
 {
 	twq_lane_remove(twq_lane_of(task), task);
 	twq_count_outside_wait(pool, -twq_lane_of(task)->paused);
-	task->layer.turn.index = 0;
+	task->layer.turn.rank.index = 0;
 	return true;
 }
 
@@ -106,7 +106,7 @@ static void twq_lane_ending(struct twq_pool *pool __always_unused, struct twq_ta
 			    enum twq_task_status state, struct twq_deferred *later)
 {
 	struct twq_lane *lane = twq_lane_of(task);
-	bool has_turn = task->layer.turn.index == TWQ_HAS_TURN;
+	bool has_turn = task->layer.turn.rank.index == TWQ_HAS_TURN;
 
 	twq_lane_count(lane, has_turn ? -1 : 0, has_turn ? 0 : -1);
 	lane->ended += state != TWQ_TASK_NEW;
@@ -137,8 +137,8 @@ static void twq_join_lane(struct twq_lane *lane, struct twq_task *task, int prio
 {
 	task->traits |= TWQ_TAKES_TURNS | TWQ_LOCKS_POOL;
 	task->layer.turn.holder = &lane->holder;
-	task->layer.turn.priority = priority;
-	task->layer.turn.index = 0;
+	task->layer.turn.rank.priority = priority;
+	task->layer.turn.rank.index = 0;
 	twq_lane_count(lane, 0, 1);
 }
 
@@ -226,7 +226,8 @@ static void twq_cancel_those_to_come(struct twq_lane *lane, struct twq_deferred 
 			struct twq_task *task = twq_task_of_link(link);
 
 			link = link->next;
-			if (twq_is_in_lane(task, lane) && task->layer.turn.index != TWQ_HAS_TURN)
+			if (twq_is_in_lane(task, lane) &&
+			    task->layer.turn.rank.index != TWQ_HAS_TURN)
 				twq_cancel_later(lane->pool, task, later);
 		}
 	}

@@ -24,7 +24,7 @@ static inline void twq_lane_set_slot(struct twq_lane *lane, unsigned int index,
 				     const struct twq_lane_slot *slot)
 {
 	lane->heap[index] = *slot;
-	slot->task->layer.turn.index = index;
+	slot->task->layer.turn.rank.index = index;
 }
 
 /* Puts @slot where it belongs, given that the heap has a gap at @index. */
@@ -49,7 +49,7 @@ static void twq_lane_sift(struct twq_lane *lane, unsigned int index, struct twq_
 
 static void twq_lane_push(struct twq_lane *lane, struct twq_task *task)
 {
-	struct twq_lane_slot slot = { task, lane->arrivals++, task->layer.turn.priority };
+	struct twq_lane_slot slot = { task, lane->arrivals++, task->layer.turn.rank.priority };
 
 	if (lane->heap)
 		twq_lane_sift(lane, lane->heap_size++, slot);
@@ -61,8 +61,8 @@ static void twq_lane_remove(struct twq_lane *lane, struct twq_task *task)
 {
 	if (!lane->heap)
 		twq_list_remove(&lane->ready, &task->layer.turn.link);
-	else if (task->layer.turn.index != --lane->heap_size)
-		twq_lane_sift(lane, task->layer.turn.index, lane->heap[lane->heap_size]);
+	else if (task->layer.turn.rank.index != --lane->heap_size)
+		twq_lane_sift(lane, task->layer.turn.rank.index, lane->heap[lane->heap_size]);
 }
 
 /* The task whose turn is next, or NULL. */
