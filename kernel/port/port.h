@@ -230,6 +230,11 @@ static inline unsigned int twq_usable_cpus(void)
 	return num_online_cpus();
 }
 
+static inline void twq_yield(void)
+{
+	cond_resched();
+}
+
 static inline bool twq_has_other_cpus(void)
 {
 	return num_online_cpus() > 1;

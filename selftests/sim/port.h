@@ -275,6 +275,11 @@ static inline void twq_between_tasks(void)
 	sim_might_sleep("a yield");
 }
 
+static inline void twq_yield(void)
+{
+	twq_cpu_relax();
+}
+
 static inline bool twq_has_other_cpus(void)
 {
 	return sim.traits.other_cpus;

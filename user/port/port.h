@@ -213,6 +213,11 @@ static inline void twq_between_tasks(void)
 {
 }
 
+static inline void twq_yield(void)
+{
+	sched_yield();
+}
+
 static inline bool twq_has_other_cpus(void)
 {
 	static unsigned int cpus;

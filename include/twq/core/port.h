@@ -98,6 +98,7 @@ static inline void twq_cpu_relax(void);
 /* A hint; @address may be anything. */
 static inline void twq_prefetch_write(const void *address);
 static inline void twq_between_tasks(void);
+static inline void twq_yield(void);
 static inline bool twq_has_other_cpus(void);
 static inline unsigned int twq_usable_cpus(void);
 

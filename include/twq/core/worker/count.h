@@ -25,6 +25,7 @@
 
 #include <twq/core/lib/spin.h>
 #include <twq/core/queue/queue.h>
+#include <twq/core/task/frame.h>
 
 static inline unsigned int twq_workers(const struct twq_pool *pool)
 {
@@ -76,6 +77,18 @@ static unsigned int twq_queued(const struct twq_pool *pool)
 	return max(-twq_spare_workers(pool), 0);
 }
 
+/*
+ * Whether the caller is a pool's own thread that runs no tasks, such as a poller, or a worker that
+ * such a thread has woken. Unlike any other submitter it is known to give up its CPU soon, so a
+ * worker can share one with it.
+ */
+static bool twq_caller_yields(void)
+{
+	struct twq_frame *frame = twq_current_frame();
+
+	return frame && (frame->worker ? frame->worker->yields : frame->must_not_wait);
+}
+
 /* Makes a sleeper count as spinning, and returns the parker that has yet to be unparked. */
 static inline struct twq_parker *twq_end_sleep(struct twq_pool *pool, struct twq_worker *worker)
 {
@@ -83,6 +96,7 @@ static inline struct twq_parker *twq_end_sleep(struct twq_pool *pool, struct twq
 	twq_list_remove(&pool->idle.asleep, &worker->sleep_link);
 	twq_atomic_add(&pool->idle.spinning, 1);
 	twq_atomic_add(&pool->idle.waking, 1);
+	worker->yields = twq_caller_yields();
 	worker->woken_at = twq_now();
 	pool->idle.woken_at = worker->woken_at;
 	/* Pairs with twq_park_while(). */
@@ -109,7 +123,7 @@ static inline bool twq_must_wake_worker(const struct twq_pool *pool)
 	if (!pool->idle.asleep.length)
 		return false;
 	spinning = twq_load(&pool->idle.spinning);
-	return !spinning || (spinning == twq_load(&pool->idle.waking) &&
+	return !spinning || (spinning == twq_load(&pool->idle.waking) && !twq_caller_yields() &&
 			     twq_has_passed(pool->idle.woken_at + TWQ_SPIN_NS));
 }
 

@@ -28,12 +28,27 @@ static bool twq_has_nothing_to_take(void *pool)
 	return twq_queue_looks_empty(pool);
 }
 
+/* While it is off its CPU, other submitters take it for a woken worker that is late. */
+static bool twq_yield_for_task(void *arg)
+{
+	struct twq_pool *pool = arg;
+
+	if (!twq_queue_looks_empty(pool))
+		return false;
+	twq_atomic_add(&pool->idle.waking, 1);
+	twq_yield();
+	twq_atomic_add(&pool->idle.waking, -1);
+	return twq_queue_looks_empty(pool);
+}
+
 /* Looks at the ring until @deadline without locking the pool. Finding a task ends the spinning. */
 static bool twq_spin_for_task(struct twq_pool *pool, struct twq_worker *worker, int64_t deadline)
 {
+	bool (*must_wait)(void *pool) =
+		worker->yields && deadline ? twq_yield_for_task : twq_has_nothing_to_take;
 	bool found = false, attention = false;
 
-	while (!found && !attention && twq_spin_while(twq_has_nothing_to_take, pool, deadline)) {
+	while (!found && !attention && twq_spin_while(must_wait, pool, deadline)) {
 		twq_lock(&pool->out_lock);
 		attention = pool->workers.attention;
 		found = !attention && twq_take_task(pool, worker);

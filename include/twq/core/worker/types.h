@@ -29,6 +29,7 @@ struct twq_worker {
 	struct twq_link sleep_link; /* I: in the pool's list while @asleep */
 	unsigned int asleep; /* I; the worker reads it without */
 	int64_t woken_at; /* I: when @asleep was cleared */
+	bool yields; /* I: that was done by a thread that it may share a CPU with */
 
 	/* Only the thread itself looks at the rest. */
 	int64_t usual_idle_ns; /* a moving average of how long it has waited for a task */
@@ -69,7 +70,8 @@ struct twq_workers {
 struct twq_idle_workers {
 	unsigned int spinning; /* A: those that are awake */
 	unsigned int backing_off; /* A: those of them that keep away from the ring for now */
-	unsigned int waking; /* A: those of them that have been woken, and have yet to run */
+	unsigned int
+		waking; /* A: those of them that have been woken or have yielded, and wait to run */
 	int64_t woken_at; /* I: when the last was */
 	struct twq_list asleep; /* I: the last is the most recently idle */
 };
