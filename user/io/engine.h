@@ -72,7 +72,7 @@ static void twq_io_advance_backend(struct twq_io_thread *thread, bool may_sleep,
 		thread->lingers = TWQ_IO_LINGER_ROUNDS;
 }
 
-/* One turn of the thread; false when it is to exit. */
+/* One round of the thread; false when it is to exit. */
 static bool twq_io_round(struct twq_io_thread *thread)
 {
 	struct twq_task *cancelled[TWQ_IO_BATCH], *fresh[TWQ_IO_BATCH];
