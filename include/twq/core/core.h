@@ -73,6 +73,7 @@
 /* The layers. A shell that has I/O tasks includes <twq/core/io/io.h> as well. */
 #include <twq/core/timer/schedule.h>
 #include <twq/core/compose/cause.h>
+#include <twq/core/group/members.h>
 #include <twq/core/group/group.h>
 #include <twq/core/group/invoke.h>
 #include <twq/core/lane/order.h>
