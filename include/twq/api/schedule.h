@@ -46,7 +46,8 @@ int twq_schedule_periodic(struct twq_pool *pool, struct twq_task *task, int64_t 
  * @delay_ns: from now
  *
  * Context: May sleep.
- * Return: 0, -EBUSY if it is due or running, or -EALREADY if it is not pending.
+ * Return: 0, -EBUSY if it is due or running or its pool is being destroyed, or
+ * -EALREADY if it is not pending.
  */
 int twq_task_reschedule(struct twq_task *task, int64_t delay_ns);
 

@@ -4,7 +4,7 @@
 #define TWQ_CORE_COMPOSE_SUBMIT_H
 
 #include <twq/core/compose/dependency.h>
-#include <twq/core/group/group.h>
+#include <twq/core/group/members.h>
 #include <twq/core/lane/lane.h>
 
 #define TWQ_INPUT_FLAGS (TWQ_ANY_OUTCOME | TWQ_FIRST_INPUT)
@@ -116,7 +116,6 @@ static int twq_wait_for_lane(struct twq_lane *lane, struct twq_wait *wait,
 	/* Only its own end could make room. */
 	if (lane->limit == 1 && wait->deadline == TWQ_FOREVER && twq_runs_in_lane(lane))
 		return -EDEADLK;
-	lane->watchers++;
 	/* One who came back for a single place would find the lane full again with its next task. */
 	if (!twq_wait_check(wait)) {
 		twq_unlock_pool(lane->pool);
@@ -127,9 +126,6 @@ static int twq_wait_for_lane(struct twq_lane *lane, struct twq_wait *wait,
 		ret = twq_commit_and_wait(lane->pool, &stall, twq_lane_is_full, wait, later);
 		twq_begin(lane->pool, later);
 	}
-	lane->watchers--;
-	if (lane->closed)
-		twq_wake_lane(lane, later);
 	return ret;
 }
 
@@ -150,16 +146,22 @@ static int twq_wait_for_window(struct twq_group *group, struct twq_wait *wait,
 static int twq_wait_for_places(const struct twq_composition *composition, struct twq_wait *wait,
 			       struct twq_deferred *later)
 {
+	struct twq_lane *lane = composition->lane;
 	int ret = 0;
 
+	/* That also keeps the lane from being destroyed during a wait for the window. */
+	if (lane)
+		lane->watchers++;
 	while (!ret) {
 		if (composition->group && twq_window_is_full(composition->group))
 			ret = twq_wait_for_window(composition->group, wait, later);
-		else if (composition->lane && twq_lane_is_full(composition->lane))
-			ret = twq_wait_for_lane(composition->lane, wait, later);
+		else if (lane && twq_lane_is_full(lane))
+			ret = twq_wait_for_lane(lane, wait, later);
 		else
 			break;
 	}
+	if (lane && !--lane->watchers && lane->closed)
+		twq_wake_lane(lane, later);
 	return ret;
 }
 

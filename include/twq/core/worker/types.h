@@ -70,8 +70,7 @@ struct twq_workers {
 struct twq_idle_workers {
 	unsigned int spinning; /* A: those that are awake */
 	unsigned int backing_off; /* A: those of them that keep away from the ring for now */
-	unsigned int
-		waking; /* A: those of them that have been woken or have yielded, and wait to run */
+	unsigned int waking; /* A: those of them that are woken or have yielded, and wait to run */
 	int64_t woken_at; /* I: when the last was */
 	struct twq_list asleep; /* I: the last is the most recently idle */
 };
