@@ -21,8 +21,6 @@
 #include <twq/core/lib/spin.h>
 #include <twq/core/lib/wait_table.h>
 #include <twq/core/config/rules.h>
-#include <twq/core/config/value.h>
-#include <twq/core/config/settings.h>
 #include <twq/core/queue/ring.h>
 #include <twq/core/queue/overflow.h>
 
@@ -71,6 +69,10 @@
 #include <twq/core/pool/lifecycle.h>
 
 /* The layers. A shell that has I/O tasks includes <twq/core/io/io.h> as well. */
+#include <twq/core/settings/value.h>
+#include <twq/core/settings/key.h>
+#include <twq/core/settings/scan.h>
+#include <twq/core/settings/pool.h>
 #include <twq/core/timer/schedule.h>
 #include <twq/core/compose/cause.h>
 #include <twq/core/group/members.h>

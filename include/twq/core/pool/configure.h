@@ -3,7 +3,7 @@
 #ifndef TWQ_CORE_POOL_CONFIGURE_H
 #define TWQ_CORE_POOL_CONFIGURE_H
 
-#include <twq/core/config/settings.h>
+#include <twq/core/config/rules.h>
 #include <twq/core/queue/size.h>
 #include <twq/core/task/run.h>
 #include <twq/core/worker/placement.h>
@@ -107,9 +107,11 @@ static bool twq_follow_config(struct twq_pool *pool)
 	return !later.start_failed;
 }
 
-/* Applies @text over @config, or over the pool's settings if that is NULL. */
-static int twq_change_pool(struct twq_pool *pool, const struct twq_config *config, const char *text,
-			   struct twq_error *error)
+/* Has @edit change a copy of the pool's settings, and adopts that if both succeed. */
+static int twq_change_pool(struct twq_pool *pool,
+			   int (*edit)(struct twq_config *config, const void *arg,
+				       struct twq_error *error),
+			   const void *arg, struct twq_error *error)
 {
 	struct twq_change *change = twq_alloc(sizeof(*change));
 	int ret;
@@ -117,9 +119,8 @@ static int twq_change_pool(struct twq_pool *pool, const struct twq_config *confi
 	if (!change)
 		return twq_out_of_memory(error);
 	twq_mutex_lock(&twq_settings_mutex);
-	change->config = *(config ?: &pool->config);
-	ret = twq_config_parse(&change->config, text, error) ?:
-		      twq_prepare_change(pool, change, error);
+	change->config = pool->config;
+	ret = edit(&change->config, arg, error) ?: twq_prepare_change(pool, change, error);
 	if (!ret)
 		twq_make_change(pool, change);
 	twq_mutex_unlock(&twq_settings_mutex);
@@ -131,15 +132,17 @@ static int twq_change_pool(struct twq_pool *pool, const struct twq_config *confi
 	return ret;
 }
 
+static int twq_replace_config(struct twq_config *config, const void *arg,
+			      struct twq_error *error __always_unused)
+{
+	*config = *(const struct twq_config *)arg;
+	return 0;
+}
+
 int twq_pool_configure(struct twq_pool *pool, const struct twq_config *config,
 		       struct twq_error *error)
 {
-	return twq_change_pool(pool, config, "", error);
-}
-
-int twq_pool_set(struct twq_pool *pool, const char *text, struct twq_error *error)
-{
-	return twq_change_pool(pool, NULL, text, error);
+	return twq_change_pool(pool, twq_replace_config, config, error);
 }
 
 int twq_pool_prestart(struct twq_pool *pool)

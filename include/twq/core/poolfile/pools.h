@@ -5,6 +5,7 @@
 
 #include <twq/core/pool/lifecycle.h>
 #include <twq/core/pool/stats.h>
+#include <twq/core/settings/pool.h>
 
 #define TWQ_MAX_SECTIONS 256U
 
@@ -120,13 +121,14 @@ static int twq_open_section(struct twq_pools *pools, struct twq_scanner *scanner
 
 static int twq_read_sections(struct twq_pools *pools, const char *text, struct twq_error *error)
 {
+	struct twq_target target = { .table = &twq_pool_table, .settings = &pools->shared };
 	struct twq_scanner scanner;
 	int ret;
 
 	pools->shared = pools->base;
-	ret = twq_scan_begin(&scanner, text, error);
+	ret = twq_scan_begin(&scanner, text, &target, error);
 	scanner.has_sections = true;
-	ret = ret ?: twq_scan_settings(&scanner, &pools->shared, error);
+	ret = ret ?: twq_scan_settings(&scanner, error);
 	if (!ret && !*scanner.next)
 		return twq_invalid(error, "there is no [name] section");
 	while (!ret && *scanner.next) {
@@ -135,7 +137,8 @@ static int twq_read_sections(struct twq_pools *pools, const char *text, struct t
 		ret = twq_open_section(pools, &scanner, &section, error);
 		if (ret)
 			return twq_at_line(ret, scanner.line, error);
-		ret = twq_scan_settings(&scanner, &section->change.config, error) ?:
+		target.settings = &section->change.config;
+		ret = twq_scan_settings(&scanner, error) ?:
 			      twq_at_line(twq_check_config(&section->change.config, error),
 					  section->line, error);
 	}

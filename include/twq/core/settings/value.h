@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* The values of settings as text: counts, durations, sizes and lists of CPUs. */
-#ifndef TWQ_CORE_CONFIG_VALUE_H
-#define TWQ_CORE_CONFIG_VALUE_H
+#ifndef TWQ_CORE_SETTINGS_VALUE_H
+#define TWQ_CORE_SETTINGS_VALUE_H
 
 #include <twq/core/config/rules.h>
 
