@@ -127,27 +127,9 @@ public final class Jdk {
         }
     }
 
-    @SuppressWarnings("serial")
-    private static final class Branch extends RecursiveAction {
-        private final int ticket, count;
-
-        Branch(int ticket, int count) {
-            this.ticket = ticket;
-            this.count = count;
-        }
-
-        @Override protected void compute() {
-            Frame.runTask(ticket);
-            if (2 * ticket > count) return;
-            ForkJoinTask<Void> right = 2 * ticket < count ? new Branch(2 * ticket + 1, count).fork() : null;
-            new Branch(2 * ticket, count).compute();
-            if (right != null) right.join();
-        }
-    }
-
-    private static void tree(boolean joins, long share) throws Exception {
+    private static void spawn(long share) throws Exception {
         ForkJoinPool pool = forkJoinPool(false);
-        batches(pool, share, count -> pool.invoke(joins ? new Branch(1, (int) count) : new Spawner(null, 1, (int) count)));
+        batches(pool, share, count -> pool.invoke(new Spawner(null, 1, (int) count)));
     }
 
     /** Returns when each task is due, for the caller to fill in; the task replaces that with its lateness. */
@@ -164,7 +146,7 @@ public final class Jdk {
     }
 
     /** Of Java's threads only: the compiler's and the collector's time is not held against the pool. */
-    private static long cpuNs() {
+    static long cpuNs() {
         ThreadMXBean threads = ManagementFactory.getThreadMXBean();
         return Arrays.stream(threads.getAllThreadIds()).map(threads::getThreadCpuTime).sum();
     }
@@ -315,8 +297,7 @@ public final class Jdk {
             case "round-trip" -> Jdk::roundTrip;
             case "submit-and-wait" -> Jdk::submitAndWait;
             case "invoke-all" -> Jdk::invokeAll;
-            case "spawn" -> share -> tree(false, share);
-            case "fork-join" -> share -> tree(true, share);
+            case "spawn" -> Jdk::spawn;
             case "trickle" -> Jdk::trickle;
             case "create" -> Jdk::create;
             case "block" -> share -> flood(pool(Frame.workers, boundedQueue(), Jdk::block), share);

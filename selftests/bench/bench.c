@@ -70,7 +70,7 @@ void add_figure(const char *name, double value)
 {
 	size_t used = strlen(figures);
 
-	snprintf(figures + used, sizeof(figures) - used, "%s=%.6g ", name, value);
+	snprintf(figures + used, sizeof(figures) - used, "%s=%.15g ", name, value);
 }
 
 static void *producer_main(void *arg)
@@ -152,6 +152,7 @@ static _Noreturn void explain_and_exit(void)
 	      "  steps=N                steps of arithmetic in a microsecond; else measured\n"
 	      "  file=PATH direct=0     for reads; the file is made if it is missing\n"
 	      "  settings=TEXT          for twq's pool, on top of the load's\n"
+	      "  cutoff=MS              a parallel program that takes longer dies of SIGALRM\n"
 	      "loads:",
 	      stderr);
 	list_loads(contender.loads);
@@ -172,10 +173,11 @@ static const struct load *find_load(const struct load *load, const char *name)
 
 static void set_option(char *word)
 {
-	static const char *const keys[] = { "producers", "workers", "size",  "count",
-					    "ms",	 "rounds",  "steps", "direct" };
-	long *numbers[] = { &options.producers, &options.workers, &options.size,  &options.count,
-			    &options.ms,	&options.rounds,  &options.steps, &options.direct };
+	static const char *const keys[] = { "producers", "workers", "size",   "count", "ms",
+					    "rounds",	 "steps",   "direct", "cutoff" };
+	long *numbers[] = { &options.producers, &options.workers, &options.size,
+			    &options.count,	&options.ms,	  &options.rounds,
+			    &options.steps,	&options.direct,  &options.cutoff };
 	const char *key = strsep(&word, "=");
 
 	if (!word)

@@ -17,7 +17,7 @@ extern "C" {
 
 /* bench.c says what each is, in its usage text. */
 struct options {
-	long producers, workers, size, count, ms, rounds, steps, direct;
+	long producers, workers, size, count, ms, rounds, steps, direct, cutoff;
 	const char *file, *settings;
 };
 
@@ -43,9 +43,8 @@ struct contender {
 	/* Each of these runs tickets 1 to @count, and returns when all have run. */
 	void (*submit_and_wait)(void *pool, long count);
 	void (*invoke_all)(void *pool, long count);
-	/* In these two, the task with ticket N starts those with 2N and 2N + 1. */
+	/* The task with ticket N starts those with 2N and 2N + 1. */
 	void (*spawn)(void *pool, long count);
-	void (*fork_join)(void *pool, long count);
 	/* Loads of its own, up to an entry without a name. They take precedence. */
 	const struct load *loads;
 };

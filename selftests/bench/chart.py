@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-"""Draws twq's ratio to the best peer on each load that has a goal. Needs the system's Python."""
+"""Draws twq's ratio to the best peer, and the programs' speed-ups. Needs the system's Python."""
 
 import argparse
 from pathlib import Path
@@ -25,7 +25,6 @@ def ratios_of(found: list[Result]) -> list[tuple[Result, float]]:
 
 
 def draw(about: dict[str, str], bars: list[tuple[Result, float]], path: Path) -> None:
-    rcParams.update({"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "twq"})
     canvas = figure.Figure(figsize=(8.5, 1 + 0.22 * len(bars)), layout="constrained")
     axes = canvas.subplots()
     for y, (_, ratio) in enumerate(bars):
@@ -53,12 +52,38 @@ def draw(about: dict[str, str], bars: list[tuple[Result, float]], path: Path) ->
     canvas.savefig(path, metadata={"Date": None, "Creator": None})
 
 
+def draw_speed_ups(curves: dict[str, dict[str, dict[int, float]]], path: Path) -> None:
+    names = list(dict.fromkeys(name for each in curves.values() for name in each))
+    # The last place is the legend's.
+    rows = len(curves) // 4 + 1
+    canvas = figure.Figure(figsize=(11, 2.5 * rows), layout="constrained")
+    lines = {}
+    for place, (program, each) in enumerate(curves.items(), 1):
+        axes = canvas.add_subplot(rows, 4, place, title=program, xlabel="threads")
+        for name, curve in each.items():
+            style = {"color": "black", "zorder": 3} if name == "twq" else {"linewidth": 0.8}
+            style = {"color": f"C{names.index(name)}"} | style
+            (lines[name],) = axes.plot(*zip(*sorted(curve.items())), marker=".", **style)
+        axes.set_xticks(sorted({threads for curve in each.values() for threads in curve}))
+        axes.set_ylim(bottom=0)
+    legend = canvas.add_subplot(rows, 4, len(curves) + 1)
+    legend.axis("off")
+    legend.legend(lines.values(), lines.keys(), loc="center", frameon=False)
+    canvas.supylabel("speed-up over the serial program")
+    canvas.savefig(path, metadata={"Date": None, "Creator": None})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("json", type=Path)
     parser.add_argument("svg", type=Path)
     arguments = parser.parse_args()
     about, found = results.read(arguments.json)
+    rcParams.update({"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "twq"})
+    sweep = arguments.svg.with_stem(arguments.svg.stem + "-sweep")
+    sweep.unlink(missing_ok=True)
+    if curves := results.speed_ups(found):
+        draw_speed_ups(curves, sweep)
     bars = ratios_of(found)
     if bars:
         draw(about, bars, arguments.svg)

@@ -18,7 +18,7 @@ TIMEOUT_S = 120
 BLOCKS = Path("data/blocks")
 TREE = Path("data/tree")
 # The collector that the JDK recommends for throughput. It also does nothing between rounds.
-JAVA = ["java", "-XX:+UseParallelGC", "-Xms1g"]
+JAVA = ["java", "-XX:+UseParallelGC", "-Xms1g", "-Xss8m"]
 
 
 class Failure(Exception):
@@ -31,6 +31,10 @@ class Contender:
 
     def measure(self, load: str, options: Options) -> Figures:
         raise NotImplementedError
+
+    def why_skipped(self) -> str:
+        """Empty unless it is optional and absent."""
+        return ""
 
     def close(self) -> None:
         """Ends what it has kept running from one measurement to the next."""
@@ -79,7 +83,7 @@ class Native(Contender):
 class Jvm(Contender):
     """One of the JDK's pools. Its JVM is warmed up once for a load, and sleeps between turns."""
 
-    WARM_UP_S = 1.0
+    MAIN_CLASS, WARM_UP_S = "Jdk", 1.0
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -95,7 +99,7 @@ class Jvm(Contender):
 
     def measure(self, load: str, options: Options) -> Figures:
         if not self.process:
-            command = [*JAVA, "-cp", "classes", "Jdk", self.name, load]
+            command = [*JAVA, "-cp", "classes", self.MAIN_CLASS, self.name, load]
             pipe = subprocess.PIPE
             self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, bufsize=1)
             # At their real pace these would take minutes to get hot.

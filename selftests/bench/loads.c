@@ -173,11 +173,6 @@ static void spawn_round(long share)
 	batch_round(contender.spawn, share);
 }
 
-static void fork_join_round(long share)
-{
-	batch_round(contender.fork_join, share);
-}
-
 /* When each task is due, and once it has run, how late it was. */
 static int64_t *times;
 static long times_count;
@@ -453,7 +448,6 @@ const struct load common_loads[] = {
 	{ "submit-and-wait", submit_and_wait_round, 0, 0 },
 	{ "invoke-all", invoke_all_round, 1000, 0 },
 	{ "spawn", spawn_round, 10000, 0 },
-	{ "fork-join", fork_join_round, 10000, 0 },
 	{ "trickle", trickle_round, 1000000, 1000 },
 	{ "open-loop", open_loop_round, 3000, 0 },
 	{ "create", create_round, 0, 0 },

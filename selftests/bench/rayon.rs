@@ -21,7 +21,6 @@ pub struct Contender {
     submit_and_wait: Batch,
     invoke_all: Batch,
     spawn: Batch,
-    fork_join: Batch,
     loads: Option<&'static u8>,
 }
 
@@ -89,19 +88,6 @@ extern "C" fn spawn(pool: &Pool, count: c_long) {
     pool.rayon.scope(|scope| spawn_one(scope, 1, count));
 }
 
-fn branch(ticket: c_long, count: c_long) {
-    run(ticket);
-    if 2 * ticket < count {
-        rayon::join(|| branch(2 * ticket, count), || branch(2 * ticket + 1, count));
-    } else if 2 * ticket == count {
-        branch(count, count);
-    }
-}
-
-extern "C" fn fork_join(pool: &Pool, count: c_long) {
-    pool.rayon.install(|| branch(1, count));
-}
-
 #[export_name = "contender"]
 pub static CONTENDER: Contender = Contender {
     create,
@@ -111,6 +97,5 @@ pub static CONTENDER: Contender = Contender {
     submit_and_wait,
     invoke_all,
     spawn,
-    fork_join,
     loads: None,
 };

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-"""Prints the results that run.py has saved, as text or as reStructuredText."""
+"""Prints the results that run.py has saved."""
 
 import argparse
 import itertools
@@ -10,8 +10,8 @@ import statistics
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-# The contender that has no pool. It is shown, but is nobody's best peer.
-LIMIT = "bare threads"
+# The contenders that have no pool. They are shown, but are nobody's best peer.
+LIMIT, SERIAL = "bare threads", "serial"
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Figure:
     more_is_better: bool = False
     # A pool can buy one of a row's two traded figures with the other, so they are judged together.
     traded: bool = False
+    # A turn that gets this far is stopped, so the true figure is worse.
+    cutoff: float | None = None
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,12 @@ class Result:
     def median(self, contender: str) -> float:
         return statistics.median(self.runs[contender])
 
+    def shown(self, contender: str) -> str:
+        median = self.median(contender)
+        return ">" * (median == self.figure.cutoff) + number(median)
+
     def best_peer(self) -> str:
-        peers = [name for name in self.runs if name not in (self.figure.subject, LIMIT)]
+        peers = [name for name in self.runs if name not in (self.figure.subject, LIMIT, SERIAL)]
         best = max if self.figure.more_is_better else min
         return best(peers, key=self.median) if peers else ""
 
@@ -180,19 +186,49 @@ def print_text(result: Result) -> None:
     for name in result.runs:
         ratio = "" if name == result.figure.subject else times(result.ratio(name))
         note = f"twq is {ratio}" + ", best peer" * (name == result.best_peer()) if ratio else ""
-        median = number(result.median(name))
+        median = result.shown(name)
         print(f"  {name:<{width}}{median:>8}  {result.spread(name):<22}{note}".rstrip())
     for verdict in result.verdicts():
         print(f"  goal of {verdict}")
 
 
+def print_table(caption: str, rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    print(f"\n{caption}")
+    for row in rows:
+        print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def speed_ups(results: list[Result]) -> dict[str, dict[str, dict[int, float]]]:
+    """Serial time over a contender's time, by program, contender and number of threads."""
+    curves: dict[str, dict[str, dict[int, float]]] = {}
+    for result in results:
+        kind, program, *_ = *result.row.split("-"), ""
+        if kind in ("program", "sweep") and SERIAL in result.runs:
+            for name in result.runs:
+                if name != SERIAL:
+                    curve = curves.setdefault(program, {}).setdefault(name, {})
+                    curve[result.options["workers"]] = result.median(SERIAL) / result.median(name)
+    return curves
+
+
+def print_speed_ups(results: list[Result]) -> None:
+    curves = speed_ups(results)
+    names = list(dict.fromkeys(name for each in curves.values() for name in each))
+    rows = [
+        [program, str(threads)]
+        + [number(each[name][threads]) if threads in each.get(name, {}) else "" for name in names]
+        for program, each in curves.items()
+        for threads in sorted({threads for curve in each.values() for threads in curve})
+    ]
+    if rows:
+        print_table("Speed-up over the serial program:", [["program", "threads", *names], *rows])
+
+
 def print_summary(results: list[Result]) -> None:
+    print_speed_ups(results)
     if pairs := trade_offs(results):
-        caption, rows = trade_off_table(pairs)
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        print(f"\n{caption}")
-        for row in rows:
-            print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
+        print_table(*trade_off_table(pairs))
     if any(result.figure.goals for result in results):
         print("\nAgainst the best peer:")
     for result in results:
@@ -202,59 +238,13 @@ def print_summary(results: list[Result]) -> None:
             print(f"  {name:<42}{ratio:>8}  {'; '.join(result.verdicts())}")
 
 
-def print_rst_table(rows: list[list[str]]) -> None:
-    print("\n.. list-table::\n   :header-rows: 1\n")
-    for row in rows:
-        for column, cell in enumerate(row):
-            cell = cell.replace("missed", "**missed**")
-            print(f"   {' ' if column else '*'} - {cell}".rstrip())
-
-
-def rst_row(result: Result) -> list[str]:
-    def cell(name: str) -> str:
-        return f"{number(result.median(name))} {result.spread(name)}"
-
-    subject, best = result.figure.subject, result.best_peer()
-    others = [name for name in result.runs if name not in (subject, best)]
-    others.sort(key=result.median, reverse=result.figure.more_is_better)
-    return [
-        f"{result.title} ({result.figure.unit})",
-        cell(subject) if subject in result.runs else "",
-        best and f"{best} {cell(best)}",
-        times(result.ratio(best)),
-        "; ".join(result.verdicts()),
-        "; ".join(f"{name} {number(result.median(name))}" for name in others),
-    ]
-
-
-def print_rst(about: dict[str, str], results: list[Result]) -> None:
-    for key, value in about.items():
-        print(f":{key}: {value}")
-    for section, group in itertools.groupby(results, lambda result: result.section):
-        heading = ["load", "twq", "best peer", "ratio", "goal", "the others"]
-        members = list(group)
-        rows = [heading, *map(rst_row, members)]
-        filled = [i for i in range(len(heading)) if any(row[i] for row in rows[1:])]
-        print(f"\n{section}\n{'~' * len(section)}")
-        if pairs := trade_offs(members):
-            caption, cells = trade_off_table(pairs)
-            print(f"\n{caption}")
-            print_rst_table(cells)
-        print_rst_table([[row[i] for i in filled] for row in rows])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("json", type=Path)
-    parser.add_argument("--rst", action="store_true", help="as tables for the manual")
-    arguments = parser.parse_args()
-    about, results = read(arguments.json)
-    if arguments.rst:
-        print_rst(about, results)
-    else:
-        for result in results:
-            print_text(result)
-        print_summary(results)
+    _, results = read(parser.parse_args().json)
+    for result in results:
+        print_text(result)
+    print_summary(results)
 
 
 if __name__ == "__main__":

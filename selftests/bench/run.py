@@ -18,18 +18,20 @@ from pathlib import Path
 import results
 import table
 from contenders import Contender, Failure, Figures, Options, output_of
+from parallel import has_had_enough
 from results import Result
 from table import Row
 
 CHART_PROGRAM = Path(__file__).resolve().with_name("chart.py")
 PEER_PACKAGES = """libglib2.0-dev libuv1-dev libtbb-dev libboost-dev librust-rayon-dev fio wrk
-    libtomcat10-embed-java openssl coreutils""".split()
+    libgomp1 libomp-dev libpthreadpool-dev libtomcat10-embed-java openssl coreutils""".split()
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("build", type=Path, help="the folder with the contenders")
+    add("--programs", action="store_true", help="only the parallel programs")
     add("--load", nargs="+", default=[], metavar="REGEX", help="only the rows that match one")
     add("--only", nargs="+", default=[], metavar="REGEX", help="only the contenders that match one")
     add("--runs", type=int, default=5, help="turns for each contender (5)")
@@ -65,12 +67,21 @@ def describe(arguments: argparse.Namespace) -> dict[str, str]:
 def chosen_rows(arguments: argparse.Namespace) -> Iterator[tuple[str, Row]]:
     changes = {key: int(value) for key, value in (word.split("=") for word in arguments.set)}
     loads, only = "|".join(arguments.load), "|".join(arguments.only)
-    for section, rows in table.SECTIONS.items():
+    for section, rows in (table.PARALLEL if arguments.programs else table.SECTIONS).items():
         for row in map(table.untuned, rows) if arguments.untuned else rows:
             contenders = [each for each in row.contenders if re.search(only, each.name)]
             options: Options = table.shape(1, 2) | {"ms": arguments.ms} | row.options | changes
             if contenders and re.search(loads, row.name):
                 yield section, replace(row, contenders=contenders, options=options)
+
+
+def without_skipped(rows: list[tuple[str, Row]]) -> Iterator[tuple[str, Row]]:
+    skipped = {each for _, row in rows for each in row.contenders if each.why_skipped()}
+    for contender in skipped:
+        print(f"SKIP {contender.name}: {contender.why_skipped()}")
+    for section, row in rows:
+        if contenders := [each for each in row.contenders if each not in skipped]:
+            yield section, replace(row, contenders=contenders)
 
 
 @contextlib.contextmanager
@@ -90,7 +101,7 @@ def measure(row: Row, runs: int) -> dict[str, list[Figures]]:
     for run in range(min(runs, row.most_runs or runs)):
         # Each follows a different one every other run.
         for contender in row.contenders[:: -1 if run % 2 else 1]:
-            if contender.name not in turns:
+            if contender.name not in turns or has_had_enough(turns[contender.name]):
                 continue
             try:
                 turns[contender.name].append(contender.measure(row.load, row.options))
@@ -123,12 +134,15 @@ def run_all(rows: list[tuple[str, Row]], runs: int, found: list[Result]) -> bool
             warm.pop().close()
 
     try:
-        for section, row in rows:
+        # Rows with the same load run together, since they can share a warm JVM.
+        loads = [row.load for _, row in rows]
+        for section, row in sorted(rows, key=lambda each: loads.index(each[1].load)):
             if row.load != load:
                 close_all()
             load = row.load
             warm.update(row.contenders)
-            turns = measure(row, runs)
+            with spinning(row.neighbours):
+                turns = measure(row, runs)
             sound &= len(turns) == len(row.contenders)
             for result in results_of(section, row, turns):
                 results.print_text(result)
@@ -136,6 +150,8 @@ def run_all(rows: list[tuple[str, Row]], runs: int, found: list[Result]) -> bool
             sys.stdout.flush()
     finally:
         close_all()
+    names = [row.name for _, row in rows]
+    found.sort(key=lambda result: names.index(result.row))
     return sound
 
 
@@ -160,12 +176,12 @@ def main() -> None:
     print(f"{about['machine']}. Median and range of interleaved runs: {about['runs']}.")
     found: list[Result] = []
     with spinning(len(os.sched_getaffinity(0)) if arguments.busy else 0):
-        sound = run_all(rows, arguments.runs, found)
+        sound = run_all(list(without_skipped(rows)), arguments.runs, found)
     results.print_summary(found)
     results.save(path, about, found)
     chart = path.with_suffix(".svg")
     subprocess.run([CHART_PROGRAM, path, chart], check=True)
-    print(f"\nThat took {time.monotonic() - start:.0f} s. See {path} and {chart.name} beside it.")
+    print(f"\nThat took {time.monotonic() - start:.0f} s. See {path} and the charts beside it.")
     sys.exit(None if sound else "Some contenders failed.")
 
 

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 """Every load, who runs it, what is read off it and the goal for that."""
 
+import os
 from dataclasses import dataclass, field, replace
 
 from contenders import Contender, Fio, Hasher, Jvm, Native, Options
-from results import LIMIT, Figure, Goal
+from parallel import CUTOFF_MS, JvmProgram, Lace, Program
+from results import LIMIT, SERIAL, Figure, Goal
 from servers import SITE, Server, Tomcat
 
 
@@ -19,6 +21,8 @@ class Row:
     options: Options = field(default_factory=dict)
     # For one that is slow, and gives much the same every time.
     most_runs: int | None = None
+    # How many other processes spin meanwhile.
+    neighbours: int = 0
 
 
 TWQ, MEMORY = Native("twq", "twq"), Native("twq", "twq_memory")
@@ -56,6 +60,65 @@ def shape(producers: int, workers: int) -> Options:
     return {"producers": producers, "workers": workers}
 
 
+CPUS = len(os.sched_getaffinity(0))
+FORKERS: list[Contender] = [
+    Program(SERIAL, "serial"), Program("twq", "twq"), Program("oneTBB", "tbb"),
+    Program("GNU OpenMP", "gnu_openmp"), Program("LLVM OpenMP", "llvm_openmp"),
+    Program("rayon", "rayon"), JvmProgram("ForkJoinPool"), Lace("Lace", "lace"),
+]
+LOOPERS = [*FORKERS, Program("pthreadpool", "pthreadpool")]
+EVEN_LOOPERS = [*LOOPERS, Program("oneTBB, static", "tbb", "settings=static")]
+# Three per cent is within the noise.
+LEVEL = Goal(times=0.97)
+
+
+def run_time(*goals: Goal) -> list[Figure]:
+    return [Figure("ms", "ms", 1, goals, cutoff=CUTOFF_MS)]
+
+
+def program(load: str, title: str, count: int, contenders: list[Contender], *goals: Goal) -> Row:
+    return Row(f"program-{load}", title, load, contenders, run_time(*goals or [LEVEL]),
+               {"count": count, "workers": CPUS})
+
+
+PROGRAMS = [
+    program("tree", "lopsided tree, {count:,} forks", 2_000_000, FORKERS,
+            Goal(times=1.4, against="rayon"), Goal(times=0.8, against="Lace")),
+    program("quicksort", "quicksort of {count:,}", 3_000_000, FORKERS),
+    program("stencil", "stencil, {count:,} short loops", 10_000, EVEN_LOOPERS),
+    program("mandelbrot", "Mandelbrot, one uneven loop", 1000, LOOPERS),
+    program("queens", "{count} queens", 13, FORKERS),
+    program("search", "unbalanced tree search", 4000, FORKERS),
+    program("matmul", "blocked matrix multiply", 400, EVEN_LOOPERS),
+    program("prefix", "prefix sums", 2_000_000, EVEN_LOOPERS),
+    program("elimination", "Gaussian elimination", 600, EVEN_LOOPERS),
+    program("axpy", "axpy, tiny iterations", 100_000, EVEN_LOOPERS),
+    program("forks", "{count:,} empty forks", 1_000_000, FORKERS, Goal(times=2, against="rayon")),
+]
+
+
+def variant(row: Row, name: str, title: str, threads: int, *goals: Goal) -> Row:
+    return replace(row, name=name, title=title, figures=run_time(*goals),
+                   options=row.options | {"workers": threads}, most_runs=3)
+
+
+SWEEP = [
+    replace(variant(row, f"sweep-{row.load}-{threads}", row.title + " on {workers}", threads),
+            most_runs=1 if threads == 1 else 3)
+    for row in PROGRAMS
+    for threads in [2**power for power in range((CPUS - 1).bit_length())]
+]
+LEVEL_WITH_TBB = replace(LEVEL, against="oneTBB")
+CONTENTION = [
+    *(variant(row, f"crowded-{row.load}", row.load + ", 4 threads a CPU", 4 * CPUS, LEVEL_WITH_TBB)
+      for row in PROGRAMS[:4]),
+    *(replace(variant(row, f"busy-{row.load}", row.load + ", busy neighbour", CPUS, LEVEL_WITH_TBB),
+              neighbours=(CPUS + 1) // 2) for row in PROGRAMS[:4]),
+    Row("afterwards", "CPU used in the {count} ms after a loop", "afterwards", LOOPERS[1:],
+        [Figure("cpu_ms", "ms", 1)], {"count": 250, "workers": CPUS}, most_runs=1),
+]
+PARALLEL = {"Programs": PROGRAMS, "Fewer threads": SWEEP, "Contention": CONTENTION}
+
 SHAPE = "{producers} x {workers}"
 TASKS = [
     *(
@@ -75,8 +138,6 @@ TASKS = [
         {"size": 1000}),
     Row("spawn", "recursive spawn of {size:,} in a group", "spawn", STEALERS,
         millions(Goal(times=1, against="rayon"), Goal(times=1, against="oneTBB")),
-        {"size": 10_000}),
-    Row("fork-join", "recursive fork and join of {size:,}", "fork-join", STEALERS, millions(),
         {"size": 10_000}),
     Row("trickle", "a task every {us} us", "trickle", POOLS,
         latency(Goal(times=1, against="GLib"))
@@ -211,7 +272,7 @@ SUMS = [
         milliseconds(AHEAD, Goal(times=2, against="sha256sum"))),
 ]
 
-SECTIONS = {
+SECTIONS = PARALLEL | {
     "Tasks": TASKS,
     "Open loop": OPEN_LOOP,
     "Bounds and reject policies": BOUNDS,
@@ -228,7 +289,7 @@ def untuned(row: Row) -> Row:
     """The same load, with numbers that are no power of two and that nobody has tuned for."""
     options = shape(1, 2) | row.options
     options["producers"] = {1: 1, 4: 5, 16: 11}[options["producers"]]
-    options["workers"] = {1: 3, 2: 5, 4: 7, 16: 23}[options["workers"]]
+    options["workers"] = {1: 3, 2: 5, 4: 7, 16: 23}.get(options["workers"], options["workers"] + 3)
     if "size" in options:
         options["size"] = max(options["size"] * 37 // 100, 1)
     return replace(row, options=options)

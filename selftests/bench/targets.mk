@@ -38,12 +38,14 @@ $(addprefix $(BENCH)/,tbb asio): $(BENCH)/%: selftests/bench/%.cpp $(BENCH_FRAME
 	$(call say,CXX) $(CXX) -std=c++20 -DNDEBUG $(CFLAGS) -pthread -o $@ $^ $(PEER_FLAGS)
 
 # Cargo works on a copy, since it writes a lock file beside the manifest.
+WITH_CARGO = install -pD -m 644 -t $@.crate $(filter-out %.o,$^) && \
+	cargo build --quiet --release --offline --manifest-path $@.crate/Cargo.toml \
+	--target-dir $@.crate/target --config 'source.crates-io.replace-with="debian"' \
+	--config 'source.debian.directory="/usr/share/cargo/registry"' && \
+	$(LINK) -o $@ $(filter %.o,$^) $@.crate/target/release/libcontender.a -lm
+
 $(BENCH)/rayon: selftests/bench/Cargo.toml selftests/bench/rayon.rs $(BENCH_FRAME)
-	$(call say,CARGO) install -pD -m 644 -t $@.crate $(filter-out %.o,$^) && \
-		cargo build --quiet --release --offline --manifest-path $@.crate/Cargo.toml \
-		--target-dir $@.crate/target --config 'source.crates-io.replace-with="debian"' \
-		--config 'source.debian.directory="/usr/share/cargo/registry"' && \
-		$(LINK) -o $@ $(BENCH_FRAME) $@.crate/target/release/libcontender.a -lm
+	$(call say,CARGO) $(WITH_CARGO)
 
 $(BENCH)/classes/Jdk.class: $(addprefix selftests/bench/,Jdk.java Frame.java Graphs.java Priorities.java)
 	$(call say,JAVAC) javac -Xlint:all -Werror -d $(@D) $^

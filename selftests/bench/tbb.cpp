@@ -5,7 +5,6 @@
 
 #include <oneapi/tbb/flow_graph.h>
 #include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/parallel_invoke.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
@@ -90,21 +89,6 @@ static void spawn(void *pool, long count)
 	});
 }
 
-static void branch(long ticket, long count)
-{
-	run_task(ticket);
-	if (2 * ticket < count)
-		tbb::parallel_invoke([=] { branch(2 * ticket, count); },
-				     [=] { branch(2 * ticket + 1, count); });
-	else if (2 * ticket == count)
-		branch(count, count);
-}
-
-static void fork_join(void *pool, long count)
-{
-	arena(pool).execute([count] { branch(1, count); });
-}
-
 /* The other way to flood it: each producer has a slot, spawns there, and at the end joins in. */
 static void empty_in_group_round(long share)
 {
@@ -170,6 +154,5 @@ const struct contender contender = {
 	.submit_and_wait = submit_and_wait,
 	.invoke_all = invoke_all,
 	.spawn = spawn,
-	.fork_join = fork_join,
 	.loads = loads,
 };

@@ -91,39 +91,6 @@ static void spawn(void *pool, long count)
 	twq_group_destroy(&tree.group);
 }
 
-struct branch {
-	struct twq_pool *pool;
-	long ticket, count;
-};
-
-/* Forks one child, does the other itself, and joins. */
-static long forking_task(void *arg)
-{
-	struct branch *branch = arg, left = *branch, right = *branch;
-	struct twq_task task;
-
-	run_task(branch->ticket);
-	left.ticket = 2 * branch->ticket;
-	right.ticket = left.ticket + 1;
-	if (right.ticket > branch->count)
-		return left.ticket > branch->count ? 0 : forking_task(&left);
-	twq_task_init(&task, forking_task, &right);
-	expect_verdict(twq_submit(branch->pool, &task), 0);
-	forking_task(&left);
-	expect_verdict(twq_task_wait(&task, TWQ_FOREVER), 0);
-	return 0;
-}
-
-static void fork_join(void *pool, long count)
-{
-	struct branch root = { pool, 1, count };
-	struct twq_task task;
-
-	twq_task_init(&task, forking_task, &root);
-	expect_verdict(twq_submit(pool, &task), 0);
-	expect_verdict(twq_task_wait(&task, TWQ_FOREVER), 0);
-}
-
 static void block_round(long share)
 {
 	flood(make_pool("queue=%ld", options.size), share);
@@ -267,6 +234,5 @@ const struct contender contender = {
 	.submit_and_wait = submit_and_wait,
 	.invoke_all = invoke_all,
 	.spawn = spawn,
-	.fork_join = fork_join,
 	.loads = loads,
 };

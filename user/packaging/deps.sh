@@ -58,6 +58,9 @@ bench g++ c++
 bench pkgconf pkg-config
 bench libglib2.0-dev /usr/include/glib-2.0/glib.h
 bench libtbb-dev /usr/include/oneapi/tbb.h
+bench clang clang
+bench libomp-dev /usr/share/doc/libomp-dev
+bench libpthreadpool-dev <pthreadpool.h>
 bench default-jdk-headless javac
 bench libuv1-dev <uv.h>
 bench libboost-dev /usr/include/boost/asio.hpp
