@@ -54,7 +54,8 @@ def describe(arguments: argparse.Namespace) -> dict[str, str]:
     return {
         "machine": f"{len(os.sched_getaffinity(0))} CPUs of {model[1] if model else 'a'} "
         f"({platform.machine()}), {memory / 2**30:.0f} GiB",
-        "system": f"{platform.freedesktop_os_release()['PRETTY_NAME']}, Linux {platform.release()}",
+        "system": f"{platform.freedesktop_os_release()['PRETTY_NAME']}, "
+        f"Linux {platform.release().split('-')[0]}",
         "compilers": ", ".join(
             output_of(tool, "--version").splitlines()[0] for tool in ("cc", "rustc", "java")
         ),
@@ -93,6 +94,16 @@ def spinning(count: int) -> Iterator[None]:
         for spinner in spinners:
             spinner.kill()
             spinner.wait()
+
+
+@contextlib.contextmanager
+def confined(cpus: int | None) -> Iterator[None]:
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:cpus])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def measure(row: Row, runs: int) -> dict[str, list[Figures]]:
@@ -141,7 +152,7 @@ def run_all(rows: list[tuple[str, Row]], runs: int, found: list[Result]) -> bool
                 close_all()
             load = row.load
             warm.update(row.contenders)
-            with spinning(row.neighbours):
+            with confined(row.cpus), spinning(row.neighbours):
                 turns = measure(row, runs)
             sound &= len(turns) == len(row.contenders)
             for result in results_of(section, row, turns):

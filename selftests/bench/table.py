@@ -23,6 +23,8 @@ class Row:
     most_runs: int | None = None
     # How many other processes spin meanwhile.
     neighbours: int = 0
+    # How many CPUs the contenders may use, if not all.
+    cpus: int | None = None
 
 
 TWQ, MEMORY = Native("twq", "twq"), Native("twq", "twq_memory")
@@ -104,7 +106,7 @@ def variant(row: Row, name: str, title: str, threads: int, *goals: Goal) -> Row:
 
 SWEEP = [
     replace(variant(row, f"sweep-{row.load}-{threads}", row.title + " on {workers}", threads),
-            most_runs=1 if threads == 1 else 3)
+            most_runs=1 if threads == 1 else 3, cpus=threads)
     for row in PROGRAMS
     for threads in [2**power for power in range((CPUS - 1).bit_length())]
 ]
@@ -131,20 +133,25 @@ TASKS = [
         {"size": 100_000}),
     Row("work-uneven", "uneven tasks, {us} us on average", "uneven", [*POOLS, THREADS],
         thousands(NEAR_LIMIT), {"size": 20_000}),
-    Row("round-trip", "post to a busy-waiting caller's result", "round-trip", POOLS,
-        microseconds("ns_each", "", TWICE)),
-    Row("submit-and-wait", "submit and wait", "submit-and-wait", POOLS, thousands(TWICE)),
     Row("invoke-all", "invoke-all of {size:,}", "invoke-all", POOLS, millions(TWICE),
         {"size": 1000}),
     Row("spawn", "recursive spawn of {size:,} in a group", "spawn", STEALERS,
         millions(Goal(times=1, against="rayon"), Goal(times=1, against="oneTBB")),
         {"size": 10_000}),
+    Row("create", "create, run one task, destroy", "create",
+        [pool for pool in POOLS if pool is not LIBUV], microseconds("ns_each", "", AHEAD)),
+]
+
+LATENCY = [
+    Row("round-trip", "post to a busy-waiting caller's result", "round-trip", POOLS,
+        microseconds("ns_each", "", TWICE)),
+    Row("submit-and-wait", "submit and wait", "submit-and-wait", POOLS, thousands(TWICE)),
     Row("trickle", "a task every {us} us", "trickle", POOLS,
         latency(Goal(times=1, against="GLib"))
         + microseconds("cpu_ns", "CPU a task", Goal(times=1, against="GLib")),
         {"size": 1_000_000, "count": 150}),
-    Row("create", "create, run one task, destroy", "create",
-        [pool for pool in POOLS if pool is not LIBUV], microseconds("ns_each", "", AHEAD)),
+    Row("timer-lateness", "timers {us} us apart", "lateness", TIMERS, latency(AHEAD),
+        {"size": 1_000_000, "count": 200}),
 ]
 
 
@@ -203,8 +210,6 @@ ORDERING = [
 TIMING = [
     Row("timer-cancel", "cancel and schedule, {size:,} pending", "schedule-and-cancel", TIMERS,
         millions(TWICE), {"size": 1_000_000, "count": 200_000}),
-    Row("timer-lateness", "timers {us} us apart", "lateness", TIMERS, latency(AHEAD),
-        {"size": 1_000_000, "count": 200}),
 ]
 
 NONE = (Goal(at_most=0),)
@@ -273,8 +278,9 @@ SUMS = [
 ]
 
 SECTIONS = PARALLEL | {
-    "Tasks": TASKS,
     "Open loop": OPEN_LOOP,
+    "Latency": LATENCY,
+    "Tasks": TASKS,
     "Bounds and reject policies": BOUNDS,
     "Lanes and dependencies": ORDERING,
     "Timers": TIMING,
