@@ -14,14 +14,14 @@ static inline void twq_worker_come_free(struct twq_pool *pool)
 }
 
 /* What a worker does once its task has ended. */
-enum twq_next {
+enum twq_worker_next {
 	TWQ_NEXT_TASK, /* it has taken one */
 	TWQ_NEXT_IDLE,
 	TWQ_NEXT_ATTEND, /* it is to lock the pool at once */
 };
 
-static __always_inline enum twq_next twq_take_next(struct twq_pool *pool, struct twq_worker *worker,
-						   bool goes_on)
+static __always_inline enum twq_worker_next twq_take_next(struct twq_pool *pool,
+							  struct twq_worker *worker, bool goes_on)
 {
 	if (!goes_on || pool->workers.attention)
 		return TWQ_NEXT_ATTEND;
@@ -30,12 +30,12 @@ static __always_inline enum twq_next twq_take_next(struct twq_pool *pool, struct
 }
 
 /* The worker takes its next task before the commit, so nobody is woken for one that it released. */
-static noinline enum twq_next twq_finish_with_pool_locked(struct twq_pool *pool,
-							  struct twq_worker *worker, long result,
-							  bool goes_on)
+static noinline enum twq_worker_next twq_finish_with_pool_locked(struct twq_pool *pool,
+								 struct twq_worker *worker,
+								 long result, bool goes_on)
 {
 	struct twq_deferred later;
-	enum twq_next next;
+	enum twq_worker_next next;
 
 	twq_begin(pool, &later);
 	twq_finish_run(pool, &worker->run, result, &later);
@@ -56,12 +56,13 @@ static noinline enum twq_next twq_finish_with_pool_locked(struct twq_pool *pool,
  * Ends a worker's task, and if it @goes_on takes the next. Unless there is a callback or an action,
  * for which the worker stays busy, the task ends in the same step in which the worker comes free.
  */
-static __always_inline enum twq_next twq_finish_task(struct twq_pool *pool,
-						     struct twq_worker *worker, long result,
-						     bool goes_on, struct twq_deferred *later)
+static __always_inline enum twq_worker_next twq_finish_task(struct twq_pool *pool,
+							    struct twq_worker *worker, long result,
+							    bool goes_on,
+							    struct twq_deferred *later)
 {
 	struct twq_task *task = twq_entry_task(worker->run.entry);
-	enum twq_next next;
+	enum twq_worker_next next;
 
 	if (task && worker->run.locks_pool)
 		return twq_finish_with_pool_locked(pool, worker, result, goes_on);
@@ -94,7 +95,7 @@ static __always_inline enum twq_next twq_finish_task(struct twq_pool *pool,
 static bool twq_run_tasks(struct twq_pool *pool, struct twq_worker *worker)
 {
 	struct twq_deferred later;
-	enum twq_next next;
+	enum twq_worker_next next;
 
 	twq_deferred_init(&later);
 	worker->frame.must_not_wait = false;
