@@ -13,6 +13,14 @@
  */
 int twq_pool_start_as_poller(struct twq_pool *pool);
 
+/*
+ * Submits a plain task without waiting, and sets its deadline. If the pool is full and has the block
+ * policy, the task waits in the caller's place, and expires unless it starts within the policy's
+ * time; @on_wait is then called first, with the pool locked. No other policy applies.
+ */
+int twq_submit_from_poller(struct twq_pool *pool, struct twq_task *task, void (*on_wait)(void *arg),
+			   void *arg);
+
 /* Destroys a pool, or NULL, that the program never got, and so without telling its hooks. */
 void twq_pool_abandon(struct twq_pool *pool);
 

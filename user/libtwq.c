@@ -5,6 +5,8 @@
 #include <twq/core/core.h>
 
 #include "io/engine.h"
+#include "net/overload.h"
+#include "net/text.h"
 #include "process.h"
 
 static int twq_shell_check(struct twq_pool *pool, const struct twq_config *config,

@@ -19,15 +19,24 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "net/connector.h"
+#include "net/wake.h"
+#include "internal.h"
 
 /* Some systems let a reset destroy even what has arrived, so the peer gets time to read it. */
 #define LINGER_NS TWQ_SEC
 /* The time between checks of the send queue doubles, so that long waits cost little. */
 #define FIRST_CHECK_NS (20 * TWQ_MSEC)
 #define LAST_CHECK_NS TWQ_SEC
+/* Most suspensions are shorter, and a timer is cheaper to cancel than a poll in the kernel. */
+#define HANG_UP_DELAY_NS (10 * TWQ_MSEC)
 
-static void poll_ended(struct twq_task *task);
+static const enum twq_timeout timeout_for[] = {
+	[TWQ_NEXT_CLOSE] = TWQ_WRITE_TIMEOUT, [TWQ_NEXT_REQUEST] = TWQ_IDLE_TIMEOUT,
+	[TWQ_NEXT_REST] = TWQ_READ_TIMEOUT,   [TWQ_NEXT_MORE] = TWQ_READ_TIMEOUT,
+	[TWQ_NEXT_ROOM] = TWQ_WRITE_TIMEOUT,  [TWQ_NEXT_RESUME] = TWQ_RESUME_TIMEOUT,
+};
+
+static void end_wait(struct twq_connection *connection);
 static void await(struct twq_connection *connection, enum twq_next next);
 
 int twq_connection_fd(const struct twq_connection *connection)
@@ -42,21 +51,57 @@ void **twq_connection_data(struct twq_connection *connection)
 
 bool twq_connection_is_last_request(const struct twq_connection *connection)
 {
-	return connection->connector->stopping;
+	return twq_is_closing(connection) || connection->connector->stopping;
+}
+
+unsigned int twq_connection_events(const struct twq_connection *connection)
+{
+	return connection->events;
+}
+
+static bool is_wait(enum twq_next next)
+{
+	return (unsigned int)next < ARRAY_SIZE(timeout_for);
+}
+
+int twq_connection_set_timeout(struct twq_connection *connection, enum twq_next wait,
+			       int64_t timeout_ns)
+{
+	if (!is_wait(wait) || timeout_ns < 0)
+		return -EINVAL;
+	connection->timeout_ns[timeout_for[wait]] = timeout_ns;
+	return 0;
+}
+
+struct twq_connection *twq_connection_get(struct twq_connection *connection)
+{
+	connection->references++;
+	return connection;
+}
+
+void twq_connection_put(struct twq_connection *connection)
+{
+	if (!connection || --connection->references)
+		return;
+	free(connection->waker);
+	free(connection);
 }
 
 static void close_connection(struct twq_connection *connection)
 {
 	struct twq_connector *connector = connection->connector;
 
+	twq_refuse_wakes(connection);
+	if (connection->waker)
+		twq_task_cancel(connection->waker);
 	if (connector->config.on_close)
 		connector->config.on_close(connector->config.context, connection);
 	twq_connector_count(connector, &connector->stats.connections, -1);
 	/* Under the lock, or a stop might shut down a descriptor that has been reused. */
 	pthread_mutex_lock(&connector->lock);
 	twq_list_remove(&connector->connections, &connection->link);
-	close(connection->fd);
-	free(connection);
+	close(atomic_exchange(&connection->fd, -1));
+	twq_connection_put(connection);
 	twq_connector_release_place(connector);
 	if (!connector->connections.length)
 		pthread_cond_signal(&connector->emptied);
@@ -73,15 +118,11 @@ static int unsent_bytes(const struct twq_connection *connection)
 
 static int64_t timeout_of(const struct twq_connection *connection)
 {
-	const struct twq_connector_config *config = &connection->connector->config;
+	enum twq_timeout timeout = timeout_for[connection->next];
 
-	if (connection->next == TWQ_NEXT_REQUEST)
-		return config->idle_timeout_ns;
-	if (connection->next == TWQ_NEXT_REST || connection->next == TWQ_NEXT_MORE)
-		return config->read_timeout_ns;
-	if (connection->next == TWQ_NEXT_ROOM || connection->unsent)
-		return config->write_timeout_ns;
-	return connection->lingers ? LINGER_NS : 0;
+	if (connection->next == TWQ_NEXT_CLOSE && !connection->unsent)
+		return connection->lingers ? LINGER_NS : 0;
+	return connection->timeout_ns[timeout] ?: connection->connector->timeout_ns[timeout];
 }
 
 static void start_timeout(struct twq_connection *connection)
@@ -91,47 +132,96 @@ static void start_timeout(struct twq_connection *connection)
 	connection->deadline_ns = now + min(timeout_of(connection), TWQ_FOREVER - now);
 }
 
+static unsigned int events_awaited(const struct twq_connection *connection)
+{
+	if (connection->next == TWQ_NEXT_RESUME)
+		return connection->hung_up ? POLLHUP : POLLRDHUP;
+	return connection->next == TWQ_NEXT_ROOM ? POLLOUT : POLLIN;
+}
+
+static void leave_wait(struct twq_connection *connection)
+{
+	if (twq_leave_wait(connection))
+		end_wait(connection);
+}
+
+static void poll_ended(struct twq_task *task)
+{
+	leave_wait(container_of(task, struct twq_connection, poll.task));
+}
+
+static struct twq_task *prepare_poll(struct twq_connection *connection)
+{
+	int64_t deadline = connection->deadline_ns;
+	struct twq_io *poll = &connection->poll;
+
+	if (connection->unsent)
+		deadline = min(deadline, twq_clock() + connection->check_ns);
+	twq_io_prep_poll(poll, connection->fd, events_awaited(connection));
+	poll->task.done = poll_ended;
+	poll->task.deadline_ns = deadline == TWQ_FOREVER ? 0 : deadline;
+	return &poll->task;
+}
+
+static void count_suspended(struct twq_connection *connection, int change)
+{
+	struct twq_connector *connector = connection->connector;
+
+	if (connection->next == TWQ_NEXT_RESUME)
+		twq_connector_count(connector, &connector->stats.suspended, change);
+}
+
 /* Gives the connection to a poller, so the caller may not touch it again. */
 static void submit_poll(struct twq_connection *connection)
 {
 	struct twq_connector *connector = connection->connector;
-	int64_t deadline = connection->deadline_ns;
-	struct twq_io *poll = &connection->poll;
+	struct twq_task *poll = prepare_poll(connection);
 	int ret;
 
-	if (connection->unsent)
-		deadline = min(deadline, twq_clock() + connection->check_ns);
-	twq_io_prep_poll(poll, connection->fd,
-			 connection->next == TWQ_NEXT_ROOM ? POLLOUT : POLLIN);
-	poll->task.done = poll_ended;
-	poll->task.deadline_ns = deadline == TWQ_FOREVER ? 0 : deadline;
-
+	count_suspended(connection, 1);
+	twq_add_wait_users(connection, 2);
 	if (connector->cutting)
 		ret = -ESHUTDOWN;
 	else if (connection->next == TWQ_NEXT_REQUEST)
-		ret = twq_group_submit(&connector->idle, &poll->task);
+		ret = twq_group_submit(&connector->idle, poll);
+	else if (connection->next == TWQ_NEXT_RESUME)
+		ret = twq_schedule(connector->pollers, poll, HANG_UP_DELAY_NS);
 	else
-		ret = twq_submit(connector->pollers, &poll->task);
+		ret = twq_submit(connector->pollers, poll);
+	if (!ret) {
+		if (twq_arm_wait(connection))
+			twq_task_cancel(poll);
+		leave_wait(connection);
+		return;
+	}
+	count_suspended(connection, -1);
+	twq_add_wait_users(connection, -2);
 	if (ret == -ECANCELED)
 		await(connection, TWQ_NEXT_CLOSE);
-	else if (ret)
+	else
 		close_connection(connection);
 }
 
-/* Begins a wait. The caller may not touch the connection again. */
-static void await(struct twq_connection *connection, enum twq_next next)
+/* Returns whether the wait carries on an earlier one, whose timeout it keeps. */
+static bool begin_wait(struct twq_connection *connection, enum twq_next next)
 {
-	bool was_reading = connection->next == TWQ_NEXT_REST || connection->next == TWQ_NEXT_MORE;
+	enum twq_next last = connection->next;
+	bool carries_on = next == TWQ_NEXT_REST ? last == TWQ_NEXT_REST || last == TWQ_NEXT_MORE :
+						  next == TWQ_NEXT_ROOM && connection->lacks_room;
 
-	if (next == TWQ_NEXT_CLOSE)
+	if (next == TWQ_NEXT_CLOSE) {
+		twq_refuse_wakes(connection);
 		shutdown(connection->fd, SHUT_WR);
+	}
 	connection->next = next;
+	connection->events = 0;
+	connection->lacks_room = false;
 	connection->unsent =
 		next == TWQ_NEXT_ROOM || next == TWQ_NEXT_CLOSE ? unsent_bytes(connection) : 0;
 	connection->check_ns = FIRST_CHECK_NS;
-	if (next != TWQ_NEXT_REST || !was_reading)
+	if (!carries_on)
 		start_timeout(connection);
-	submit_poll(connection);
+	return carries_on;
 }
 
 static void count_timeout(struct twq_connection *connection)
@@ -143,8 +233,8 @@ static void count_timeout(struct twq_connection *connection)
 	connection->timed_out = true;
 }
 
-/* Goes on with a wait for room or for a close, unless its time is up. */
-static void check_progress(struct twq_connection *connection)
+/* A peer that has taken some output gets more time. */
+static void note_progress(struct twq_connection *connection)
 {
 	int unsent = unsent_bytes(connection);
 
@@ -152,6 +242,12 @@ static void check_progress(struct twq_connection *connection)
 		connection->unsent = unsent;
 		start_timeout(connection);
 	}
+}
+
+/* Goes on with a wait for room or for a close, unless its time is up. */
+static void check_progress(struct twq_connection *connection)
+{
+	note_progress(connection);
 	if (twq_clock() < connection->deadline_ns) {
 		connection->check_ns = min(2 * connection->check_ns, LAST_CHECK_NS);
 		submit_poll(connection);
@@ -188,15 +284,27 @@ static void turn_away(struct twq_connection *connection)
 	await(connection, TWQ_NEXT_CLOSE);
 }
 
+/* Closes a connection whose handler cannot be called. A poller does it, as this may be a waker. */
+static void abandon(struct twq_connection *connection)
+{
+	begin_wait(connection, TWQ_NEXT_CLOSE);
+	twq_add_wait_users(connection, 1);
+	/* It cannot fail, since the pollers outlast the connections and their timer is running. */
+	twq_schedule(connection->connector->pollers, prepare_poll(connection), 1);
+}
+
 static long handle(void *arg)
 {
 	struct twq_connection *connection = arg;
 	const struct twq_connector *connector = connection->connector;
 	enum twq_next next = TWQ_NEXT_CLOSE;
 
+	connection->saw_stop = connector->stopping;
+	if (twq_take_wake(connection))
+		connection->events |= TWQ_CONNECTION_WOKEN;
 	if (!connector->cutting)
 		next = connector->config.handle(connector->config.context, connection);
-	return (unsigned int)next <= TWQ_NEXT_ROOM ? (long)next : -EINVAL;
+	return is_wait(next) ? next : TWQ_NEXT_CLOSE;
 }
 
 static void handler_ended(struct twq_task *task)
@@ -205,22 +313,68 @@ static void handler_ended(struct twq_task *task)
 
 	if (twq_task_state(task) == TWQ_TASK_DONE)
 		await(connection, twq_task_result(task));
+	else if (twq_is_woken(connection))
+		abandon(connection);
 	else
 		turn_away(connection);
 }
 
-/* A poller must not wait, so the submit has no time and passes over the policies. */
-static void dispatch(struct twq_connection *connection)
+/* A request under way is never refused for want of room, but only if the pool is shut down. */
+static void continue_request(struct twq_connection *connection)
 {
-	struct twq_pool *pool = connection->connector->handlers;
+	connection->handler.deadline_ns = 0;
+	if (twq_kick(connection->connector->handlers, &connection->handler))
+		abandon(connection);
+}
 
-	if (connection->next == TWQ_NEXT_REQUEST) {
-		if (twq_submit_timed(pool, &connection->handler, 0))
-			turn_away(connection);
-	} else if (twq_kick(pool, &connection->handler)) {
-		/* A request under way is never refused for want of room: the pool is shut down. */
-		await(connection, TWQ_NEXT_CLOSE);
+static void count_wait(void *arg)
+{
+	struct twq_connector *connector = arg;
+
+	twq_connector_count(connector, &connector->stats.waited, 1);
+}
+
+static void begin_request(struct twq_connection *connection)
+{
+	struct twq_connector *connector = connection->connector;
+
+	if (twq_submit_from_poller(connector->handlers, &connection->handler, count_wait,
+				   connector))
+		turn_away(connection);
+}
+
+/* Wakes that keep coming must not put off the timeout of a wait that goes on. */
+static void interrupt_wait(struct twq_connection *connection)
+{
+	if (connection->next == TWQ_NEXT_ROOM) {
+		connection->lacks_room = true;
+		note_progress(connection);
 	}
+	continue_request(connection);
+}
+
+static void time_out(struct twq_connection *connection)
+{
+	count_timeout(connection);
+	if (connection->next == TWQ_NEXT_ROOM)
+		close_connection(connection);
+	else
+		stop_reading(connection);
+}
+
+/* Begins a wait. The caller may not touch the connection again. */
+static void await(struct twq_connection *connection, enum twq_next next)
+{
+	/* Nothing could be sent, or wakes that keep coming would hold up a stop. */
+	if ((next == TWQ_NEXT_RESUME && connection->is_broken) ||
+	    (next == TWQ_NEXT_REQUEST && connection->saw_stop))
+		next = TWQ_NEXT_CLOSE;
+	if (begin_wait(connection, next) && twq_clock() >= connection->deadline_ns)
+		time_out(connection);
+	else if (twq_is_woken(connection))
+		interrupt_wait(connection);
+	else
+		submit_poll(connection);
 }
 
 /* Once the peer has closed, no input can cause a reset, and the system delivers the rest. */
@@ -235,40 +389,127 @@ static void discard_input(struct twq_connection *connection)
 		close_connection(connection);
 }
 
-static void poll_ended(struct twq_task *task)
+static void end_suspension(struct twq_connection *connection)
 {
-	struct twq_connection *connection = container_of(task, struct twq_connection, poll.task);
-	struct twq_connector *connector = connection->connector;
-	enum twq_task_status state = twq_task_state(task);
+	const struct twq_task *poll = &connection->poll.task;
+
+	count_suspended(connection, -1);
+	if (twq_task_state(poll) == TWQ_TASK_EXPIRED && !twq_is_woken(connection))
+		connection->events = TWQ_CONNECTION_TIMED_OUT;
+	if (twq_task_state(poll) == TWQ_TASK_DONE) {
+		connection->events = TWQ_CONNECTION_HUNG_UP;
+		connection->hung_up = true;
+		connection->is_broken = twq_task_result(poll) & (POLLHUP | POLLERR);
+	}
+}
+
+/* Whoever was the last to leave the wait. If that is a waker, it makes no callback. */
+static void end_wait(struct twq_connection *connection)
+{
+	enum twq_task_status state = twq_task_state(&connection->poll.task);
 	char first;
 
+	if (connection->next == TWQ_NEXT_RESUME)
+		end_suspension(connection);
+	if (twq_is_woken(connection)) {
+		interrupt_wait(connection);
+		return;
+	}
 	/* A request that arrived just before the stop is under way too. */
 	if (state == TWQ_TASK_CANCELLED && recv(connection->fd, &first, 1, MSG_PEEK) > 0)
 		state = TWQ_TASK_DONE;
 
-	if (connector->cutting || state == TWQ_TASK_FAILED) {
+	if (connection->connector->cutting || state == TWQ_TASK_FAILED)
 		close_connection(connection);
-	} else if (connection->next == TWQ_NEXT_CLOSE) {
+	else if (connection->next == TWQ_NEXT_CLOSE)
 		discard_input(connection);
-	} else if (state == TWQ_TASK_DONE) {
-		dispatch(connection);
-	} else if (connection->next == TWQ_NEXT_ROOM) {
+	else if (state == TWQ_TASK_DONE && connection->next == TWQ_NEXT_REQUEST)
+		begin_request(connection);
+	else if (state == TWQ_TASK_DONE || connection->next == TWQ_NEXT_RESUME)
+		continue_request(connection);
+	else if (connection->next == TWQ_NEXT_ROOM)
 		check_progress(connection);
-	} else {
-		if (state == TWQ_TASK_EXPIRED)
-			count_timeout(connection);
+	else if (state == TWQ_TASK_EXPIRED)
+		time_out(connection);
+	else
 		stop_reading(connection);
-	}
 }
 
-bool twq_connection_open(struct twq_connector *connector, int fd)
+int twq_connection_wake(struct twq_connection *connection)
 {
+	int ret = twq_post_wake(connection);
+
+	if (ret <= 0)
+		return ret;
+	twq_task_cancel(&connection->poll.task);
+	leave_wait(connection);
+	return 0;
+}
+
+static long run_waker(void *connection)
+{
+	twq_connection_wake(connection);
+	return 0;
+}
+
+static void waker_ended(struct twq_task *waker)
+{
+	twq_connection_put(waker->arg);
+}
+
+int twq_connection_wake_after(struct twq_connection *connection, struct twq_task *task)
+{
+	struct twq_submit_options options = {
+		.inputs = &task,
+		.input_count = 1,
+		.flags = TWQ_ANY_OUTCOME,
+	};
+	int ret;
+
+	if (twq_is_closing(connection))
+		return -EPIPE;
+	if (!task || twq_task_state(task) == TWQ_TASK_NEW)
+		return -EINVAL;
+	if (connection->waker)
+		twq_task_cancel_sync(connection->waker);
+	else
+		connection->waker = malloc(sizeof(*connection->waker));
+	if (!connection->waker)
+		return -ENOMEM;
+	twq_task_init(connection->waker, run_waker, twq_connection_get(connection));
+	connection->waker->done = waker_ended;
+	ret = twq_submit_with(connection->connector->handlers, connection->waker, &options);
+	if (ret)
+		twq_connection_put(connection);
+	return ret;
+}
+
+static enum twq_next greet(struct twq_connection *connection, const struct twq_acceptor *acceptor)
+{
+	struct twq_connector *connector = connection->connector;
+	enum twq_next next;
+
+	if (!connector->config.on_open)
+		return TWQ_NEXT_REQUEST;
+	next = connector->config.on_open(connector->config.context, connection,
+					 (const struct sockaddr *)&acceptor->peer,
+					 acceptor->peer_size);
+	if (is_wait(next) && next != TWQ_NEXT_CLOSE)
+		return next;
+	twq_connector_count(connector, &connector->stats.refused, 1);
+	return TWQ_NEXT_CLOSE;
+}
+
+bool twq_connection_open(const struct twq_acceptor *acceptor, int fd)
+{
+	struct twq_connector *connector = acceptor->connector;
 	struct twq_connection *connection = malloc(sizeof(*connection));
 
 	if (!connection)
 		return false;
 	*connection = (struct twq_connection){
 		.connector = connector,
+		.references = 1,
 		.fd = fd,
 		.next = TWQ_NEXT_REQUEST,
 		.lingers = true,
@@ -280,6 +521,6 @@ bool twq_connection_open(struct twq_connector *connector, int fd)
 	pthread_mutex_unlock(&connector->lock);
 	twq_connector_count(connector, &connector->stats.accepted, 1);
 	twq_connector_count(connector, &connector->stats.connections, 1);
-	await(connection, TWQ_NEXT_REQUEST);
+	await(connection, greet(connection, acceptor));
 	return true;
 }

@@ -13,7 +13,6 @@
 #include "net/connector.h"
 #include "internal.h"
 
-#define MAX_ACCEPTORS 1024U
 /* Between accepts that fail, as they do at once while there is no descriptor to be had. */
 #define FIRST_BACKOFF_NS (5 * TWQ_MSEC)
 #define LAST_BACKOFF_NS (500 * TWQ_MSEC)
@@ -31,6 +30,7 @@ struct twq_connector_config twq_connector_config_default(void)
 		.idle_timeout_ns = 60 * TWQ_SEC,
 		.read_timeout_ns = 20 * TWQ_SEC,
 		.write_timeout_ns = 20 * TWQ_SEC,
+		.resume_timeout_ns = 30 * TWQ_SEC,
 	};
 }
 
@@ -60,30 +60,36 @@ void twq_connector_count(struct twq_connector *connector, uint64_t *counter, int
 
 /*
  * Needs the lock, so that no accept follows the start of a stop. Neither call can
- * fail, as the pool's threads are running and its depth is the limit on places.
+ * fail, as the pool's threads are running and its depth is the highest limit on places.
  */
 static void accept_next(struct twq_connector *connector, struct twq_acceptor *acceptor)
 {
 	if (connector->stopping)
 		return;
-	if (connector->places == connector->config.max_connections) {
+	if (connector->places >= connector->max_places) {
 		twq_list_append(&connector->paused, &acceptor->link);
 		return;
 	}
 	connector->places++;
+	acceptor->peer_size = sizeof(acceptor->peer);
 	if (acceptor->backoff_ns)
 		twq_schedule(connector->pollers, &acceptor->accept.task, acceptor->backoff_ns);
 	else
 		twq_submit(connector->pollers, &acceptor->accept.task);
 }
 
+/* Needs the lock. */
+static void resume_acceptors(struct twq_connector *connector)
+{
+	while (connector->paused.first && connector->places < connector->max_places)
+		accept_next(connector, container_of(twq_list_pop(&connector->paused),
+						    struct twq_acceptor, link));
+}
+
 void twq_connector_release_place(struct twq_connector *connector)
 {
-	struct twq_link *paused = twq_list_pop(&connector->paused);
-
 	connector->places--;
-	if (paused)
-		accept_next(connector, container_of(paused, struct twq_acceptor, link));
+	resume_acceptors(connector);
 }
 
 static void accept_ended(struct twq_task *task)
@@ -91,7 +97,7 @@ static void accept_ended(struct twq_task *task)
 	struct twq_acceptor *acceptor = container_of(task, struct twq_acceptor, accept.task);
 	struct twq_connector *connector = acceptor->connector;
 	int fd = (int)twq_task_result(task);
-	bool opened = fd >= 0 && twq_connection_open(connector, fd);
+	bool opened = fd >= 0 && twq_connection_open(acceptor, fd);
 
 	if (fd >= 0 && !opened)
 		close(fd);
@@ -117,6 +123,29 @@ static int check_count(const char *name, unsigned int count, unsigned int limit,
 			limit);
 }
 
+static int check_timeout(const char *name, int64_t timeout, struct twq_error *error)
+{
+	if (timeout > 0)
+		return 0;
+	return twq_fail(error, -EINVAL, "%s: timeouts must be positive; forever is none", name);
+}
+
+int twq_connector_check(const struct twq_connector_config *config, struct twq_error *error)
+{
+	if (config->port > UINT16_MAX)
+		return twq_fail(error, -EINVAL, "port: %u is over the limit of %u", config->port,
+				UINT16_MAX);
+	if (check_timeout("idle-timeout", config->idle_timeout_ns, error) ||
+	    check_timeout("read-timeout", config->read_timeout_ns, error) ||
+	    check_timeout("write-timeout", config->write_timeout_ns, error) ||
+	    check_timeout("resume-timeout", config->resume_timeout_ns, error) ||
+	    check_count("max-connections", config->max_connections, TWQ_MAX_IO_DEPTH, error) ||
+	    check_count("acceptors", config->acceptors, TWQ_MAX_ACCEPTORS, error) ||
+	    check_count("pollers", config->pollers, TWQ_MAX_IO_RINGS, error))
+		return -EINVAL;
+	return 0;
+}
+
 static int check_config(const struct twq_connector_config *config, struct twq_error *error)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(config->reserved); i++) {
@@ -127,34 +156,77 @@ static int check_config(const struct twq_connector_config *config, struct twq_er
 	}
 	if (!config->handle)
 		return twq_fail(error, -EINVAL, "handle: there is no handler");
-	if (config->listener < 0 && !config->address)
+	if (config->listener < 0 && !*twq_connector_address(config))
 		return twq_fail(error, -EINVAL, "address: there is none, and no listener");
-	if (config->port > UINT16_MAX)
-		return twq_fail(error, -EINVAL, "port: %u is over the limit of %u", config->port,
-				UINT16_MAX);
-	if (config->idle_timeout_ns <= 0 || config->read_timeout_ns <= 0 ||
-	    config->write_timeout_ns <= 0)
-		return twq_fail(error, -EINVAL, "timeouts must be positive; TWQ_FOREVER is none");
 	if (config->pool && config->pool_config)
 		return twq_fail(error, -EINVAL, "pool_config: it cannot apply to a shared pool");
-	if (check_count("max_connections", config->max_connections, TWQ_MAX_IO_DEPTH, error) ||
-	    check_count("acceptors", config->acceptors, MAX_ACCEPTORS, error) ||
-	    check_count("pollers", config->pollers, TWQ_MAX_IO_RINGS, error))
+	return twq_connector_check(config, error);
+}
+
+/* Needs the lock. */
+static void adopt_limits(struct twq_connector *connector, const struct twq_connector_config *config)
+{
+	connector->timeout_ns[TWQ_IDLE_TIMEOUT] = config->idle_timeout_ns;
+	connector->timeout_ns[TWQ_READ_TIMEOUT] = config->read_timeout_ns;
+	connector->timeout_ns[TWQ_WRITE_TIMEOUT] = config->write_timeout_ns;
+	connector->timeout_ns[TWQ_RESUME_TIMEOUT] = config->resume_timeout_ns;
+	connector->max_places = config->max_connections;
+	resume_acceptors(connector);
+}
+
+/* Returns the first key that differs and cannot change, or NULL. */
+static const char *find_fixed_key(const struct twq_connector_config *old,
+				  const struct twq_connector_config *new)
+{
+	if (strcmp(old->address, twq_connector_address(new)) != 0)
+		return "address";
+	if (old->port != new->port)
+		return "port";
+	if (old->acceptors != new->acceptors)
+		return "acceptors";
+	if (old->pollers != new->pollers)
+		return "pollers";
+	return old->io != new->io ? "poller-io" : NULL;
+}
+
+int twq_connector_configure(struct twq_connector *connector,
+			    const struct twq_connector_config *config, struct twq_error *error)
+{
+	const char *key = find_fixed_key(&connector->config, config);
+
+	if (key)
+		return twq_fail(error, -EINVAL, "%s: it cannot change while the connector runs",
+				key);
+	if (twq_connector_check(config, error))
 		return -EINVAL;
+	pthread_mutex_lock(&connector->lock);
+	adopt_limits(connector, config);
+	pthread_mutex_unlock(&connector->lock);
 	return 0;
+}
+
+int twq_connector_resolve(const char *address, unsigned int port, struct addrinfo **found,
+			  struct twq_error *error)
+{
+	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM };
+	char service[12];
+
+	snprintf(service, sizeof(service), "%u", port);
+	if (!getaddrinfo(address, service, &hints, found))
+		return 0;
+	return twq_fail(error, -EINVAL,
+			"address: '%.60s' is not a numeric address, such as 127.0.0.1 or ::1",
+			address);
 }
 
 /* Returns the socket. */
 static int listen_on(const char *address, unsigned int port, struct twq_error *error)
 {
-	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM }, *found;
-	char service[12];
+	struct addrinfo *found;
 	int fd, on = 1, ret;
 
-	snprintf(service, sizeof(service), "%u", port);
-	if (getaddrinfo(address, service, &hints, &found))
-		return twq_fail(error, -EINVAL, "address: '%.60s' is not a numeric address",
-				address);
+	if (twq_connector_resolve(address, port, &found, error))
+		return -EINVAL;
 	fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	ret = fd;
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
@@ -201,7 +273,7 @@ static int start_pools(struct twq_connector *connector, struct twq_error *error)
 	pollers.queue = 0;
 	pollers.io = config->io;
 	pollers.io_rings = config->pollers;
-	pollers.io_depth = config->max_connections;
+	pollers.io_depth = TWQ_MAX_IO_DEPTH;
 	ret = ret ?: twq_pool_create(&pollers, &connector->pollers, error);
 	if (ret)
 		return ret;
@@ -233,6 +305,9 @@ int twq_connector_start(const struct twq_connector_config *config, struct twq_co
 	if (!connector)
 		return twq_fail(error, -ENOMEM, "out of memory");
 	connector->config = *config;
+	snprintf(connector->address, sizeof(connector->address), "%s",
+		 twq_connector_address(config));
+	connector->config.address = connector->address;
 	connector->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	pthread_mutex_init(&connector->stats_lock, NULL);
 	pthread_cond_init(&connector->emptied, NULL);
@@ -246,12 +321,17 @@ int twq_connector_start(const struct twq_connector_config *config, struct twq_co
 	}
 
 	*result = connector;
+	connector->stats.port = connector->port;
+	snprintf(connector->stats.pool, sizeof(connector->stats.pool), "%s",
+		 twq_pool_name(connector->handlers));
 	twq_group_init(&connector->idle, connector->pollers, 0);
 	pthread_mutex_lock(&connector->lock);
+	adopt_limits(connector, config);
 	for (unsigned int i = 0; i < config->acceptors; i++) {
 		struct twq_acceptor *acceptor = &connector->acceptors[i];
 
-		twq_io_prep_accept(&acceptor->accept, connector->listener, NULL, NULL,
+		twq_io_prep_accept(&acceptor->accept, connector->listener,
+				   (struct sockaddr *)&acceptor->peer, &acceptor->peer_size,
 				   SOCK_NONBLOCK);
 		acceptor->accept.task.done = accept_ended;
 		acceptor->connector = connector;

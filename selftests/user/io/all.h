@@ -6,6 +6,8 @@
 #include "sharing.h"
 #include "tasks.h"
 #include "connector.h"
+#include "waking.h"
+#include "operating.h"
 
 /* clang-format off */
 #define IO_CASES(CASE) \
@@ -14,5 +16,7 @@
 	WAITING_CASES(CASE) \
 	SHARING_CASES(CASE) \
 	TASKS_CASES(CASE) \
-	CONNECTOR_CASES(CASE)
+	CONNECTOR_CASES(CASE) \
+	WAKING_CASES(CASE) \
+	OPERATING_CASES(CASE)
 /* clang-format on */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* The connector, with a handler that acts on each letter that a client sends. */
+#ifndef TWQ_IO_CONNECTOR_H
+#define TWQ_IO_CONNECTOR_H
+
 #include <twq/connector.h>
 
 #include "rig.h"
@@ -257,7 +260,7 @@ static void overload_turns_away_only_new_requests(struct rig *rig)
 {
 	int under_way, late;
 
-	configure_connector(rig, "core=1 max=1 queue=0 policy=block");
+	configure_connector(rig, "core=1 max=1 queue=0 policy=caller-runs");
 	start_connector(rig);
 	under_way = say(rig, dial(), 'm');
 	CHECK_EQ(hear(rig, under_way), 'm');
@@ -559,3 +562,5 @@ static void bad_connector_settings_are_named(struct rig *rig)
 	CASE(running_out_of_descriptors_only_delays_clients) \
 	CASE(bad_connector_settings_are_named)
 /* clang-format on */
+
+#endif

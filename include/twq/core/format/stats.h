@@ -5,17 +5,33 @@
 
 #include <twq/core/lib/text.h>
 
-#define TWQ_METRIC(field, help)                                 \
-	{                                                       \
-#field, help, offsetof(struct twq_stats, field) \
-	}
-
+/* A field of a snapshot. */
 struct twq_metric {
 	const char *name, *help;
-	size_t offset;
+	size_t offset, size;
+	bool is_counter;
 };
 
-/* The gauges, which are narrower, and from @submitted on the counters. */
+#define TWQ_METRIC_OF(type, field, counts, text)                                 \
+	{                                                                        \
+		.name = #field, .help = (text), .offset = offsetof(type, field), \
+		.size = sizeof(((type *)0)->field), .is_counter = (counts)       \
+	}
+
+/* A pool's gauges come first, and from @submitted on its counters. */
+#define TWQ_METRIC(field, help)                                                                   \
+	TWQ_METRIC_OF(struct twq_stats, field,                                                    \
+		      offsetof(struct twq_stats, field) >= offsetof(struct twq_stats, submitted), \
+		      help)
+
+/* Snapshots of one kind, for Prometheus. */
+struct twq_samples {
+	const char *prefix;
+	const void *snapshots;
+	size_t count, size;
+	void (*print_labels)(struct twq_text *text, const void *snapshot);
+};
+
 static const struct twq_metric twq_metrics[] = {
 	TWQ_METRIC(workers, "Worker threads"),
 	TWQ_METRIC(active, "Workers that have a task"),
@@ -73,17 +89,20 @@ const char *twq_task_state_name(enum twq_task_status state)
 	return (unsigned int)state < ARRAY_SIZE(names) ? names[state] : "unknown";
 }
 
-static bool twq_is_counter(const struct twq_metric *metric)
+static unsigned long long twq_metric_value(const void *snapshot, const struct twq_metric *metric)
 {
-	return metric->offset >= offsetof(struct twq_stats, submitted);
+	const void *field = (const char *)snapshot + metric->offset;
+
+	return metric->size == sizeof(uint64_t) ? *(const uint64_t *)field :
+						  *(const unsigned int *)field;
 }
 
-static unsigned long long twq_metric_value(const struct twq_stats *stats,
-					   const struct twq_metric *metric)
+static void twq_print_fields(struct twq_text *text, const struct twq_metric *metrics, size_t count,
+			     const void *snapshot, bool json)
 {
-	const void *field = (const char *)stats + metric->offset;
-
-	return twq_is_counter(metric) ? *(const uint64_t *)field : *(const unsigned int *)field;
+	for (size_t i = 0; i < count; i++)
+		twq_print(text, json ? ",\"%s\":%llu" : "\n%s=%llu", metrics[i].name,
+			  twq_metric_value(snapshot, &metrics[i]));
 }
 
 static const struct twq_histogram *twq_histogram_of(const struct twq_stats *stats,
@@ -106,9 +125,7 @@ static void twq_render_flat(struct twq_text *text, const struct twq_stats *stats
 {
 	twq_print(text, json ? "{\"name\":\"%s\",\"state\":\"%s\"" : "name=%s\nstate=%s",
 		  stats->name, twq_state_name(stats->state));
-	for (size_t i = 0; i < ARRAY_SIZE(twq_metrics); i++)
-		twq_print(text, json ? ",\"%s\":%llu" : "\n%s=%llu", twq_metrics[i].name,
-			  twq_metric_value(stats, &twq_metrics[i]));
+	twq_print_fields(text, twq_metrics, ARRAY_SIZE(twq_metrics), stats, json);
 	for (size_t i = 0; i < ARRAY_SIZE(twq_histograms); i++) {
 		const struct twq_histogram *histogram = twq_histogram_of(stats, &twq_histograms[i]);
 		const char *name = twq_histograms[i].name;
@@ -133,11 +150,27 @@ static void twq_print_seconds(struct twq_text *text, uint64_t ns)
 	twq_print(text, "%llu.%09llu", seconds, ns - seconds * TWQ_SEC);
 }
 
-static void twq_print_family(struct twq_text *text, const struct twq_metric *metric,
-			     const char *suffix, const char *type)
+static void twq_print_family(struct twq_text *text, const char *prefix,
+			     const struct twq_metric *metric, const char *suffix, const char *type)
 {
-	twq_print(text, "# HELP twq_%s%s %s.\n", metric->name, suffix, metric->help);
-	twq_print(text, "# TYPE twq_%s%s %s\n", metric->name, suffix, type);
+	twq_print(text, "# HELP %s_%s%s %s.\n", prefix, metric->name, suffix, metric->help);
+	twq_print(text, "# TYPE %s_%s%s %s\n", prefix, metric->name, suffix, type);
+}
+
+/* All samples of one metric must stand together. */
+static void twq_print_samples(struct twq_text *text, const struct twq_metric *metric,
+			      const struct twq_samples *samples)
+{
+	const char *suffix = metric->is_counter ? "_total" : "";
+
+	twq_print_family(text, samples->prefix, metric, suffix, *suffix ? "counter" : "gauge");
+	for (size_t i = 0; i < samples->count; i++) {
+		const void *snapshot = (const char *)samples->snapshots + i * samples->size;
+
+		twq_print(text, "%s_%s%s{", samples->prefix, metric->name, suffix);
+		samples->print_labels(text, snapshot);
+		twq_print(text, "} %llu\n", twq_metric_value(snapshot, metric));
+	}
 }
 
 static void twq_render_buckets(struct twq_text *text, const struct twq_stats *stats,
@@ -163,24 +196,23 @@ static void twq_render_buckets(struct twq_text *text, const struct twq_stats *st
 		  count);
 }
 
-/* All pools' samples of one metric must stand together. */
+static void twq_print_pool_labels(struct twq_text *text, const void *snapshot)
+{
+	twq_print(text, "pool=\"%s\"", ((const struct twq_stats *)snapshot)->name);
+}
+
 static void twq_render_prometheus(struct twq_text *text, const struct twq_stats *stats,
 				  size_t count)
 {
 	static const struct twq_metric state =
 		TWQ_METRIC(state, "0 running, 1 shutdown, 2 stop, 3 tidying, 4 terminated");
+	struct twq_samples samples = { "twq", stats, count, sizeof(*stats), twq_print_pool_labels };
 
-	for (size_t i = 0; i <= ARRAY_SIZE(twq_metrics); i++) {
-		const struct twq_metric *metric = i ? &twq_metrics[i - 1] : &state;
-		const char *suffix = twq_is_counter(metric) ? "_total" : "";
-
-		twq_print_family(text, metric, suffix, *suffix ? "counter" : "gauge");
-		for (size_t j = 0; j < count; j++)
-			twq_print(text, "twq_%s%s{pool=\"%s\"} %llu\n", metric->name, suffix,
-				  stats[j].name, twq_metric_value(&stats[j], metric));
-	}
+	twq_print_samples(text, &state, &samples);
+	for (size_t i = 0; i < ARRAY_SIZE(twq_metrics); i++)
+		twq_print_samples(text, &twq_metrics[i], &samples);
 	for (size_t i = 0; i < ARRAY_SIZE(twq_histograms); i++) {
-		twq_print_family(text, &twq_histograms[i], "_seconds", "histogram");
+		twq_print_family(text, samples.prefix, &twq_histograms[i], "_seconds", "histogram");
 		for (size_t j = 0; j < count; j++)
 			twq_render_buckets(text, &stats[j], &twq_histograms[i]);
 	}

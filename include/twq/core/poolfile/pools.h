@@ -9,6 +9,16 @@
 
 #define TWQ_MAX_SECTIONS 256U
 
+/* A struct of the shell's that each section sets too, with keys of its own. */
+struct twq_extension {
+	const struct twq_key_table *table;
+	size_t size; /* its alignment is at most that of a uint64_t */
+	int (*check)(const void *settings, struct twq_error *error);
+};
+
+static const struct twq_key_table twq_no_keys;
+static const struct twq_extension twq_no_extension = { .table = &twq_no_keys };
+
 struct twq_section {
 	struct twq_link link;
 	struct twq_change change; /* what the text that is being loaded says */
@@ -20,6 +30,9 @@ struct twq_section {
 	struct twq_pools *pools;
 	unsigned int hops; /* under its pool's locks; siblings read it without */
 	int64_t grace_end;
+
+	/* Two of the extension: as loaded, which the set's lock covers, and as being read. */
+	uint64_t extensions[];
 };
 
 struct twq_pools {
@@ -28,16 +41,24 @@ struct twq_pools {
 	struct twq_list sections;
 	struct twq_list additions; /* until the load has succeeded */
 	struct twq_config base, shared;
+	const struct twq_extension *extension;
+	uint64_t extensions[]; /* two, as for @base and @shared */
 };
+
+static void *twq_draft_of(const struct twq_pools *pools, uint64_t *extensions)
+{
+	return (char *)extensions + pools->extension->size;
+}
 
 static struct twq_section *twq_section_of_link(struct twq_link *link)
 {
 	return container_of(link, struct twq_section, link);
 }
 
-int twq_pools_create(const struct twq_config *base, struct twq_pools **result)
+static int twq_create_pools(const struct twq_config *base, const struct twq_extension *extension,
+			    const void *extension_base, struct twq_pools **result)
 {
-	struct twq_pools *pools = twq_alloc(sizeof(*pools));
+	struct twq_pools *pools = twq_alloc(sizeof(*pools) + 2 * extension->size);
 
 	if (!pools)
 		return -ENOMEM;
@@ -45,8 +66,16 @@ int twq_pools_create(const struct twq_config *base, struct twq_pools **result)
 	twq_lock_init(&pools->lock);
 	pools->base = *base;
 	memset(pools->base.name, 0, sizeof(pools->base.name));
+	pools->extension = extension;
+	if (extension_base)
+		memcpy(pools->extensions, extension_base, extension->size);
 	*result = pools;
 	return 0;
+}
+
+int twq_pools_create(const struct twq_config *base, struct twq_pools **result)
+{
+	return twq_create_pools(base, &twq_no_extension, NULL, result);
 }
 
 static struct twq_section *twq_find_section(struct twq_list *sections, const char *name)
@@ -70,6 +99,21 @@ struct twq_pool *twq_pools_find(struct twq_pools *pools, const char *name)
 	section = twq_find_section(&pools->sections, name);
 	twq_unlock(&pools->lock);
 	return section ? section->pool : NULL;
+}
+
+static inline int twq_read_extension(struct twq_pools *pools, const char *name,
+				     const struct twq_extension *extension, void *settings)
+{
+	struct twq_section *section;
+
+	if (pools->extension != extension)
+		return -EINVAL;
+	twq_lock(&pools->lock);
+	section = twq_find_section(&pools->sections, name);
+	if (section)
+		memcpy(settings, section->extensions, extension->size);
+	twq_unlock(&pools->lock);
+	return section ? 0 : -ENOENT;
 }
 
 static int twq_scan_header(struct twq_scanner *scanner, char name[TWQ_NAME_SIZE],
@@ -108,24 +152,41 @@ static int twq_open_section(struct twq_pools *pools, struct twq_scanner *scanner
 		if (pools->sections.length + pools->additions.length == TWQ_MAX_SECTIONS)
 			return twq_invalid(error, "[%s]: over the limit of %u pools", name,
 					   TWQ_MAX_SECTIONS);
-		section = twq_alloc(sizeof(*section));
+		section = twq_alloc(sizeof(*section) + 2 * pools->extension->size);
 		if (!section)
 			return twq_out_of_memory(error);
 		twq_list_append(&pools->additions, &section->link);
 	}
 	section->line = scanner->line;
 	section->change.config = pools->shared;
+	memcpy(twq_draft_of(pools, section->extensions), twq_draft_of(pools, pools->extensions),
+	       pools->extension->size);
 	*result = section;
 	return 0;
 }
 
+static int twq_check_section(struct twq_pools *pools, struct twq_section *section,
+			     struct twq_error *error)
+{
+	int ret = twq_check_config(&section->change.config, error);
+
+	if (!ret && pools->extension->check)
+		ret = pools->extension->check(twq_draft_of(pools, section->extensions), error);
+	return twq_at_line(ret, section->line, error);
+}
+
 static int twq_read_sections(struct twq_pools *pools, const char *text, struct twq_error *error)
 {
-	struct twq_target target = { .table = &twq_pool_table, .settings = &pools->shared };
+	struct twq_target extension = { .table = pools->extension->table,
+					.settings = twq_draft_of(pools, pools->extensions) };
+	struct twq_target target = { .table = &twq_pool_table,
+				     .settings = &pools->shared,
+				     .next = &extension };
 	struct twq_scanner scanner;
 	int ret;
 
 	pools->shared = pools->base;
+	memcpy(extension.settings, pools->extensions, pools->extension->size);
 	ret = twq_scan_begin(&scanner, text, &target, error);
 	scanner.has_sections = true;
 	ret = ret ?: twq_scan_settings(&scanner, error);
@@ -138,9 +199,9 @@ static int twq_read_sections(struct twq_pools *pools, const char *text, struct t
 		if (ret)
 			return twq_at_line(ret, scanner.line, error);
 		target.settings = &section->change.config;
+		extension.settings = twq_draft_of(pools, section->extensions);
 		ret = twq_scan_settings(&scanner, error) ?:
-			      twq_at_line(twq_check_config(&section->change.config, error),
-					  section->line, error);
+							   twq_check_section(pools, section, error);
 	}
 	return ret;
 }
@@ -196,6 +257,13 @@ static void twq_conclude_load(struct twq_pools *pools, bool succeeded)
 	twq_lock(&pools->lock);
 	if (succeeded)
 		twq_list_splice(&pools->sections, &pools->additions);
+	twq_for_each(link, &pools->sections) {
+		struct twq_section *section = twq_section_of_link(link);
+
+		if (succeeded && section->line)
+			memcpy(section->extensions, twq_draft_of(pools, section->extensions),
+			       pools->extension->size);
+	}
 	twq_unlock(&pools->lock);
 	twq_for_each(link, &pools->sections) {
 		struct twq_section *section = twq_section_of_link(link);
