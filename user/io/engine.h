@@ -154,7 +154,7 @@ static int twq_io_thread_start(struct twq_pool *pool, enum twq_io_mode mode,
 	struct twq_io_thread *thread = twq_alloc(sizeof(*thread));
 	struct twq_thread_request request = {
 		.main = twq_io_main,
-		.defaults = &pool->thread_defaults,
+		.defaults = &pool->threads.defaults,
 		.pool_name = pool->config.name,
 		.suffix = "io",
 		.is_helper = true,

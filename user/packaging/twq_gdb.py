@@ -37,7 +37,8 @@ def live_pools() -> Iterator[gdb.Value]:
     buckets = registry.value()["pools"]
     pools: list[gdb.Value] = []
     for bucket in range(buckets.type.range()[1] + 1):
-        pools += members(buckets[bucket], "twq_pool", "life", "registry_link")
+        for layers in members(buckets[bucket], "twq_layers", "registry_link"):
+            pools.append(layers["pool"].address)
     yield from sorted(pools, key=name_of)
 
 

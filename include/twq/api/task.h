@@ -107,7 +107,7 @@ struct twq_task {
 	unsigned char traits;
 	bool stop;
 	unsigned char flags;
-	unsigned char callback_bucket;
+	unsigned char pool_tag;
 	unsigned short bars;
 	unsigned int incarnation;
 	union {

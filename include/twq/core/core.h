@@ -34,7 +34,6 @@
 #include <twq/core/pool/state.h>
 #include <twq/core/pool/log.h>
 #include <twq/core/pool/timer.h>
-#include <twq/core/pool/registry.h>
 #include <twq/core/task/state.h>
 #include <twq/core/task/frame.h>
 #include <twq/core/task/sleep.h>
@@ -45,16 +44,13 @@
 #include <twq/core/submit/admission.h>
 #include <twq/core/task/complete.h>
 #include <twq/core/task/holder.h>
-#include <twq/core/task/again.h>
-#include <twq/core/task/deadlock.h>
+#include <twq/core/task/stall.h>
 #include <twq/core/worker/start.h>
 
 /* Unlocking, and the calls and threads that lock. */
 #include <twq/core/pool/commit.h>
 #include <twq/core/task/run.h>
-#include <twq/core/task/wait.h>
 #include <twq/core/task/cancel.h>
-#include <twq/core/pool/stats.h>
 #include <twq/core/pool/shutdown.h>
 #include <twq/core/pool/timer_thread.h>
 #include <twq/core/worker/placement.h>
@@ -63,17 +59,38 @@
 #include <twq/core/worker/loop.h>
 #include <twq/core/worker/thread.h>
 #include <twq/core/submit/request.h>
-#include <twq/core/submit/policy.h>
+#include <twq/core/submit/block.h>
 #include <twq/core/submit/submit.h>
 #include <twq/core/pool/configure.h>
 #include <twq/core/pool/lifecycle.h>
 
 /* The layers. A shell that has I/O tasks includes <twq/core/io/io.h> as well. */
+#include <twq/core/layers.h>
+#include <twq/core/batch/batch.h>
+#include <twq/core/timer/schedule.h>
+#include <twq/core/again/again.h>
+#include <twq/core/again/kick.h>
+#include <twq/core/inspect/current.h>
+#include <twq/core/inspect/stats.h>
+#include <twq/core/inspect/listing.h>
+#include <twq/core/inspect/report.h>
+#include <twq/core/policy/chain.h>
+#include <twq/core/policy/policy.h>
+#include <twq/core/setup/name.h>
+#include <twq/core/setup/registry.h>
+#include <twq/core/wait/deadlock.h>
+#include <twq/core/wait/task.h>
+#include <twq/core/wait/cancel_sync.h>
+#include <twq/core/wait/pool.h>
+#include <twq/core/setup/presets.h>
+#include <twq/core/setup/check.h>
+#include <twq/core/setup/trial.h>
+#include <twq/core/setup/change.h>
+#include <twq/core/setup/create.h>
 #include <twq/core/settings/value.h>
 #include <twq/core/settings/key.h>
 #include <twq/core/settings/scan.h>
 #include <twq/core/settings/pool.h>
-#include <twq/core/timer/schedule.h>
 #include <twq/core/compose/cause.h>
 #include <twq/core/group/members.h>
 #include <twq/core/group/group.h>

@@ -8,7 +8,7 @@ set -uo pipefail
 
 cd "$1" || exit
 centre=(lib/*.h config/*.h queue/*.h task/*.h worker/*.h submit/*.h pool/*.h)
-most_lines=8000
+most_lines=5500
 
 includes_of() {
 	sed -n 's|^#include <twq/core/\(.*\)>$|\1|p' "$1"
@@ -24,7 +24,7 @@ includes_point_upwards() {
 		done
 		above+="$file "
 	done
-	for file in */*.h; do
+	for file in layers.h */*.h; do
 		[[ $above = *" $file "* ]] || echo "core.h does not list $file"
 	done
 }
@@ -48,9 +48,18 @@ nobody_reaches_in() {
 	END
 }
 
-# The settings and the statistics have fields for layers, as the public structs do.
 the_centre_names_no_layer() {
-	grep -niE 'group|periodic|schedul|twq_io|\bI/O|uring\b' "${centre[@]}" | grep -viE '^config/|during'
+	grep -niE 'group|periodic|schedul|twq_io|\bI/O|uring\b' "${centre[@]}" | grep -vi during
+}
+
+the_centre_includes_no_layer() {
+	local file included
+
+	for file in "${centre[@]}"; do
+		for included in $(includes_of "$file"); do
+			[[ " ${centre[*]} base.h port.h " = *" $included "* ]] || echo "$file includes the layer $included"
+		done
+	done
 }
 
 the_core_knows_no_shell() {
@@ -69,6 +78,7 @@ the_centre_is_small() {
 	nothing_is_declared_ahead
 	nobody_reaches_in
 	the_centre_names_no_layer
+	the_centre_includes_no_layer
 	the_core_knows_no_shell
 	the_centre_is_small
 	true

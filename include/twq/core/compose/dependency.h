@@ -11,6 +11,7 @@
 #ifndef TWQ_CORE_COMPOSE_DEPENDENCY_H
 #define TWQ_CORE_COMPOSE_DEPENDENCY_H
 
+#include <twq/core/batch/batch.h>
 #include <twq/core/compose/cause.h>
 #include <twq/core/timer/schedule.h>
 

@@ -38,7 +38,8 @@ static long twq_promise_try_now(struct twq_task *task __always_unused)
 }
 
 /* It needs no room, so no policy applies. */
-static int twq_promise_prepare(struct twq_pool *pool __always_unused, struct twq_request *request)
+static int twq_promise_prepare(struct twq_pool *pool __always_unused, struct twq_request *request,
+			       struct twq_deferred *later __always_unused)
 {
 	request->options.is_urgent = true;
 	return 0;

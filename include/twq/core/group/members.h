@@ -9,9 +9,10 @@
 #ifndef TWQ_CORE_GROUP_MEMBERS_H
 #define TWQ_CORE_GROUP_MEMBERS_H
 
+#include <twq/core/batch/batch.h>
 #include <twq/core/compose/cause.h>
-#include <twq/core/submit/submit.h>
 #include <twq/core/task/cancel.h>
+#include <twq/core/wait/task.h>
 
 /* In group->flags: it belongs to an invocation, which passes a stop request on to its members. */
 #define TWQ_INVOKED (1U << 7)

@@ -219,13 +219,6 @@ static int twq_io_start_rings(struct twq_pool *pool)
 	return ret;
 }
 
-static int twq_io_step_start(struct twq_pool *pool, struct twq_request *request __always_unused)
-{
-	return twq_io_start_rings(pool);
-}
-
-static const struct twq_step twq_io_start_step = { twq_io_step_start, NULL };
-
 /* The done callback of one of @pool's I/O tasks that the caller is, or NULL. */
 static const struct twq_callback *twq_io_continuation(const struct twq_pool *pool)
 {
@@ -241,7 +234,8 @@ static inline void twq_io_start_timeout(struct twq_task *task, int64_t delay)
 		task->deadline_ns = twq_time_add(twq_deadline(task->layer.io.timeout_ns), delay);
 }
 
-static int twq_io_prepare(struct twq_pool *pool, struct twq_request *request)
+static int twq_io_prepare(struct twq_pool *pool, struct twq_request *request,
+			  struct twq_deferred *later)
 {
 	const struct twq_callback *continuation = twq_io_continuation(pool);
 	struct twq_options *options = &request->options;
@@ -266,7 +260,7 @@ static int twq_io_prepare(struct twq_pool *pool, struct twq_request *request)
 	    (!options->continues && !twq_is_open(pool)))
 		return 0;
 	if (!twq_io_is_ready(pool))
-		return twq_step(request, &twq_io_start_step);
+		return twq_do_unlocked(pool, request, twq_io_start_rings, later);
 	request->capacity = &twq_io_depth_for(pool, task)->capacity;
 	return 0;
 }

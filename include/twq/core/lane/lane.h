@@ -7,9 +7,10 @@
 #ifndef TWQ_CORE_LANE_LANE_H
 #define TWQ_CORE_LANE_LANE_H
 
+#include <twq/core/batch/batch.h>
 #include <twq/core/lane/order.h>
-#include <twq/core/submit/submit.h>
 #include <twq/core/task/cancel.h>
+#include <twq/core/wait/task.h>
 
 /* In task->layer.turn.rank.index, which means something else while the lane holds the task. */
 #define TWQ_HAS_TURN (~0U)

@@ -6,7 +6,7 @@
 #ifndef TWQ_CORE_POOL_COMMIT_H
 #define TWQ_CORE_POOL_COMMIT_H
 
-#include <twq/core/task/deadlock.h>
+#include <twq/core/task/stall.h>
 #include <twq/core/worker/start.h>
 
 /* No idle worker will get a task again. */
@@ -43,7 +43,7 @@ static void twq_update_pool(struct twq_pool *pool, struct twq_deferred *later)
 	twq_update_workers(pool, twq_is_paused(pool), twq_is_out_of_work(pool), later);
 	twq_grant_credit(pool);
 	if (unlikely(pool->life.idle_waiters) && twq_is_idle(pool))
-		twq_wake_waiters(&pool->life.idle_waiters, &later->wakeups);
+		twq_wake_waiters(&pool->out_lock, &later->wakeups);
 
 	/* Terminating calls a hook, so a caller that cannot sleep leaves it to the port. */
 	if (unlikely(later->atomic) && twq_is_spent(pool))
@@ -59,17 +59,12 @@ static void twq_update_pool(struct twq_pool *pool, struct twq_deferred *later)
 	}
 }
 
-static inline bool twq_is_discarded(const struct twq_pool *pool)
-{
-	return twq_load(&pool->life.is_discarded);
-}
-
 static noinline void twq_terminate(struct twq_pool *pool)
 {
 	const struct twq_hooks *hooks = &pool->config.hooks;
 	struct twq_wakeups wakeups = {};
 
-	if (hooks->terminated && !twq_is_discarded(pool)) {
+	if (hooks->terminated) {
 		struct twq_frame frame;
 
 		twq_frame_push(&frame, pool, NULL, NULL);
@@ -164,6 +159,19 @@ static void twq_commit(struct twq_pool *pool, struct twq_deferred *later)
 		;
 	if (unlikely(later->terminates))
 		twq_terminate(pool);
+}
+
+/* Commits, and keeps the pool from terminating until the caller's twq_begin_again(). */
+static void twq_commit_and_hold(struct twq_pool *pool, struct twq_deferred *later)
+{
+	twq_add_hold(pool);
+	twq_commit(pool, later);
+}
+
+static inline void twq_begin_again(struct twq_pool *pool, struct twq_deferred *later)
+{
+	twq_begin(pool, later);
+	pool->life.holds--;
 }
 
 /* Ends a change and begins the next, for a loop that ends many tasks or must not keep the locks. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Shutting a pool down or pausing it, and waiting for it to go idle or to end. */
+/* Shutting a pool down or pausing it. */
 #ifndef TWQ_CORE_POOL_SHUTDOWN_H
 #define TWQ_CORE_POOL_SHUTDOWN_H
 
@@ -82,11 +82,11 @@ static void twq_turn_work_away(struct twq_pool *pool, struct twq_closing *closin
 			twq_wakeups_add(&later->wakeups,
 					container_of(link, struct twq_run, link)->frame->parker);
 	} else if (was_running) {
-		twq_return_repeating(pool);
+		pool->layers->shutting_down(pool, later);
 	}
 	for (int kind = 0; kind < TWQ_HOLD_KINDS; kind++)
 		closing->unreviewed[kind] = twq_held(pool, kind);
-	if (was_running && !twq_is_discarded(pool))
+	if (was_running)
 		twq_defer_hook(pool, later, &pool->config.hooks.on_shutdown);
 }
 
@@ -163,37 +163,7 @@ static bool twq_is_alive(void *pool)
 	return twq_pool_state(pool) != TWQ_TERMINATED;
 }
 
-static int twq_await_termination_as(struct twq_pool *pool, int64_t timeout,
-				    enum twq_signals signals)
-{
-	struct twq_wait wait = twq_wait_for(timeout, signals);
-	int ret;
-
-	if (twq_frame_in(pool))
-		return -EDEADLK;
-	/* Another thread's twq_pool_destroy() may be what ends the wait. */
-	twq_pool_get(pool);
-	ret = twq_wait_on(pool, twq_is_alive, &wait);
-	twq_pool_put(pool);
-	return ret;
-}
-
-int twq_await_termination(struct twq_pool *pool, int64_t timeout_ns)
-{
-	return twq_await_termination_as(pool, timeout_ns, TWQ_UNINTERRUPTIBLE);
-}
-
-static bool twq_has_work(void *idle_waiters)
-{
-	struct twq_pool *pool = container_of(idle_waiters, struct twq_pool, life.idle_waiters);
-	bool is_idle;
-
-	twq_lock_pool(pool);
-	is_idle = twq_is_idle(pool);
-	twq_unlock_pool(pool);
-	return !is_idle;
-}
-
+/* Such a waiter has the address of the out-lock as its key. */
 static void twq_count_idle_waiter(struct twq_pool *pool, int change)
 {
 	struct twq_deferred later;
@@ -201,31 +171,6 @@ static void twq_count_idle_waiter(struct twq_pool *pool, int change)
 	twq_begin(pool, &later);
 	pool->life.idle_waiters += change;
 	twq_commit(pool, &later);
-}
-
-/* The last worker to run dry commits in order to sleep, and that wakes the waiters. */
-static int twq_await_idle(struct twq_pool *pool, const struct twq_wait *wait)
-{
-	int ret;
-
-	twq_pool_get(pool);
-	twq_count_idle_waiter(pool, 1);
-	ret = twq_wait_on(&pool->life.idle_waiters, twq_has_work, wait);
-	twq_count_idle_waiter(pool, -1);
-	twq_pool_put(pool);
-	return ret;
-}
-
-static int twq_wait_idle_as(struct twq_pool *pool, int64_t timeout, enum twq_signals signals)
-{
-	struct twq_wait wait = twq_wait_for(timeout, signals);
-
-	return twq_frame_in(pool) ? -EDEADLK : twq_await_idle(pool, &wait);
-}
-
-int twq_wait_idle(struct twq_pool *pool, int64_t timeout_ns)
-{
-	return twq_wait_idle_as(pool, timeout_ns, TWQ_UNINTERRUPTIBLE);
 }
 
 #endif

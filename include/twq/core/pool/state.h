@@ -56,6 +56,21 @@ const char *twq_pool_name(const struct twq_pool *pool)
 	return pool->config.name;
 }
 
+/* No pool has this tag. */
+#define TWQ_ANY_TAG 255
+
+static inline unsigned char twq_pool_tag(const struct twq_pool *pool)
+{
+	return pool->life.tag;
+}
+
+/* For a pool that nobody else knows of yet. */
+static void twq_pool_enrol(struct twq_pool *pool, unsigned char tag, enum twq_freezing freezing)
+{
+	pool->life.tag = tag;
+	pool->life.freezing = freezing;
+}
+
 static void twq_advance_state(struct twq_pool *pool, enum twq_state state)
 {
 	twq_assert_locked(pool);
@@ -89,32 +104,15 @@ static inline bool twq_is_forked(const struct twq_pool *pool)
 /* Whether the caller may give the pool new work. */
 static bool twq_is_open(struct twq_pool *pool)
 {
-	struct twq_exemption *exemption = pool->life.exemption;
-
 	twq_assert_locked(pool);
-	return twq_is_running(pool) ||
-	       (exemption && !twq_is_stopped(pool) && exemption->applies(exemption, pool));
+	return twq_is_running(pool) || (!twq_is_stopped(pool) && pool->layers->exempts(pool));
 }
 
-/* A thread that unlocks the pool and will lock it again keeps it from terminating meanwhile. */
-static void twq_add_hold(struct twq_pool *pool)
+/* Keeps the pool from terminating until twq_begin_again(). */
+static inline void twq_add_hold(struct twq_pool *pool)
 {
 	twq_assert_locked(pool);
 	pool->life.holds++;
-}
-
-static void twq_remove_hold(struct twq_pool *pool)
-{
-	twq_assert_locked(pool);
-	pool->life.holds--;
-}
-
-/* A pool with an exemption does not terminate, since work may yet come. @exemption may be NULL. */
-static inline void twq_set_exemption(struct twq_pool *pool, struct twq_exemption *exemption)
-{
-	twq_assert_locked(pool);
-	pool->life.holds += !!exemption - !!pool->life.exemption;
-	pool->life.exemption = exemption;
 }
 
 static void twq_pool_get(struct twq_pool *pool)

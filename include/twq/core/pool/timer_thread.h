@@ -81,22 +81,6 @@ static int twq_start_timer_thread(struct twq_pool *pool)
 	return ret;
 }
 
-/* Calls @start, which starts helper threads, and keeps the pool from terminating meanwhile. */
-static inline int twq_with_hold(struct twq_pool *pool, int (*start)(struct twq_pool *pool))
-{
-	struct twq_deferred later;
-	int ret;
-
-	twq_lock_pool(pool);
-	twq_add_hold(pool);
-	twq_unlock_pool(pool);
-	ret = start(pool);
-	twq_begin(pool, &later);
-	twq_remove_hold(pool);
-	twq_commit(pool, &later);
-	return ret;
-}
-
 /*
  * Has the timer thread close the pool. This is safe in a signal handler: it takes no lock, and the
  * thread that was interrupted may hold any. Returns false if there is no such thread.
@@ -128,8 +112,7 @@ static inline void twq_run_deferred(struct twq_deferral *deferral)
 	/* If that fails, a deadline is still honoured when its task's turn comes. */
 	if (wants_timer_thread)
 		twq_start_timer_thread(pool);
-	twq_begin(pool, &later);
-	twq_remove_hold(pool);
+	twq_begin_again(pool, &later);
 	twq_commit(pool, &later);
 }
 

@@ -25,30 +25,38 @@ struct twq_timers {
 	unsigned int requested_state; /* A: a signal handler's request to the thread */
 };
 
-/* Lets some submits into a pool that is shut down. */
-struct twq_exemption {
-	/* With the pool locked. Whether the calling thread's is one. */
-	bool (*applies)(struct twq_exemption *exemption, struct twq_pool *pool);
-};
-
 struct twq_lifecycle {
 	unsigned int state; /* B; read without */
 	bool destroying; /* B; read without */
-	bool is_discarded; /* A: its creation has failed, so its hooks are not to hear of its end */
 	bool forked; /* C: it is a copy in a child process, without its threads */
 	enum twq_freezing freezing; /* B */
 	unsigned int holds; /* B: threads that will lock it again, and keep it from terminating */
 	unsigned int idle_waiters; /* B */
 	unsigned int references; /* A: they keep the memory, not the pool, alive */
-	struct twq_exemption *exemption; /* B */
 	struct twq_rate_limit failure_log; /* O */
-	struct twq_link registry_link; /* R */
-	unsigned char registry_bucket; /* C */
+	unsigned char tag; /* C: a hash of the name, which helps to find the pool again */
 
 	/* What callers that cannot sleep leave to the port's thread. */
 	struct twq_deferral deferral; /* the port's */
 	bool deferring; /* B: it is under way, and has a hold */
 	struct twq_list actions; /* B */
+};
+
+/* What the centre leaves to the layers. Whoever creates a pool gives it this table. */
+struct twq_layer_ops {
+	/* Locked. A submit has found the pool full. Returns what the submit is to. */
+	int (*reject)(struct twq_pool *pool, struct twq_request *request,
+		      struct twq_deferred *later);
+	/* Locked. Whether the pool takes the calling thread's submit although it is shut down. */
+	bool (*exempts)(struct twq_pool *pool);
+	/* Locked. For TWQ_REPEATS, TWQ_KICKED or a sequel. Returns false if the task is to end. */
+	bool (*run_again)(struct twq_pool *pool, struct twq_run *run, long result,
+			  struct twq_deferred *later);
+	/* Locked. The pool has just been shut down, and its held tasks are about to be reviewed. */
+	void (*shutting_down)(struct twq_pool *pool, struct twq_deferred *later);
+	/* Locked. Every worker has stalled, which may be a deadlock. */
+	void (*resolve_stalls)(struct twq_pool *pool, struct twq_stalls *stalls,
+			       struct twq_deferred *later);
 };
 
 /*
@@ -77,7 +85,8 @@ struct twq_pool {
 	struct twq_lifecycle life;
 	struct twq_config config; /* B and S; the name and hooks are C */
 	struct twq_mutex mutex;
-	struct twq_thread_defaults thread_defaults; /* C */
+	struct twq_thread_settings threads;
+	const struct twq_layer_ops *layers; /* C */
 	void *shell; /* the shell's own */
 };
 

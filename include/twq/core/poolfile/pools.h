@@ -3,9 +3,10 @@
 #ifndef TWQ_CORE_POOLFILE_POOLS_H
 #define TWQ_CORE_POOLFILE_POOLS_H
 
-#include <twq/core/pool/lifecycle.h>
-#include <twq/core/pool/stats.h>
+#include <twq/core/inspect/current.h>
 #include <twq/core/settings/pool.h>
+#include <twq/core/setup/create.h>
+#include <twq/core/wait/pool.h>
 
 #define TWQ_MAX_SECTIONS 256U
 
@@ -335,7 +336,9 @@ static void twq_exempt_siblings(struct twq_pools *pools)
 		/* Enough for a chain through every pool, and for each task to get an answer. */
 		twq_store(&section->hops, TWQ_MAX_SECTIONS + 2 * pending);
 		twq_lock_pool(section->pool);
-		twq_set_exemption(section->pool, &section->exemption);
+		/* It must not terminate while work may yet come. */
+		twq_add_hold(section->pool);
+		twq_layers_of(section->pool)->exemption = &section->exemption;
 		twq_unlock_pool(section->pool);
 	}
 }
@@ -391,8 +394,8 @@ int twq_pools_destroy(struct twq_pools *pools)
 		struct twq_deferred later;
 
 		twq_pool_get(section->pool);
-		twq_begin(section->pool, &later);
-		twq_set_exemption(section->pool, NULL);
+		twq_begin_again(section->pool, &later);
+		twq_layers_of(section->pool)->exemption = NULL;
 		twq_commit(section->pool, &later);
 		twq_finish_destroy(section->pool, section->grace_end);
 	}

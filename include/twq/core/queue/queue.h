@@ -29,13 +29,13 @@ static inline unsigned int twq_queue_length(const struct twq_pool *pool)
 
 static inline unsigned int twq_queue_size(const struct twq_pool *pool)
 {
-	return twq_ring_capacity(&pool->queue.ring);
+	return pool->queue.ring.storage.size / 4 * 3;
 }
 
 /* This takes no lock, and so is only a hint. */
 static inline bool twq_queue_looks_empty(const struct twq_pool *pool)
 {
-	return twq_ring_looks_empty(&pool->queue.ring);
+	return twq_load(&pool->queue.ring.tail) == twq_load(&pool->queue.ring.head);
 }
 
 static inline bool twq_queue_overflows(const struct twq_pool *pool)
@@ -85,7 +85,7 @@ static inline void twq_enqueue(struct twq_pool *pool, struct twq_entry entry)
 	twq_assert_held(&pool->in_lock);
 	if (task)
 		task->place = TWQ_IN_RING;
-	twq_ring_push_at(&pool->queue.ring, entry, 0);
+	twq_ring_push(&pool->queue.ring, entry);
 }
 
 /* Takes the next entry from the ring. @queued_at is 0 unless the pool has histograms. */
@@ -146,15 +146,16 @@ static struct twq_entry twq_remove_urgent(struct twq_pool *pool, struct twq_capa
 	return twq_entry_of(task);
 }
 
-static void twq_add_node(struct twq_pool *pool, struct twq_overflow_node *node)
+static void twq_add_node(struct twq_pool *pool, struct twq_capacity *capacity,
+			 struct twq_overflow_node *node)
 {
-	struct twq_capacity *capacity = node->capacity;
 	struct twq_task *task = twq_entry_task(node->entry);
 
 	if (task) {
 		task->place = TWQ_IN_NODE;
 		task->at.node = node;
 	}
+	node->capacity = capacity;
 	node->arrival = capacity->arrivals;
 	capacity->spilled += !node->is_blocked;
 	pool->queue.overflowed += !node->is_blocked;
@@ -317,34 +318,6 @@ static void twq_evict(struct twq_pool *pool, unsigned int slot)
 {
 	twq_assert_locked(pool);
 	twq_ring_remove(&pool->queue.ring, slot);
-}
-
-/* Takes each runnable task that has @trait out of the queue, and gives it to @take. */
-static void twq_unqueue_all(struct twq_pool *pool, enum twq_trait trait,
-			    void (*take)(struct twq_pool *pool, struct twq_task *task))
-{
-	struct twq_capacity *capacity = twq_run_queue(pool);
-	struct twq_ring *ring = &pool->queue.ring;
-
-	/* Going once round the ring keeps the others' order, and leaves no blanks. */
-	for (unsigned int left = twq_queue_length(pool); left; left--) {
-		struct twq_entry entry = {};
-
-		twq_ring_pop(ring, &entry);
-		if (twq_entry_task(entry) && (twq_entry_task(entry)->traits & trait))
-			take(pool, twq_entry_task(entry));
-		else
-			twq_ring_push_at(ring, entry, twq_ring_stamp(ring, ring->head - 1));
-	}
-	for (struct twq_link *link = capacity->urgent.first; link;) {
-		struct twq_task *task = twq_task_of_link(link);
-
-		link = link->next;
-		if (task->traits & trait) {
-			twq_remove_urgent(pool, capacity, task);
-			take(pool, task);
-		}
-	}
 }
 
 /* Shows @visit the tasks that were taken and wait for a worker or for room, until it is false. */

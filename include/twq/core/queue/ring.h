@@ -25,11 +25,6 @@ struct twq_storage {
 	unsigned int size;
 };
 
-struct twq_storage_plan {
-	unsigned int size;
-	bool stamped;
-};
-
 /* I, O and B are the pool's locks; see struct twq_pool. */
 struct twq_ring {
 	twq_cache_aligned struct twq_fifo fifo;
@@ -53,11 +48,6 @@ static unsigned int twq_ring_size_for(unsigned int entries)
 	return size;
 }
 
-static unsigned int twq_ring_capacity(const struct twq_ring *ring)
-{
-	return ring->storage.size / 4 * 3;
-}
-
 static void twq_storage_free(struct twq_storage *storage)
 {
 	twq_free_array(storage->slots, storage->size, sizeof(*storage->slots));
@@ -65,13 +55,12 @@ static void twq_storage_free(struct twq_storage *storage)
 	*storage = (struct twq_storage){};
 }
 
-static int twq_storage_alloc(struct twq_storage *storage, struct twq_storage_plan plan)
+static int twq_storage_alloc(struct twq_storage *storage, unsigned int size, bool stamped)
 {
-	storage->size = plan.size;
-	storage->slots = twq_alloc_array(plan.size, sizeof(*storage->slots));
-	storage->stamps =
-		plan.stamped ? twq_alloc_array(plan.size, sizeof(*storage->stamps)) : NULL;
-	if (storage->slots && (storage->stamps || !plan.stamped))
+	storage->size = size;
+	storage->slots = twq_alloc_array(size, sizeof(*storage->slots));
+	storage->stamps = stamped ? twq_alloc_array(size, sizeof(*storage->stamps)) : NULL;
+	if (storage->slots && (storage->stamps || !stamped))
 		return 0;
 	twq_storage_free(storage);
 	return -ENOMEM;
@@ -93,12 +82,6 @@ static inline unsigned int twq_ring_count(const struct twq_ring *ring)
 	return ring->tail - ring->head - ring->blanks;
 }
 
-/* This takes no lock, and so is only a hint. */
-static bool twq_ring_looks_empty(const struct twq_ring *ring)
-{
-	return twq_load(&ring->tail) == twq_load(&ring->head);
-}
-
 static inline void twq_entry_set_slot(struct twq_entry entry, unsigned int slot)
 {
 	struct twq_task *task = twq_entry_task(entry);
@@ -107,15 +90,14 @@ static inline void twq_entry_set_slot(struct twq_entry entry, unsigned int slot)
 		task->at.slot = slot;
 }
 
-/* A @time of 0 means now. */
-static inline void twq_ring_push_at(struct twq_ring *ring, struct twq_entry entry, int64_t time)
+static inline void twq_ring_push(struct twq_ring *ring, struct twq_entry entry)
 {
 	unsigned int tail = ring->tail;
 
 	twq_entry_set_slot(entry, tail);
 	twq_fifo_put(&ring->fifo, tail, entry);
 	if (unlikely(ring->storage.stamps))
-		*twq_stamp(&ring->storage, tail) = time ?: twq_now();
+		*twq_stamp(&ring->storage, tail) = twq_now();
 	/* Publishes the entry and its task; pairs with the acquire in twq_ring_pop(). */
 	twq_store_release(&ring->tail, tail + 1);
 }
@@ -132,7 +114,7 @@ static inline bool twq_ring_pop(struct twq_ring *ring, struct twq_entry *entry)
 {
 	for (;;) {
 		if (ring->head == ring->seen_tail) {
-			/* Pairs with the release in twq_ring_push_at(). */
+			/* Pairs with the release in twq_ring_push(). */
 			ring->seen_tail = twq_load_acquire(&ring->tail);
 			if (ring->head == ring->seen_tail)
 				return false;

@@ -29,38 +29,25 @@ static bool twq_ring_is_oversized(const struct twq_pool *pool)
 	       size > twq_ring_size_of(&pool->config);
 }
 
-/* Says which storage the ring should move to: twice its size, or else what the settings ask for. */
-static struct twq_storage_plan twq_plan_storage(const struct twq_pool *pool, bool grows)
-{
-	twq_assert_locked(pool);
-	return (struct twq_storage_plan){
-		.size = grows ? 2 * pool->queue.ring.storage.size : twq_ring_size_of(&pool->config),
-		.stamped = pool->config.histograms,
-	};
-}
-
-/* Allocates what a change of settings needs, which may be nothing. The pool is unlocked. */
+/* Allocates what new settings need, which may be nothing. The pool is unlocked. */
 static int twq_prepare_storage(struct twq_pool *pool, const struct twq_config *config,
 			       struct twq_storage *storage)
 {
-	struct twq_storage_plan plan = { twq_ring_size_of(config), config->histograms };
-	bool differs, can_shrink;
+	unsigned int size = twq_ring_size_of(config), present;
+	bool is_needed, can_shrink;
 
 	twq_lock_pool(pool);
-	differs = plan.size != twq_ring_size_of(&pool->config) ||
-		  plan.stamped != pool->config.histograms;
-	/* To gain or lose its stamps, the ring must be sure to fit. */
-	if (plan.stamped != pool->config.histograms)
-		plan.size = max(plan.size, pool->queue.ring.storage.size);
-	/* An earlier change may have found the ring too full to shrink. */
-	can_shrink = config->queue != TWQ_UNBOUNDED && plan.size < pool->queue.ring.storage.size &&
-		     plan.size >= twq_ring_size_for(twq_ring_count(&pool->queue.ring));
+	present = pool->queue.ring.storage.size;
+	is_needed = size > present || config->histograms != pool->config.histograms;
+	can_shrink = config->queue != TWQ_UNBOUNDED && size < present &&
+		     size >= twq_ring_size_for(twq_ring_count(&pool->queue.ring));
 	twq_unlock_pool(pool);
-	if (differs)
-		return twq_storage_alloc(storage, plan);
+	/* Whatever is queued by then must be sure to fit. */
+	if (is_needed)
+		return twq_storage_alloc(storage, max(size, present), config->histograms);
 	/* The change does not depend on this, and so does not fail with it. */
 	if (can_shrink)
-		twq_storage_alloc(storage, plan);
+		twq_storage_alloc(storage, size, config->histograms);
 	return 0;
 }
 
@@ -77,32 +64,31 @@ static void twq_offer_storage(struct twq_pool *pool, struct twq_storage *storage
 		twq_ring_move(ring, storage);
 }
 
-/* The pool is unlocked, and the caller has a hold on it. */
-static int twq_grow_ring(struct twq_pool *pool, struct twq_storage_plan plan)
+/* Doubles the ring if it is full, or shrinks it if it is oversized. The pool is unlocked. */
+static int twq_resize_ring(struct twq_pool *pool)
 {
+	struct twq_ring *ring = &pool->queue.ring;
 	struct twq_storage storage;
+	unsigned int from, to;
+	bool stamped;
 
-	if (plan.size > TWQ_MAX_RING_SIZE || twq_storage_alloc(&storage, plan))
+	twq_lock_pool(pool);
+	from = ring->storage.size;
+	to = twq_ring_is_oversized(pool) ? twq_ring_size_of(&pool->config) : from;
+	if (twq_ring_count(ring) + pool->config.max >= twq_queue_size(pool))
+		to = 2 * from;
+	stamped = pool->config.histograms;
+	twq_unlock_pool(pool);
+	if (to == from)
+		return 0;
+	if (to > TWQ_MAX_RING_SIZE || twq_storage_alloc(&storage, to, stamped))
 		return -ENOMEM;
 	twq_lock_pool(pool);
-	/* Another submitter may have been first. */
-	if (plan.size > pool->queue.ring.storage.size)
+	/* Another thread may have been first. */
+	if (ring->storage.size == from)
 		twq_offer_storage(pool, &storage);
 	twq_unlock_pool(pool);
 	twq_storage_free(&storage);
-	return 0;
-}
-
-static int twq_queue_init(struct twq_pool *pool, const struct twq_config *config,
-			  const struct twq_capacity_ops *ops)
-{
-	struct twq_storage_plan plan = { twq_ring_size_of(config), config->histograms };
-	struct twq_storage storage;
-
-	if (twq_storage_alloc(&storage, plan))
-		return -ENOMEM;
-	twq_ring_move(&pool->queue.ring, &storage);
-	pool->queue.capacity.ops = ops;
 	return 0;
 }
 

@@ -3,8 +3,8 @@
 #ifndef TWQ_CORE_SETTINGS_POOL_H
 #define TWQ_CORE_SETTINGS_POOL_H
 
-#include <twq/core/pool/configure.h>
 #include <twq/core/settings/scan.h>
+#include <twq/core/setup/change.h>
 
 static const char *const twq_growth_words[] = {
 	[TWQ_GROWTH_AUTO] = "auto",

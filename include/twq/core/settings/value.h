@@ -3,7 +3,7 @@
 #ifndef TWQ_CORE_SETTINGS_VALUE_H
 #define TWQ_CORE_SETTINGS_VALUE_H
 
-#include <twq/core/config/rules.h>
+#include <twq/core/setup/check.h>
 
 #define TWQ_BLANKS " \t\f\v"
 

@@ -25,7 +25,6 @@ static void twq_read_submit_stats(const struct twq_pool *pool, struct twq_stats 
 	twq_assert_held(&pool->in_lock);
 	stats->submitted = pool->admission.submitted;
 	stats->rejected = pool->admission.rejected;
-	stats->ran_in_caller = pool->admission.ran_in_caller;
 }
 
 #endif

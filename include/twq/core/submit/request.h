@@ -1,101 +1,59 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * A submit that could not be settled under the in-lock alone, up to the point where it finds the
- * pool full. Each function here is called with the pool locked. One that needs it unlocked names a
- * step, and twq_commit_and_submit() does that between two rounds.
+ * pool full. Each function here takes the pool locked and leaves it locked. One that has had it
+ * unlocked meanwhile returns TWQ_AGAIN, because all that was decided until then may be out of date.
  */
 #ifndef TWQ_CORE_SUBMIT_REQUEST_H
 #define TWQ_CORE_SUBMIT_REQUEST_H
 
 #include <twq/core/pool/timer_thread.h>
-#include <twq/core/queue/size.h>
 
-/* A request, with what it has to remember from one round to the next. */
-struct twq_submission {
-	struct twq_request request;
-	struct twq_entry
-		call; /* the entry's function and argument; a task that is taken may be gone */
-	unsigned int position; /* in @chain, of the policy that has the task */
-	bool has_chain;
-	bool has_stepped; /* that policy has had a step */
-	int verdict; /* of the on_reject hook, if that is the policy */
-	int refusal; /* by the policy before it */
-	struct twq_overflow_node *spare_node; /* for a spill; it is freed if that does not happen */
-
-	struct twq_policy chain[TWQ_POLICY_CHAIN]; /* a copy, since the settings may change */
-	union {
-		struct twq_handover handover;
-		struct twq_storage_plan plan;
-		unsigned int seen_finished;
-	};
-	struct twq_overflow_node node; /* this and the rest are for a wait for room */
-	int64_t backoff_ns;
-	struct twq_wait wait;
-	struct twq_stall stall;
-};
-
-static inline struct twq_submission *twq_submission_of(struct twq_request *request)
+/* A task that was taken after a failed start is owed another try, by the commit. */
+static inline void twq_allow_starts(struct twq_deferred *later)
 {
-	return container_of(request, struct twq_submission, request);
+	later->may_not_start = later->fails_tasks;
 }
 
-static inline int twq_step(struct twq_request *request, const struct twq_step *step)
+static void twq_unlock_request(struct twq_pool *pool, struct twq_deferred *later)
 {
-	request->step = step;
-	return TWQ_STEP;
+	twq_allow_starts(later);
+	twq_commit_and_hold(pool, later);
 }
 
-/* Makes the task new again, as a refusal does. */
-static void twq_give_back(struct twq_pool *pool, struct twq_request *request,
-			  struct twq_deferred *later)
+static void twq_relock_request(struct twq_pool *pool, const struct twq_request *request,
+			       struct twq_deferred *later)
 {
-	if (request->has_claim)
-		twq_complete(pool, request->entry.arg, TWQ_TASK_NEW, -ECANCELED, later);
-	request->has_claim = false;
+	twq_begin_again(pool, later);
+	later->may_not_start = request->start_failed;
 }
 
-static int twq_step_start_timer(struct twq_pool *pool, struct twq_request *request __always_unused)
+/* Calls @fn, which gets the pool something that the request needs. Returns its error or TWQ_AGAIN. */
+static int twq_do_unlocked(struct twq_pool *pool, const struct twq_request *request,
+			   int (*fn)(struct twq_pool *pool), struct twq_deferred *later)
 {
-	return twq_start_timer_thread(pool);
+	int ret;
+
+	twq_unlock_request(pool, later);
+	ret = fn(pool);
+	twq_relock_request(pool, request, later);
+	return ret ?: TWQ_AGAIN;
 }
 
-static const struct twq_step twq_timer_step = { twq_step_start_timer, NULL };
-
-static int twq_step_grow_ring(struct twq_pool *pool, struct twq_request *request)
+/* Starts a thread on the request's entry, which so passes the queue. Returns 0 or TWQ_AGAIN. */
+static noinline int twq_hand_over(struct twq_pool *pool, struct twq_request *request,
+				  enum twq_role role, struct twq_deferred *later)
 {
-	return twq_grow_ring(pool, twq_submission_of(request)->plan);
-}
+	struct twq_handover handover = { .entry = request->entry, .role = role };
+	int ret;
 
-static const struct twq_step twq_ring_step = { twq_step_grow_ring, NULL };
-
-static int twq_step_start_thread(struct twq_pool *pool, struct twq_request *request)
-{
-	struct twq_handover *handover = &twq_submission_of(request)->handover;
-
-	return twq_start_thread(pool, handover->role, handover);
-}
-
-static int twq_after_thread_start(struct twq_pool *pool, struct twq_request *request, int result,
-				  struct twq_deferred *later)
-{
-	struct twq_handover *handover = &twq_submission_of(request)->handover;
-
-	twq_end_handover(pool, handover, !result, later);
-	request->start_failed |= result && handover->role == TWQ_WORKER;
-	return result ? TWQ_AGAIN : 0;
-}
-
-static const struct twq_step twq_thread_step = { twq_step_start_thread, twq_after_thread_start };
-
-/* Starts a thread on the request's entry, which so passes the queue. */
-static int twq_hand_over(struct twq_pool *pool, struct twq_request *request, enum twq_role role,
-			 struct twq_deferred *later)
-{
-	struct twq_handover *handover = &twq_submission_of(request)->handover;
-
-	*handover = (struct twq_handover){ .entry = request->entry, .role = role };
-	twq_begin_handover(pool, handover, later);
-	return twq_step(request, &twq_thread_step);
+	twq_begin_handover(pool, &handover, later);
+	twq_unlock_request(pool, later);
+	ret = twq_start_thread(pool, role, &handover);
+	twq_relock_request(pool, request, later);
+	twq_end_handover(pool, &handover, !ret, later);
+	request->start_failed |= ret && role == TWQ_WORKER;
+	return ret ? TWQ_AGAIN : 0;
 }
 
 /* Any room goes to those who are waiting for it already. */
@@ -119,15 +77,14 @@ static int twq_seek_room(struct twq_pool *pool, struct twq_request *request,
 	}
 	if (needs_worker && !twq_workers(pool))
 		return -ENOMEM;
-	if (!needs_worker || !twq_is_unbounded(pool))
-		return -EAGAIN;
-	twq_submission_of(request)->plan = twq_plan_storage(pool, true);
-	return twq_step(request, &twq_ring_step);
+	if (needs_worker && twq_is_unbounded(pool))
+		return twq_do_unlocked(pool, request, twq_resize_ring, later);
+	return -EAGAIN;
 }
 
 /* Claims a request's task, and sees to all that it needs before it can be taken. */
 static int twq_prepare_task(struct twq_pool *pool, struct twq_request *request,
-			    struct twq_task *task)
+			    struct twq_task *task, struct twq_deferred *later)
 {
 	struct twq_options *options = &request->options;
 
@@ -144,7 +101,7 @@ static int twq_prepare_task(struct twq_pool *pool, struct twq_request *request,
 		options->is_urgent = true;
 		options->continues = true;
 	}
-	return task->type ? task->type->prepare(pool, request) : 0;
+	return task->type ? task->type->prepare(pool, request, later) : 0;
 }
 
 static bool twq_is_nested_deeply(void)
@@ -182,29 +139,56 @@ static int twq_take_without_room(struct twq_pool *pool, struct twq_request *requ
 	return 0;
 }
 
-/* Returns what the submit is to, TWQ_STEP, or -EAGAIN if the pool is full. */
-static int twq_offer(struct twq_pool *pool, struct twq_request *request, struct twq_deferred *later)
+static int twq_try_admission(struct twq_pool *pool, struct twq_request *request,
+			     struct twq_deferred *later)
 {
+	const struct twq_options *options = &request->options;
 	struct twq_task *task = twq_entry_task(request->entry);
-	int ret = task ? twq_prepare_task(pool, request, task) : 0;
+	int ret = task ? twq_prepare_task(pool, request, task, later) : 0;
 
 	twq_assert_locked(pool);
 	if (ret)
 		return ret;
-	if (twq_is_stopped(pool) || (!request->options.continues && !twq_is_open(pool)))
+	if (twq_is_stopped(pool) || (!options->continues && !twq_is_open(pool)))
 		return -ESHUTDOWN;
 	/* The shutdown has been through the held tasks. A holder of work under way allows for that. */
-	if (request->options.hold && !request->options.continues && !twq_is_running(pool))
+	if (options->hold && !options->continues && !twq_is_running(pool))
 		return -ESHUTDOWN;
 	if (!task)
 		return twq_seek_room(pool, request, later);
-	if ((task->deadline_ns || request->options.needs_timer) && !twq_has_timer_thread(pool)) {
+	if ((task->deadline_ns || options->needs_timer) && !twq_has_timer_thread(pool)) {
 		if (!later->atomic)
-			return twq_step(request, &twq_timer_step);
+			return twq_do_unlocked(pool, request, twq_start_timer_thread, later);
 		twq_want_timer_thread(pool);
 	}
 	ret = twq_take_without_room(pool, request, task, later);
 	return ret == -EAGAIN ? twq_seek_room(pool, request, later) : ret;
+}
+
+/* Returns what the submit is to, or -EAGAIN if the pool is full. */
+static int twq_offer(struct twq_pool *pool, struct twq_request *request, struct twq_deferred *later)
+{
+	int ret;
+
+	do {
+		ret = twq_try_admission(pool, request, later);
+	} while (ret == TWQ_AGAIN);
+	return ret;
+}
+
+/* Whether twq_offer(), which has returned @ret, leaves the task to the policies. */
+static inline bool twq_found_full(const struct twq_request *request, int ret)
+{
+	return ret == -EAGAIN && !request->refusal;
+}
+
+/* Makes the task new again, as a refusal does. */
+static void twq_give_back(struct twq_pool *pool, struct twq_request *request,
+			  struct twq_deferred *later)
+{
+	if (request->has_claim)
+		twq_complete(pool, request->entry.arg, TWQ_TASK_NEW, -ECANCELED, later);
+	request->has_claim = false;
 }
 
 #endif

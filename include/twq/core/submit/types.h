@@ -6,18 +6,8 @@
 #include <twq/core/lib/time.h>
 #include <twq/core/task/types.h>
 
-/* What a locked part of a submit can return, besides what the submit itself is to. */
-#define TWQ_STEP 100 /* it has set request->step */
-#define TWQ_AGAIN 101 /* admission is to be tried again */
-
-/* A part of a submit that has to be done with the pool unlocked. */
-struct twq_step {
-	/* Optional. Returns 0 to have admission tried again, or an error. */
-	int (*unlocked)(struct twq_pool *pool, struct twq_request *request);
-	/* Optional. Is given that result, and returns what the submit is to, or TWQ_AGAIN. */
-	int (*locked)(struct twq_pool *pool, struct twq_request *request, int result,
-		      struct twq_deferred *later);
-};
+/* A part of a submit returns this if it has had the pool unlocked, so that admission starts again. */
+#define TWQ_AGAIN 100
 
 struct twq_wait;
 
@@ -44,9 +34,9 @@ struct twq_options {
 
 struct twq_request {
 	struct twq_entry entry;
+	struct twq_entry call; /* its function and argument; a task that is taken may be gone */
 	struct twq_options options;
 	struct twq_capacity *capacity; /* what it needs room in */
-	const struct twq_step *step;
 	int refusal; /* by options.claimed, which no policy overrules */
 	bool has_claim;
 	bool is_prepared; /* its type has seen it */
@@ -57,11 +47,10 @@ struct twq_admission {
 	int credit; /* I: how many tasks may be queued under the in-lock alone, if @has_credit */
 	bool has_credit; /* I */
 	unsigned int seen_finished; /* I: how often workers had come free when that was so */
-	uint64_t submitted, rejected, ran_in_caller; /* I */
+	uint64_t submitted, rejected; /* I */
 	int64_t task_ns; /* I: how often a worker has come free of late, while the pool was full */
 	int64_t sample_time; /* I: when that was worked out */
 	unsigned int sample_count; /* I: how often they had by then */
-	struct twq_rate_limit reports; /* O */
 };
 
 #endif

@@ -3,12 +3,8 @@
 #ifndef TWQ_CORE_TASK_COMPLETE_H
 #define TWQ_CORE_TASK_COMPLETE_H
 
-#include <twq/core/pool/registry.h>
 #include <twq/core/pool/timer.h>
 #include <twq/core/task/frame.h>
-
-/* In task->callback_bucket: its callbacks have been in the pools of several buckets. */
-#define TWQ_ANY_BUCKET TWQ_REGISTRY_BUCKETS
 
 /* Has @call made once the pool is unlocked. Returns where its arguments go. */
 static inline struct twq_callback *
@@ -82,13 +78,13 @@ static void twq_defer_done(struct twq_pool *pool, struct twq_task *task, enum tw
 			   struct twq_observer *observer, struct twq_deferred *later)
 {
 	struct twq_callback *callback = twq_defer_callback(pool, later, twq_call_done);
-	unsigned int bucket = twq_registry_bucket(pool);
+	unsigned int tag = twq_pool_tag(pool);
 
 	if (!task->incarnation) {
-		twq_store(&task->incarnation, (++pool->tasks.incarnations << 8 | bucket) + 1);
-		task->callback_bucket = bucket;
-	} else if (task->callback_bucket != bucket) {
-		task->callback_bucket = TWQ_ANY_BUCKET;
+		twq_store(&task->incarnation, (++pool->tasks.incarnations << 8 | tag) + 1);
+		task->pool_tag = tag;
+	} else if (task->pool_tag != tag) {
+		task->pool_tag = TWQ_ANY_TAG;
 	}
 	callback->state = state;
 	callback->task = task;
@@ -104,14 +100,21 @@ static bool twq_is_callback_of(const struct twq_callback *callback, const struct
 	       callback->incarnation == twq_load(&task->incarnation);
 }
 
-static bool twq_calls_back(struct twq_pool *pool, const struct twq_task *task)
+/* Returns whether @pool is calling the task's done, and has the return wake the task's waiters. */
+static bool twq_watch_callbacks(struct twq_pool *pool, const struct twq_task *task)
 {
+	bool found = false;
+
 	twq_assert_held(&pool->out_lock);
 	twq_for_each(link, &pool->tasks.callbacks) {
-		if (twq_is_callback_of(container_of(link, struct twq_callback, link), task))
-			return true;
+		struct twq_callback *callback = container_of(link, struct twq_callback, link);
+
+		if (twq_is_callback_of(callback, task)) {
+			callback->watched = true;
+			found = true;
+		}
 	}
-	return false;
+	return found;
 }
 
 static inline void twq_disarm_deadline(struct twq_pool *pool, struct twq_task *task)
@@ -121,6 +124,12 @@ static inline void twq_disarm_deadline(struct twq_pool *pool, struct twq_task *t
 		task->traits &= ~TWQ_HAS_DEADLINE;
 		pool->tasks.deadlines--;
 	}
+}
+
+static inline void twq_count_end(struct twq_pool *pool, enum twq_task_status state)
+{
+	twq_assert_held(&pool->out_lock);
+	pool->tasks.ended[state]++;
 }
 
 static inline enum twq_task_status twq_state_for(long result)
@@ -176,14 +185,13 @@ static __always_inline void twq_complete(struct twq_pool *pool, struct twq_task 
 					 enum twq_task_status state, long result,
 					 struct twq_deferred *later)
 {
-	twq_assert_held(&pool->out_lock);
 	if (task && unlikely(task->outcome || task->type) && state != TWQ_TASK_NEW) {
 		if (!task->outcome)
 			twq_set_outcome(task, state, result);
 		state = task->outcome;
 		result = task->result;
 	}
-	pool->tasks.ended[state]++;
+	twq_count_end(pool, state);
 	if (!task)
 		return;
 	twq_disarm_deadline(pool, task);

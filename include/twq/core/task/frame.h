@@ -40,30 +40,6 @@ static inline struct twq_task *twq_active_task(const struct twq_frame *frame)
 	return twq_active_run(frame) ? twq_entry_task(frame->run->entry) : NULL;
 }
 
-struct twq_pool *twq_current_pool(void)
-{
-	struct twq_frame *frame = twq_current_frame();
-
-	return frame ? frame->pool : NULL;
-}
-
-struct twq_task *twq_current_task(void)
-{
-	return twq_active_task(twq_current_frame());
-}
-
-unsigned int twq_current_worker(void)
-{
-	struct twq_frame *frame = twq_current_frame();
-
-	return frame && frame->worker && frame->worker->is_worker ? frame->worker->number : 0;
-}
-
-void **twq_worker_data(void)
-{
-	return twq_current_worker() ? &twq_current_frame()->worker->data : NULL;
-}
-
 /* A stop request unparks the thread of a run, so a wait inside a frame must park there. */
 static inline struct twq_parker *twq_choose_parker(struct twq_frame *frame,
 						   struct twq_parker *spare)

@@ -23,7 +23,6 @@ static inline void twq_hold(struct twq_pool *pool, struct twq_task *task, struct
 	twq_assert_locked(pool);
 	task->place = TWQ_HELD;
 	task->holder = holder;
-	pool->tasks.has_repeated |= task->traits & TWQ_REPEATS;
 	twq_list_append(&pool->tasks.held[holder->ops->kind], &task->at.link);
 }
 
@@ -55,7 +54,14 @@ static inline unsigned int twq_backlog(const struct twq_pool *pool)
 	return count;
 }
 
-/* Has a task that was kicked while it ran give up its place in the queue; see task/again.h. */
+/* Notes that the task of @run has a place in the queue for its next run already, or that none has. */
+static inline void twq_set_rerun(struct twq_pool *pool, struct twq_run *run)
+{
+	twq_assert_locked(pool);
+	pool->tasks.rerun = run;
+}
+
+/* Has that task give up its place. */
 static void twq_unqueue_rerun(struct twq_pool *pool, struct twq_deferred *later)
 {
 	struct twq_run *run = pool->tasks.rerun;
@@ -224,40 +230,16 @@ static void twq_count_aside(struct twq_pool *pool, int change)
 	pool->tasks.aside += change;
 }
 
-static inline void twq_count_missed_runs(struct twq_pool *pool, uint64_t count)
-{
-	twq_assert_held(&pool->out_lock);
-	pool->tasks.missed_runs += count;
-}
-
-static void twq_return_to_holder(struct twq_pool *pool, struct twq_task *task)
-{
-	twq_disarm_deadline(pool, task);
-	twq_hold(pool, task, task->holder);
-}
-
-/* Sends the tasks that repeat, and are runnable, back to their holders. */
-static void twq_return_repeating(struct twq_pool *pool)
-{
-	if (pool->tasks.has_repeated)
-		twq_unqueue_all(pool, TWQ_REPEATS, twq_return_to_holder);
-}
-
 static void twq_read_task_stats(const struct twq_pool *pool, struct twq_stats *stats)
 {
 	const struct twq_tasks *tasks = &pool->tasks;
 
-	stats->delayed = twq_held(pool, TWQ_HOLD_TIME);
-	stats->io = twq_held(pool, TWQ_HOLD_DEVICE);
-	stats->spilled = twq_overflowed(pool);
-	stats->held = twq_held(pool, TWQ_HOLD_TURN) + twq_held(pool, TWQ_HOLD_EVENT);
 	stats->pending += twq_backlog(pool) + tasks->aside - !!tasks->rerun;
 	stats->completed = tasks->ended[TWQ_TASK_DONE];
 	stats->failed = tasks->ended[TWQ_TASK_FAILED];
 	stats->cancelled = tasks->ended[TWQ_TASK_CANCELLED];
 	stats->discarded = tasks->ended[TWQ_TASK_DISCARDED];
 	stats->expired = tasks->ended[TWQ_TASK_EXPIRED];
-	stats->missed_ticks = tasks->missed_runs;
 	stats->time_queued = tasks->time_queued;
 	stats->time_running = tasks->time_running;
 }

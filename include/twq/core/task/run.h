@@ -1,11 +1,48 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Starting a task and calling its function, on a worker or elsewhere. */
+/* A run of a task, on a worker or elsewhere: its start, the call of its function and its end. */
 #ifndef TWQ_CORE_TASK_RUN_H
 #define TWQ_CORE_TASK_RUN_H
 
-#include <twq/core/config/rules.h>
 #include <twq/core/pool/commit.h>
-#include <twq/core/task/again.h>
+
+static void twq_histogram_add(struct twq_histogram *histogram, int64_t duration)
+{
+	unsigned int i = 0;
+
+	while (i < TWQ_HISTOGRAM_BUCKETS - 1 && duration > TWQ_USEC << i)
+		i++;
+	histogram->bucket[i]++;
+	histogram->sum_ns += duration;
+}
+
+static inline void twq_end_run(struct twq_pool *pool, struct twq_run *run)
+{
+	twq_assert_held(&pool->out_lock);
+	run->active = false;
+	if (unlikely(run->hooked && run->timed)) {
+		twq_histogram_add(&pool->tasks.time_queued, run->started_at - run->queued_at);
+		twq_histogram_add(&pool->tasks.time_running, run->returned_at - run->started_at);
+	}
+}
+
+/* Whether the end of a task's run needs more than the out-lock. */
+static inline bool twq_end_locks_pool(const struct twq_task *task)
+{
+	return task->traits & (TWQ_REPEATS | TWQ_KICKED | TWQ_LOCKS_POOL);
+}
+
+/* Ends a run, with the pool locked. Its task ends too, unless it is to run again. */
+static void twq_finish_run(struct twq_pool *pool, struct twq_run *run, long result,
+			   struct twq_deferred *later)
+{
+	struct twq_task *task = twq_entry_task(run->entry);
+
+	twq_assert_locked(pool);
+	twq_end_run(pool, run);
+	if (!task || !((task->traits & (TWQ_REPEATS | TWQ_KICKED)) || run->sequel.hold) ||
+	    !pool->layers->run_again(pool, run, result, later))
+		twq_complete(pool, task, twq_state_for(result), result, later);
+}
 
 /* A task that is not to run after all gets its outcome here. */
 static inline void twq_start_task(struct twq_pool *pool, struct twq_task *task, struct twq_run *run)
@@ -54,7 +91,7 @@ static __always_inline void twq_start_run(struct twq_pool *pool, struct twq_run 
 }
 
 /* Says what is to be measured and called around the runs that start from now on. */
-static void twq_configure_runs(struct twq_pool *pool)
+static void twq_configure_runs(struct twq_pool *pool, bool dated)
 {
 	const struct twq_config *config = &pool->config;
 
@@ -62,8 +99,7 @@ static void twq_configure_runs(struct twq_pool *pool)
 	pool->tasks.timed = config->histograms;
 	pool->tasks.hooked =
 		config->histograms || config->hooks.before_task || config->hooks.after_task;
-	pool->tasks.dated = TWQ_ALWAYS_TIME_TASKS || pool->tasks.hooked ||
-			    twq_has_policy(config, TWQ_POLICY_REPORT);
+	pool->tasks.dated = dated || pool->tasks.hooked;
 }
 
 /* A failure that no future would show, or not in time. */

@@ -10,7 +10,7 @@ struct twq_wait {
 	int64_t deadline;
 	enum twq_signals signals;
 	const struct twq_frame *frame; /* whose stop request ends it; may be NULL */
-	const bool *deadlocked; /* see task/deadlock.h; may be NULL */
+	const bool *deadlocked; /* see task/stall.h; may be NULL */
 };
 
 static struct twq_wait twq_wait_for(int64_t timeout, enum twq_signals signals)

@@ -22,7 +22,7 @@ enum twq_place {
 enum twq_trait {
 	TWQ_URGENT = 1 << 0, /* it is never refused for want of room, nor evicted */
 	TWQ_HAS_DEADLINE = 1 << 1, /* its timer is armed for that */
-	TWQ_REPEATS = 1 << 2, /* its holder takes it back after each run */
+	TWQ_REPEATS = 1 << 2, /* it is held again after each run */
 	TWQ_KICKED = 1 << 3, /* it was kicked while running */
 	TWQ_CANCELLED = 1 << 4, /* no further run is to start */
 	TWQ_LOCKS_POOL = 1 << 5, /* it ends with both locks held, for the sake of an observer */
@@ -62,18 +62,15 @@ struct twq_holder_ops {
 		       struct twq_deferred *later);
 	/* For TWQ_REPEATS, with the out-lock alone. Optional. A run is about to start. */
 	void (*starting)(struct twq_pool *pool, struct twq_task *task);
-	/* For TWQ_REPEATS. Whether the task is to go on after a run that gave @result. */
-	bool (*goes_on)(const struct twq_task *task, long result);
-	/* For TWQ_REPEATS. The task is held again, to wait for its next run. */
-	void (*take_back)(struct twq_pool *pool, struct twq_task *task);
 };
 
 /* For a task whose work is done by a holder, and by its function only if a policy runs it aside. */
 struct twq_task_type {
 	/* Unlocked. Does at once what is cheaper than passing it on, or returns -EAGAIN. */
 	long (*try_now)(struct twq_task *task);
-	/* Locked, before each try at admission. Adjusts the request; returns 0, an error or TWQ_STEP. */
-	int (*prepare)(struct twq_pool *pool, struct twq_request *request);
+	/* Locked, before each try at admission. Adjusts the request; returns 0, an error or TWQ_AGAIN. */
+	int (*prepare)(struct twq_pool *pool, struct twq_request *request,
+		       struct twq_deferred *later);
 	/* Locked. What the task needs room in. If this is NULL, @holder keeps the task instead. */
 	struct twq_capacity *(*capacity)(struct twq_pool *pool, const struct twq_task *task);
 	struct twq_holder *holder;
@@ -140,7 +137,7 @@ struct twq_callback {
 	const struct twq_task_type *type;
 	struct twq_observer *observer;
 	unsigned int incarnation;
-	bool watched; /* twq_task_cancel_sync() waits for it to return */
+	bool watched; /* a thread waits for it to return */
 };
 
 /* What a thread is doing for a pool. Frames nest, and only their own thread looks at them. */
@@ -165,16 +162,14 @@ struct twq_tasks {
 	struct twq_list callbacks; /* O */
 	struct twq_list runs; /* B */
 	unsigned int aside; /* B: tasks that run, but are not a worker's own */
-	struct twq_run *rerun; /* B: its task is queued while it runs; see task/again.h */
+	struct twq_run *rerun; /* B: its task is queued while it runs */
 	struct twq_list held[TWQ_HOLD_KINDS]; /* B */
 	unsigned int outside_waits; /* B: tasks of TWQ_HOLD_TURN that wait for an event for now */
-	bool has_repeated; /* B: some task has had TWQ_REPEATS */
 	unsigned int deadlines; /* O: how many are armed */
-	uint64_t missed_runs; /* O */
 	struct twq_histogram time_queued, time_running; /* O */
 };
 
-/* The threads that wait for something of a pool. See task/deadlock.h. */
+/* The threads that wait for something of a pool. See task/stall.h. */
 struct twq_stalls {
 	unsigned int waiters; /* B: any thread, for any task */
 	struct twq_list list; /* B: those inside the pool, without a timeout */

@@ -3,6 +3,7 @@
 #ifndef TWQ_CORE_TIMER_SCHEDULE_H
 #define TWQ_CORE_TIMER_SCHEDULE_H
 
+#include <twq/core/layers.h>
 #include <twq/core/submit/submit.h>
 
 /* In task->flags, beside those of twq_schedule_periodic(): task->timing.missed is set. */
@@ -69,8 +70,19 @@ static void twq_skip_missed_ticks(struct twq_pool *pool, struct twq_task *task)
 	missed = twq_divide(late, period);
 	task->layer.timing.due_ns += (int64_t)missed * period;
 	task->layer.timing.missed += missed;
-	twq_count_missed_runs(pool, missed);
+	twq_layers_of(pool)->missed_ticks += missed;
 }
+
+static const struct twq_holder_ops twq_timer_ops = {
+	.kind = TWQ_HOLD_TIME,
+	.withdraw = twq_timer_withdraw,
+	.must_cancel = twq_timer_must_cancel,
+	.due_time = twq_due_time,
+	.earliest = twq_earliest_task,
+	.starting = twq_skip_missed_ticks,
+};
+
+static struct twq_holder twq_timer_holder = { &twq_timer_ops };
 
 static bool twq_periodic_goes_on(const struct twq_task *task, long result)
 {
@@ -81,21 +93,42 @@ static void twq_schedule_next_tick(struct twq_pool *pool, struct twq_task *task)
 {
 	int64_t from = task->flags & TWQ_FIXED_DELAY ? twq_now() : task->layer.timing.due_ns;
 
+	twq_hold(pool, task, &twq_timer_holder);
 	twq_set_due_time(pool, task, twq_time_add(from, task->layer.timing.period_ns));
 }
 
-static const struct twq_holder_ops twq_timer_ops = {
-	.kind = TWQ_HOLD_TIME,
-	.withdraw = twq_timer_withdraw,
-	.must_cancel = twq_timer_must_cancel,
-	.due_time = twq_due_time,
-	.earliest = twq_earliest_task,
-	.starting = twq_skip_missed_ticks,
-	.goes_on = twq_periodic_goes_on,
-	.take_back = twq_schedule_next_tick,
+struct twq_due_tasks {
+	struct twq_pool *pool;
+	struct twq_list list; /* through their timers, which are not armed */
 };
 
-static struct twq_holder twq_timer_holder = { &twq_timer_ops };
+static bool twq_note_if_periodic(void *arg, struct twq_entry entry)
+{
+	struct twq_task *task = twq_entry_task(entry);
+	struct twq_due_tasks *due = arg;
+
+	if (task && (task->traits & TWQ_REPEATS)) {
+		twq_disarm_deadline(due->pool, task);
+		twq_list_append(&due->list, &task->timer.node.link);
+	}
+	return true;
+}
+
+/* A shutdown looks only at held tasks, so periodic ones that are due go back to being held. */
+static void twq_recall_periodic_tasks(struct twq_pool *pool, struct twq_deferred *later)
+{
+	struct twq_due_tasks due = { .pool = pool };
+
+	if (twq_layers_of(pool)->has_periodic_tasks)
+		twq_visit_queue(pool, twq_note_if_periodic, &due);
+	while (due.list.first) {
+		struct twq_task *task =
+			container_of(twq_list_pop(&due.list), struct twq_task, timer.node.link);
+
+		twq_unqueue(pool, task, later);
+		twq_hold(pool, task, &twq_timer_holder);
+	}
+}
 
 struct twq_schedule {
 	int64_t delay, period; /* a period of 0 means once */
@@ -117,6 +150,7 @@ static void twq_start_schedule(struct twq_pool *pool, struct twq_task *task,
 {
 	task->flags &= ~(TWQ_PERIODIC_FLAGS | TWQ_WAS_PERIODIC);
 	if (schedule->period) {
+		twq_layers_of(pool)->has_periodic_tasks = true;
 		task->traits |= TWQ_REPEATS;
 		task->flags |= schedule->flags | TWQ_WAS_PERIODIC;
 		task->layer.timing.period_ns = schedule->period;

@@ -177,8 +177,8 @@ static inline void twq_update_workers(struct twq_pool *pool, bool is_paused, boo
 				      struct twq_deferred *later)
 {
 	twq_assert_locked(pool);
-	pool->workers.attention = twq_queue_overflows(pool) || twq_has_too_many_workers(pool) ||
-				  pool->workers.misplaced || is_paused || is_over;
+	pool->workers.attention =
+		twq_queue_overflows(pool) || twq_has_too_many_workers(pool) || is_paused || is_over;
 	if (is_over)
 		twq_wake_all_workers(pool, later);
 	else if (twq_queue_length(pool) && twq_must_wake_worker(pool) && !is_paused)

@@ -91,19 +91,6 @@ static void twq_commit_and_sleep(struct twq_pool *pool, struct twq_worker *worke
 	twq_atomic_add(&pool->idle.waking, -1);
 }
 
-static noinline void twq_commit_and_shrink(struct twq_pool *pool, struct twq_deferred *later)
-{
-	struct twq_storage_plan plan = twq_plan_storage(pool, false);
-	struct twq_storage storage;
-
-	twq_commit(pool, later);
-	twq_storage_alloc(&storage, plan);
-	twq_begin(pool, later);
-	twq_offer_storage(pool, &storage);
-	twq_commit(pool, later);
-	twq_storage_free(&storage);
-}
-
 /* Spinning pays only if tasks usually come before it would end, so a worker keeps an average. */
 static void twq_note_idle_time(struct twq_worker *worker, int64_t duration)
 {
@@ -126,7 +113,6 @@ static bool twq_find_task(struct twq_pool *pool, struct twq_worker *worker, bool
 	unsigned int others = twq_atomic_add(&pool->idle.spinning, 1);
 	bool spins = others <= twq_load(&pool->idle.backing_off) + twq_load(&pool->idle.waking) &&
 		     worker->usual_idle_ns < TWQ_SPIN_NS;
-	bool may_shrink = true;
 	int64_t idle_since;
 
 	if (unlikely(worker->pace.task_ns))
@@ -143,19 +129,14 @@ static bool twq_find_task(struct twq_pool *pool, struct twq_worker *worker, bool
 	for (;;) {
 		int64_t deadline;
 
+		twq_check_placement(pool, worker);
 		twq_begin(pool, later);
+		if (twq_ring_is_oversized(pool)) {
+			twq_unlock_pool(pool);
+			twq_resize_ring(pool);
+			twq_lock_pool(pool);
+		}
 		twq_atomic_add(&pool->idle.spinning, -1);
-		if (twq_is_misplaced(pool, worker)) {
-			twq_commit_and_place(pool, worker, later);
-			twq_atomic_add(&pool->idle.spinning, 1);
-			continue;
-		}
-		if (may_shrink && twq_ring_is_oversized(pool)) {
-			may_shrink = false;
-			twq_commit_and_shrink(pool, later);
-			twq_atomic_add(&pool->idle.spinning, 1);
-			continue;
-		}
 		if (twq_has_too_many_workers(pool) || twq_is_stopped(pool))
 			return false;
 		twq_serve(pool, twq_run_queue(pool), later);

@@ -102,7 +102,7 @@ static bool twq_run_tasks(struct twq_pool *pool, struct twq_worker *worker)
 	do {
 		long result;
 
-		twq_thread_check_cpus(&worker->thread);
+		twq_check_placement(pool, worker);
 		result = twq_call(pool, &worker->run);
 		twq_between_tasks();
 		next = twq_finish_task(pool, worker, result, true, &later);

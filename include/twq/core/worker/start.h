@@ -34,11 +34,11 @@ static int twq_start_thread(struct twq_pool *pool, enum twq_role role,
 	char suffix[12] = "timer";
 	struct twq_thread_request request = {
 		.main = twq_thread_run,
-		.defaults = &pool->thread_defaults,
+		.defaults = &pool->threads.defaults,
 		.hooks = &pool->config.hooks,
 		.pool_name = pool->config.name,
 		.suffix = suffix,
-		.stack_kib = twq_load(&pool->workers.stack_kib),
+		.stack_kib = twq_load(&pool->threads.stack_kib),
 		.is_helper = role == TWQ_TIMER_THREAD,
 	};
 

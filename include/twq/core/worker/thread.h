@@ -32,11 +32,9 @@ static void twq_commit_and_leave(struct twq_pool *pool, struct twq_worker *worke
 	/* It joins before it can be joined: a chain of joins could grow faster than it unwinds. */
 	while ((previous = pool->workers.last_retired)) {
 		pool->workers.last_retired = NULL;
-		twq_add_hold(pool);
-		twq_commit(pool, later);
+		twq_commit_and_hold(pool, later);
 		twq_join_thread(previous);
-		twq_begin(pool, later);
-		twq_remove_hold(pool);
+		twq_begin_again(pool, later);
 	}
 	pool->workers.last_retired = worker;
 	twq_commit(pool, later);
@@ -47,8 +45,6 @@ static void twq_retire(struct twq_pool *pool, struct twq_worker *worker, bool is
 {
 	twq_assert_locked(pool);
 	pool->workers.count--;
-	pool->workers.placed--;
-	pool->workers.misplaced -= twq_is_misplaced(pool, worker);
 	worker->is_counted = false;
 	if (is_replaced && !twq_is_out_of_work(pool) && twq_workers(pool) < pool->config.max)
 		twq_add_worker(pool, later);
@@ -57,34 +53,16 @@ static void twq_retire(struct twq_pool *pool, struct twq_worker *worker, bool is
 	twq_defer_hook(pool, later, &pool->config.hooks.worker_exit);
 }
 
-/* Locks the pool, and has a new worker or one-off thread take its task and its settings. */
-static void twq_begin_thread(struct twq_pool *pool, struct twq_worker *worker,
-			     struct twq_deferred *later)
-{
-	twq_begin(pool, later);
-	if (worker->handover)
-		twq_confirm_handover(pool, worker->handover);
-	if (worker->is_worker) {
-		worker->is_counted = true;
-		twq_add_run(pool, &worker->frame);
-		pool->workers.placed++;
-		pool->workers.misplaced += twq_is_misplaced(pool, worker);
-		pool->workers.retry_delay = 0;
-		twq_trace(worker_start, pool, worker->number);
-	}
-	while (twq_is_misplaced(pool, worker)) {
-		twq_commit_and_place(pool, worker, later);
-		twq_begin(pool, later);
-	}
-}
-
-/* This and the next return with the pool locked. */
+/* This and the next take the pool locked, and return with it locked. */
 static void twq_worker_main(struct twq_pool *pool, struct twq_worker *worker,
 			    struct twq_deferred *later)
 {
 	bool attention = false;
 
-	twq_begin_thread(pool, worker, later);
+	worker->is_counted = true;
+	twq_add_run(pool, &worker->frame);
+	pool->workers.retry_delay = 0;
+	twq_trace(worker_start, pool, worker->number);
 	twq_defer_hook(pool, later, &pool->config.hooks.worker_start);
 	if (twq_has_callback(later))
 		twq_commit_and_begin(pool, later);
@@ -101,10 +79,8 @@ static void twq_worker_main(struct twq_pool *pool, struct twq_worker *worker,
 static void twq_one_off_main(struct twq_pool *pool, struct twq_worker *worker,
 			     struct twq_deferred *later)
 {
-	struct twq_run run = {};
+	struct twq_run run = { .entry = worker->run.entry };
 
-	twq_begin_thread(pool, worker, later);
-	run.entry = worker->run.entry;
 	worker->frame.must_not_wait = false;
 	twq_commit_and_run(pool, &run, 0, later);
 	twq_begin(pool, later);
@@ -148,10 +124,12 @@ static long twq_thread_main(void *thread)
 	twq_frame_push(&worker->frame, pool, worker->is_worker ? &worker->run : NULL, NULL);
 	worker->frame.worker = worker;
 	worker->frame.must_not_wait = true;
-	if (worker->is_worker) {
-		twq_worker_main(pool, worker, &later);
-	} else if (worker->number) {
-		twq_one_off_main(pool, worker, &later);
+	if (worker->number) {
+		twq_check_placement(pool, worker);
+		twq_begin(pool, &later);
+		if (worker->handover)
+			twq_confirm_handover(pool, worker->handover);
+		(worker->is_worker ? twq_worker_main : twq_one_off_main)(pool, worker, &later);
 	} else {
 		twq_be_punctual();
 		twq_keep_time(pool, &later);

@@ -52,18 +52,21 @@ struct twq_workers {
 	unsigned int largest; /* B */
 	uint64_t started; /* B */
 	unsigned int numbers; /* A */
-	unsigned int stack_kib; /* B: the setting, to be read without */
 	struct twq_worker *last_retired; /* B: the one thread that nobody has joined */
-
-	unsigned int placement; /* B: counts changes of nice and cpus */
-	unsigned int placed, misplaced; /* B: those that have applied any, and not yet the last */
-	unsigned int logged_placement; /* A: the last one whose failure was logged */
 
 	bool retrying; /* B: a start has failed, and will be tried again */
 	bool failing; /* B: a thread is failing the tasks that no worker will run */
 	int64_t retry_delay; /* B */
 	struct twq_timer retry_timer; /* O */
 	struct twq_rate_limit retry_log; /* O */
+};
+
+/* How threads are to be set up. This seldom changes, and is read without the locks. */
+struct twq_thread_settings {
+	struct twq_thread_defaults defaults; /* C */
+	unsigned int stack_kib; /* B */
+	unsigned int placement; /* B: counts changes of nice and cpus */
+	unsigned int logged; /* A: the last placement whose failure was logged */
 };
 
 /* Submitters read these for every task, so they are apart from what workers write for every task. */

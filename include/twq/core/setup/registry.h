@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* The live pools. The registry keeps their names unique, and tells whether one still exists. */
-#ifndef TWQ_CORE_POOL_REGISTRY_H
-#define TWQ_CORE_POOL_REGISTRY_H
+#ifndef TWQ_CORE_SETUP_REGISTRY_H
+#define TWQ_CORE_SETUP_REGISTRY_H
 
+#include <twq/core/layers.h>
 #include <twq/core/lib/text.h>
 #include <twq/core/pool/state.h>
 
-#define TWQ_REGISTRY_BUCKETS 255
+#define TWQ_REGISTRY_BUCKETS TWQ_ANY_TAG
 
 static struct {
 	struct twq_lock lock;
@@ -31,12 +32,7 @@ static unsigned int twq_hash_name(const char *name)
 
 static struct twq_pool *twq_pool_of_link(struct twq_link *link)
 {
-	return container_of(link, struct twq_pool, life.registry_link);
-}
-
-static inline unsigned char twq_registry_bucket(const struct twq_pool *pool)
-{
-	return pool->life.registry_bucket;
+	return &container_of(link, struct twq_layers, registry_link)->pool;
 }
 
 static bool twq_name_is_taken(const char *name)
@@ -63,11 +59,10 @@ static bool twq_register(struct twq_pool *pool)
 			twq_print(&text, "twq%u", ++twq_registry.last_number);
 		taken = twq_name_is_taken(name);
 	} while (taken && !given);
-	pool->life.registry_bucket = twq_hash_name(name) % TWQ_REGISTRY_BUCKETS;
-	pool->life.freezing = twq_registry.freezing;
+	twq_pool_enrol(pool, twq_hash_name(name) % TWQ_REGISTRY_BUCKETS, twq_registry.freezing);
 	if (!taken)
-		twq_list_append(&twq_registry.pools[pool->life.registry_bucket],
-				&pool->life.registry_link);
+		twq_list_append(&twq_registry.pools[twq_pool_tag(pool)],
+				&twq_layers_of(pool)->registry_link);
 	twq_unlock(&twq_registry.lock);
 	return !taken;
 }
@@ -75,7 +70,8 @@ static bool twq_register(struct twq_pool *pool)
 static void twq_unregister(struct twq_pool *pool)
 {
 	twq_lock(&twq_registry.lock);
-	twq_list_remove(&twq_registry.pools[pool->life.registry_bucket], &pool->life.registry_link);
+	twq_list_remove(&twq_registry.pools[twq_pool_tag(pool)],
+			&twq_layers_of(pool)->registry_link);
 	twq_unlock(&twq_registry.lock);
 }
 

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Waiting for a task, which a worker does by running it if it can. */
-#ifndef TWQ_CORE_TASK_WAIT_H
-#define TWQ_CORE_TASK_WAIT_H
+#ifndef TWQ_CORE_WAIT_TASK_H
+#define TWQ_CORE_WAIT_TASK_H
 
 #include <twq/core/lib/spin.h>
 #include <twq/core/task/run.h>
+#include <twq/core/wait/deadlock.h>
 
 #define TWQ_LONGEST_AWAITED_CHAIN 64
 

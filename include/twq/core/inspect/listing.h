@@ -1,26 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Looking at a pool: its counters, and its tasks one by one. */
-#ifndef TWQ_CORE_POOL_STATS_H
-#define TWQ_CORE_POOL_STATS_H
+/* A pool's tasks, one by one. */
+#ifndef TWQ_CORE_INSPECT_LISTING_H
+#define TWQ_CORE_INSPECT_LISTING_H
 
 #include <twq/core/task/run.h>
-
-/* Enough to see a pattern, without flooding the log. */
-#define TWQ_REPORTED_TASKS 64
-
-void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats)
-{
-	memset(stats, 0, sizeof(*stats));
-	memcpy(stats->name, pool->config.name, sizeof(stats->name));
-	twq_lock_pool(pool);
-	stats->state = twq_pool_state(pool);
-	stats->queued = twq_queued(pool);
-	stats->blocked = twq_blocked(pool);
-	twq_read_submit_stats(pool, stats);
-	twq_read_task_stats(pool, stats);
-	twq_read_worker_stats(pool, stats);
-	twq_unlock_pool(pool);
-}
 
 struct twq_listing {
 	struct twq_task_info *next;
@@ -88,40 +71,6 @@ size_t twq_pool_running(struct twq_pool *pool, struct twq_task_info *tasks, size
 	}
 	twq_unlock(&pool->out_lock);
 	return capacity - listing.room;
-}
-
-/* The report policy's message. */
-static void twq_log_overload(struct twq_pool *pool, struct twq_callback *callback __always_unused)
-{
-	struct {
-		struct twq_stats stats;
-		struct twq_task_info tasks[TWQ_REPORTED_TASKS];
-	} *report = twq_alloc(sizeof(*report));
-	size_t count;
-
-	if (!report)
-		return;
-	twq_pool_stats(pool, &report->stats);
-	count = twq_pool_running(pool, report->tasks, ARRAY_SIZE(report->tasks));
-	twq_say(pool,
-		"full: workers=%u active=%u largest=%u queued=%u spilled=%u blocked=%u completed=%llu rejected=%llu",
-		report->stats.workers, report->stats.active, report->stats.largest,
-		report->stats.queued, report->stats.spilled, report->stats.blocked,
-		(unsigned long long)report->stats.completed,
-		(unsigned long long)report->stats.rejected);
-	for (struct twq_task_info *task = report->tasks; count--; task++) {
-		char name[64];
-
-		twq_name_function(name, sizeof(name), task->fn);
-		if (task->time_ns < 0)
-			twq_say(pool, "worker %u is running %s", task->worker, name);
-		else
-			twq_say(pool, "worker %u has been running %s for %llu ms", task->worker,
-				name, (unsigned long long)twq_divide(task->time_ns, TWQ_MSEC));
-		if (task->thread_id)
-			twq_log_stack(task->thread_id);
-	}
-	twq_free(report);
 }
 
 #endif

@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Creating a pool with all its layers, and destroying it. */
+#ifndef TWQ_CORE_SETUP_CREATE_H
+#define TWQ_CORE_SETUP_CREATE_H
+
+#include <twq/core/again/again.h>
+#include <twq/core/policy/policy.h>
+#include <twq/core/pool/lifecycle.h>
+#include <twq/core/setup/change.h>
+#include <twq/core/setup/registry.h>
+#include <twq/core/wait/task.h>
+
+static bool twq_is_exempt(struct twq_pool *pool)
+{
+	struct twq_exemption *exemption = twq_layers_of(pool)->exemption;
+
+	return exemption && exemption->applies(exemption, pool);
+}
+
+static const struct twq_layer_ops twq_layer_ops = {
+	.reject = twq_apply_policies,
+	.exempts = twq_is_exempt,
+	.run_again = twq_send_round_again,
+	.shutting_down = twq_recall_periodic_tasks,
+	.resolve_stalls = twq_resolve_stalls,
+};
+
+static void twq_free_resources(struct twq_pool *pool)
+{
+	twq_thread_defaults_destroy(&pool->threads.defaults);
+	twq_queue_destroy(pool);
+}
+
+/* twq_begin_destroy() has returned @deadline. */
+static void twq_finish_destroy(struct twq_pool *pool, int64_t deadline)
+{
+	twq_join_pool(pool, deadline);
+	if (!twq_is_forked(pool)) {
+		twq_shell_remove(pool);
+		twq_unregister(pool);
+		twq_free_resources(pool);
+	}
+	twq_pool_put(pool);
+}
+
+int twq_pool_destroy(struct twq_pool *pool)
+{
+	if (!pool)
+		return 0;
+	if (twq_frame_in(pool))
+		return -EDEADLK;
+	twq_finish_destroy(pool, twq_begin_destroy(pool));
+	return 0;
+}
+
+/* Destroys a pool, or NULL, that its creator never got, and so without telling its hooks. */
+static void twq_pool_discard(struct twq_pool *pool)
+{
+	if (pool) {
+		twq_lock_pool(pool);
+		pool->config.hooks.on_shutdown = NULL;
+		pool->config.hooks.terminated = NULL;
+		twq_unlock_pool(pool);
+	}
+	twq_pool_destroy(pool);
+}
+
+/* Everything up to the point where others can find the pool. */
+static int twq_set_up(struct twq_pool *pool, const struct twq_config *config,
+		      struct twq_error *error)
+{
+	struct twq_storage storage = {};
+	int ret;
+
+	twq_pool_init(pool, &twq_layer_ops);
+	twq_thread_defaults_init(&pool->threads.defaults);
+	ret = twq_try_config(pool, config, &storage, error);
+	if (ret)
+		return ret;
+	memcpy(pool->config.name, config->name, sizeof(config->name));
+	pool->config.hooks = config->hooks;
+	twq_adopt_config(pool, config, &storage, twq_dates_runs(config));
+	if (twq_register(pool))
+		return 0;
+	twq_explain(error, "name: there is a pool called '%s' already", config->name);
+	return -EEXIST;
+}
+
+int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
+		    struct twq_error *error)
+{
+	struct twq_pool *pool;
+	int ret;
+
+	if (!config || !result)
+		return twq_invalid(error, "the settings or the place for the pool is NULL");
+	ret = twq_check_config(config, error);
+	if (ret)
+		return ret;
+	pool = twq_alloc(sizeof(struct twq_layers));
+	if (!pool)
+		return twq_out_of_memory(error);
+	ret = twq_set_up(pool, config, error);
+	if (ret) {
+		twq_free_resources(pool);
+		twq_pool_put(pool);
+		return ret;
+	}
+	twq_shell_add(pool);
+	if (!twq_follow_config(pool)) {
+		twq_pool_discard(pool);
+		twq_explain(error, "prestart: cannot start %u workers", config->core);
+		return -ENOMEM;
+	}
+	*result = pool;
+	return 0;
+}
+
+/* Call this before anything else, unless locks and mutexes that are all zeroes are ready for use. */
+static inline void twq_core_init(void)
+{
+	twq_lock_init(&twq_registry.lock);
+	twq_mutex_init(&twq_settings_mutex);
+	twq_wait_table_init();
+}
+
+/* For a child process, whose parent held the registry's lock across the fork. */
+static inline void twq_core_forked(void)
+{
+	twq_for_each_registered(link) {
+		twq_pool_forked(twq_pool_of_link(link));
+		twq_has_forked = true;
+	}
+	memset(twq_registry.pools, 0, sizeof(twq_registry.pools));
+	twq_core_init();
+}
+
+#endif
