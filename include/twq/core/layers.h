@@ -19,6 +19,7 @@ struct twq_layers {
 	uint64_t ran_in_caller; /* B */
 	struct twq_rate_limit reports; /* B */
 	uint64_t missed_ticks; /* O */
+	bool is_private; /* C: a layer's own, with no tasks; neither registry nor shell has it */
 	bool has_periodic_tasks; /* B: or has had */
 };
 

@@ -36,8 +36,10 @@ static void twq_finish_destroy(struct twq_pool *pool, int64_t deadline)
 {
 	twq_join_pool(pool, deadline);
 	if (!twq_is_forked(pool)) {
-		twq_shell_remove(pool);
-		twq_unregister(pool);
+		if (!twq_layers_of(pool)->is_private) {
+			twq_shell_remove(pool);
+			twq_unregister(pool);
+		}
 		twq_free_resources(pool);
 	}
 	twq_pool_put(pool);
@@ -80,14 +82,14 @@ static int twq_set_up(struct twq_pool *pool, const struct twq_config *config,
 	memcpy(pool->config.name, config->name, sizeof(config->name));
 	pool->config.hooks = config->hooks;
 	twq_adopt_config(pool, config, &storage, twq_dates_runs(config));
-	if (twq_register(pool))
+	if (twq_layers_of(pool)->is_private || twq_register(pool))
 		return 0;
 	twq_explain(error, "name: there is a pool called '%s' already", config->name);
 	return -EEXIST;
 }
 
-int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
-		    struct twq_error *error)
+static int twq_create_pool(const struct twq_config *config, bool is_private,
+			   struct twq_pool **result, struct twq_error *error)
 {
 	struct twq_pool *pool;
 	int ret;
@@ -100,13 +102,15 @@ int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
 	pool = twq_alloc(sizeof(struct twq_layers));
 	if (!pool)
 		return twq_out_of_memory(error);
+	twq_layers_of(pool)->is_private = is_private;
 	ret = twq_set_up(pool, config, error);
 	if (ret) {
 		twq_free_resources(pool);
 		twq_pool_put(pool);
 		return ret;
 	}
-	twq_shell_add(pool);
+	if (!is_private)
+		twq_shell_add(pool);
 	if (!twq_follow_config(pool)) {
 		twq_pool_discard(pool);
 		twq_explain(error, "prestart: cannot start %u workers", config->core);
@@ -114,6 +118,12 @@ int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
 	}
 	*result = pool;
 	return 0;
+}
+
+int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
+		    struct twq_error *error)
+{
+	return twq_create_pool(config, false, result, error);
 }
 
 /* Call this before anything else, unless locks and mutexes that are all zeroes are ready for use. */
