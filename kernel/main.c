@@ -9,6 +9,7 @@
 #include <twq/kernel.h>
 
 #include "main.h"
+#include "port/workqueue.h"
 
 static const struct twq_publisher *twq_publisher;
 
@@ -112,6 +113,16 @@ int devm_twq_pool_create(struct device *dev, const struct twq_config *config,
 	return 0;
 }
 
+static void twq_devm_cancel(void *work)
+{
+	twq_cancel_work_sync(work);
+}
+
+int twq_devm_cancel_work(struct device *dev, struct twq_work_struct *work)
+{
+	return devm_add_action(dev, twq_devm_cancel, work);
+}
+
 #include "exports.h"
 
 bool twq_freeze_pools(enum twq_freezing freezing)
@@ -128,7 +139,7 @@ bool twq_freeze_pools(enum twq_freezing freezing)
 		strscpy(name, twq_pool_name(pool), sizeof(name));
 		twq_pool_put(pool);
 	}
-	return is_still;
+	return twq_workqueues_freeze(freezing != TWQ_THAWED) && is_still;
 }
 
 int twq_main_init(const struct twq_publisher *publisher)
@@ -137,11 +148,20 @@ int twq_main_init(const struct twq_publisher *publisher)
 	twq_port_init();
 	twq_core_init();
 	twq_starts = alloc_workqueue("twq_starts", WQ_UNBOUND, 0);
-	return twq_starts ? 0 : -ENOMEM;
+	if (!twq_starts)
+		return -ENOMEM;
+	twq_workqueues_init();
+	twq_softirqs_init();
+	if (!twq_workqueue_sysfs_init() && !twq_workqueues_start())
+		return 0;
+	twq_main_exit();
+	return -ENOMEM;
 }
 
 void twq_main_exit(void)
 {
+	twq_workqueues_exit();
+	twq_workqueue_sysfs_exit();
 	destroy_workqueue(twq_starts);
 }
 

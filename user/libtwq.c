@@ -9,6 +9,8 @@
 #include "net/text.h"
 #include "process.h"
 
+#include "port/workqueue.h"
+
 static int twq_shell_check(struct twq_pool *pool, const struct twq_config *config,
 			   struct twq_error *error)
 {

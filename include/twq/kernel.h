@@ -9,6 +9,7 @@
 
 struct device;
 struct module;
+struct twq_work_struct;
 
 /**
  * twq_submit_atomic() - twq_submit() without sleeping, allocating or calling back
@@ -38,6 +39,16 @@ int twq_submit_atomic(struct twq_pool *pool, struct twq_task *task);
  */
 int devm_twq_pool_create(struct device *dev, const struct twq_config *config,
 			 struct twq_pool **pool, struct twq_error *error);
+
+/**
+ * twq_devm_cancel_work() - have twq_cancel_work_sync() called when a device's driver is unbound
+ * @dev: the device
+ * @work: an item of <twq/workqueue.h>
+ *
+ * Context: May sleep.
+ * Return: 0 or -ENOMEM.
+ */
+int twq_devm_cancel_work(struct device *dev, struct twq_work_struct *work);
 
 /**
  * struct twq_job_class - a module's own type of job for /dev/twq

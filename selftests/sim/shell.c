@@ -9,6 +9,7 @@
 #include "engine.h"
 #include "latch.h"
 #include "process.h"
+#include "workqueue_port.h"
 
 void twq_starters_forked(void)
 {
@@ -38,6 +39,7 @@ static void twq_shell_remove(struct twq_pool *pool)
 void shell_init(void)
 {
 	twq_core_init();
+	twq_workqueues_init();
 }
 
 /* Leaves nothing of one run that could change the next. */

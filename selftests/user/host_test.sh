@@ -97,7 +97,7 @@ test_each_shell_exports_what_its_headers_declare() {
 		sed -n 's/.* T \([^@]*\).*/\1/p' | sort |
 		diff - <(documented_functions "${headers[@]/*kernel.h//dev/null}")
 	sed -n 's/^EXPORT_SYMBOL_GPL(\(.*\));/\1/p' "$top"/kernel/{,*/}*.[ch] | sort |
-		diff - <(documented_functions "$top"/include/twq/{api/*,kernel}.h)
+		diff - <(documented_functions "$top"/include/twq/{api/*,kernel,workqueue}.h)
 }
 
 recorded() {

@@ -104,7 +104,7 @@ part_man() {
 }
 
 part_kernel() {
-	copy "$prefix/include/twq" include/twq/{twq,kernel}.h
+	copy "$prefix/include/twq" include/twq/{twq,kernel,workqueue}.h
 	copy "$prefix/include/twq/api" include/twq/api/*.h
 	copy "$prefix/lib/twq" "$MODULE_DIR"/{twq.ko,Module.symvers}
 }
@@ -119,7 +119,7 @@ part_dkms() {
 	for folder in kernel kernel/{dev,port} $(find include/twq/core -type d); do
 		copy "$source/$folder" "$folder"/*.[ch]
 	done
-	copy "$source/include/twq" include/twq/{twq,kernel}.h
+	copy "$source/include/twq" include/twq/{twq,kernel,workqueue}.h
 	copy "$source/include/twq/api" include/twq/api/*.h
 	copy "$source/include/uapi/linux" include/uapi/linux/twq.h
 	place "$source/dkms.conf" fill_in "$here/dkms.conf.in"

@@ -101,6 +101,19 @@
 #include <twq/core/compose/dependency.h>
 #include <twq/core/compose/again.h>
 #include <twq/core/compose/submit.h>
+#include <twq/core/workqueue/types.h>
+#include <twq/core/workqueue/item.h>
+#include <twq/core/workqueue/shard.h>
+#include <twq/core/workqueue/lane.h>
+#include <twq/core/workqueue/run.h>
+#include <twq/core/workqueue/timer.h>
+#include <twq/core/workqueue/pools.h>
+#include <twq/core/workqueue/flush.h>
+#include <twq/core/workqueue/lifecycle.h>
+#include <twq/core/workqueue/queue.h>
+#include <twq/core/workqueue/cancel.h>
+#include <twq/core/workqueue/freeze.h>
+#include <twq/core/workqueue/fork.h>
 #include <twq/core/poolfile/pools.h>
 #include <twq/core/format/stats.h>
 
@@ -108,6 +121,7 @@
 _Static_assert(sizeof(void *) != 8 || sizeof(struct twq_task) == 192, "struct twq_task");
 _Static_assert(sizeof(void *) != 8 || sizeof(struct twq_group) == 96, "struct twq_group");
 _Static_assert(sizeof(void *) != 8 || sizeof(struct twq_config) == 576, "struct twq_config");
+_Static_assert(sizeof(struct twq_workqueue_counts) == 160, "struct twq_workqueue_counts");
 _Static_assert(sizeof(struct twq_stats) == 640, "struct twq_stats");
 
 #endif

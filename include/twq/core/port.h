@@ -133,6 +133,41 @@ static void twq_shell_add(struct twq_pool *pool);
 static void twq_shell_remove(struct twq_pool *pool);
 
 /*
+ * The shell's part in workqueues. It is told when a queue has been made, which it may refuse, and
+ * when it goes, even if it was refused. It may keep what it likes in wq->shell. Its checks on
+ * locking see each call of a function, and each call that might wait for one.
+ */
+struct twq_work_struct;
+struct twq_workqueue_struct;
+
+static int twq_shell_add_workqueue(struct twq_workqueue_struct *wq);
+static void twq_shell_remove_workqueue(struct twq_workqueue_struct *wq);
+static inline void twq_shell_call_work(struct twq_workqueue_struct *wq,
+				       struct twq_work_struct *work,
+				       void (*func)(struct twq_work_struct *work));
+static inline void twq_shell_wait_for_work(struct twq_work_struct *work);
+static inline void twq_shell_wait_for_workqueue(struct twq_workqueue_struct *wq);
+
+/* Has a new pool's threads take after the process, and not after the caller. */
+static void twq_shell_share_pool(struct twq_pool *pool);
+/* Gives the calling thread a nice level of -20, if it may have that. */
+static void twq_shell_raise_priority(void);
+
+/* If the shell has soft interrupts, it answers a raise by calling twq_run_softirq() from one. */
+static inline bool twq_shell_has_softirqs(void);
+static void twq_shell_raise_softirq(unsigned int group, bool is_highpri);
+/* One round of a busy wait for a soft interrupt. */
+static inline void twq_shell_await_softirq(void);
+static void twq_shell_end_softirqs(void);
+
+/* For a lock of the same class as one that the caller holds. */
+static inline void twq_lock_nested(struct twq_lock *lock);
+/* A hint, since the caller may be moved at any time. */
+static inline unsigned int twq_this_cpu(void);
+/* When the current jiffy began, in nanoseconds from an origin of its own. */
+static inline int64_t twq_jiffy_time(void);
+
+/*
  * A FIFO in an array of a power of two of entries. The core counts puts and gets from
  * zero and passes the count as @index. It never overfills or overdrains, and it
  * orders a put before the get of that entry.

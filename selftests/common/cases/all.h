@@ -11,6 +11,7 @@
 #include "groups.h"
 #include "dependencies.h"
 #include "lanes.h"
+#include "workqueues.h"
 #include "threads.h"
 #include "statistics.h"
 #include "races.h"
@@ -28,6 +29,7 @@
 	SUITE(groups, GROUPS_CASES) \
 	SUITE(dependencies, DEPENDENCIES_CASES) \
 	SUITE(lanes, LANES_CASES) \
+	SUITE(workqueues, WORKQUEUES_CASES) \
 	SUITE(threads, THREADS_CASES) \
 	SUITE(statistics, STATISTICS_CASES) \
 	SUITE(races, RACES_CASES)

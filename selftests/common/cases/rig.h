@@ -50,6 +50,7 @@ struct rig {
 	struct twq_stats stats;
 	char text[8192];
 	void *scratch;
+	void (*wind_up)(struct rig *rig); /* if set, it ends whatever still uses @scratch */
 };
 
 static long probe_run(void *arg)
@@ -107,6 +108,8 @@ static void rig_destroy(struct rig *rig)
 		twq_shutdown_now(rig->other_pool, NULL, NULL);
 	twq_shutdown_now(rig->helper_pool, NULL, NULL);
 	twq_pool_destroy(rig->helper_pool);
+	if (rig->wind_up)
+		rig->wind_up(rig);
 	if (rig->group.pool)
 		twq_group_destroy(&rig->group);
 	if (rig->lane.pool)

@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Waiting for an item, or for a queue. */
+#ifndef TWQ_CORE_WORKQUEUE_FLUSH_H
+#define TWQ_CORE_WORKQUEUE_FLUSH_H
+
+#include <twq/core/workqueue/run.h>
+
+/* For a mistake of the caller's. @wq may be NULL. */
+static __cold void twq_log_misuse(const struct twq_workqueue_struct *wq, const char *line)
+{
+	twq_log(wq ? wq->name : "workqueue", line);
+}
+
+static bool twq_flusher_waits(void *flusher)
+{
+	/* Pairs with twq_release_flusher(), and so shows what the items did. */
+	return twq_load_acquire(&((struct twq_flusher *)flusher)->is_waiting);
+}
+
+static void twq_add_flusher(struct twq_list *list, struct twq_flusher *flusher)
+{
+	flusher->is_waiting = true;
+	twq_list_append(list, &flusher->link);
+}
+
+static void twq_await_flush(struct twq_flusher *flusher)
+{
+	if (twq_flusher_waits(flusher))
+		twq_wait_on(flusher, twq_flusher_waits,
+			    &(struct twq_wait){ .deadline = TWQ_FOREVER });
+}
+
+/*
+ * Unlocks the shard, and waits until the item has run if it is queued, or else until its function
+ * has returned. It does not touch the item meanwhile. Returns whether there was anything to wait for.
+ */
+static bool twq_commit_and_flush(struct twq_shard *shard, struct twq_work_struct *work,
+				 bool may_spin, struct twq_wakeups *wakeups)
+{
+	struct twq_runner *runner = twq_runner_of(shard, work);
+	struct twq_flusher flusher = { .work = work };
+	unsigned int state = twq_work_state(work);
+	bool is_queued = (state & (TWQ_WORK_PENDING | TWQ_WORK_DELAYED)) == TWQ_WORK_PENDING;
+
+	if (!runner && !is_queued) {
+		twq_commit_shard(shard, wakeups);
+		return false;
+	}
+	if (runner && runner == twq_current_runner()) {
+		twq_commit_shard(shard, wakeups);
+		twq_log_misuse(NULL, "a work item cannot wait for itself");
+		return false;
+	}
+	if (is_queued) {
+		twq_store(&work->state, state | TWQ_WORK_FLUSHED);
+	} else {
+		flusher.runner = runner;
+		runner->is_flushed = true;
+	}
+	twq_add_flusher(&shard->flushers, &flusher);
+	twq_commit_shard(shard, wakeups);
+	while (may_spin && shard->is_softirq && twq_flusher_waits(&flusher))
+		twq_shell_await_softirq();
+	twq_await_flush(&flusher);
+	return true;
+}
+
+/* Tells the shell's checks of a wait for the item, whether or not there is one this time. */
+static inline void twq_may_wait_for(struct twq_work_struct *work)
+{
+	struct twq_shard *shard = twq_shard_of(work);
+
+	/* An item that was never queued may be meant for a soft interrupt. */
+	if (shard && !shard->is_softirq) {
+		twq_might_sleep();
+		twq_shell_wait_for_work(work);
+	}
+}
+
+static bool twq_flush_item(struct twq_work_struct *work, bool ends_delay)
+{
+	struct twq_wakeups wakeups = {};
+	struct twq_shard *shard;
+
+	twq_might_sleep();
+	twq_may_wait_for(work);
+	shard = twq_lock_work(work);
+	if (!shard)
+		return false;
+	if (ends_delay && (twq_work_state(work) & TWQ_WORK_DELAYED))
+		twq_end_delay(shard, work);
+	return twq_commit_and_flush(shard, work, false, &wakeups);
+}
+
+bool twq_flush_work(struct twq_work_struct *work)
+{
+	return twq_flush_item(work, false);
+}
+
+bool twq_flush_delayed_work(struct twq_delayed_work *dwork)
+{
+	return twq_flush_item(&dwork->work, true);
+}
+
+/* Returns false, having said so, if the caller is one of the queue's own items. */
+static bool twq_may_flush(struct twq_workqueue_struct *wq)
+{
+	struct twq_runner *runner = twq_current_runner();
+
+	twq_might_sleep();
+	twq_shell_wait_for_workqueue(wq);
+	if (!runner || runner->run->lane->wq != wq)
+		return true;
+	twq_log_misuse(wq, "a work item cannot flush, drain or destroy its own queue");
+	return false;
+}
+
+static void twq_flush_lanes(struct twq_workqueue_struct *wq)
+{
+	struct twq_flusher flusher = { .generation = twq_atomic_add(&wq->generation, 1) };
+
+	twq_for_each_lane(lane, wq) {
+		twq_lock(&lane->shard->lock);
+		if (twq_lane_has_work_of(lane, flusher.generation))
+			twq_add_flusher(&lane->flushers, &flusher);
+		twq_unlock(&lane->shard->lock);
+		twq_await_flush(&flusher);
+	}
+}
+
+void twq_flush_workqueue(struct twq_workqueue_struct *wq)
+{
+	if (twq_may_flush(wq))
+		twq_flush_lanes(wq);
+}
+
+void twq_workqueue_stats(struct twq_workqueue_struct *wq, struct twq_workqueue_counts *counts)
+{
+	*counts = (struct twq_workqueue_counts){
+		.flags = wq->flags,
+		.ordered = wq->is_ordered,
+		.max_active = twq_load(&wq->max_active),
+		.bound = twq_load(&wq->bound),
+	};
+	memcpy(counts->name, wq->name, sizeof(wq->name));
+	twq_for_each_lane(lane, wq) {
+		twq_lock(&lane->shard->lock);
+		counts->delayed += lane->delayed.length;
+		counts->waiting += lane->waiting.length;
+		counts->active += lane->active.length;
+		counts->queued += lane->queued;
+		counts->completed += lane->completed;
+		counts->cancelled += lane->cancelled;
+		counts->rejected += lane->rejected;
+		counts->rescued += lane->rescued;
+		twq_unlock(&lane->shard->lock);
+	}
+}
+
+/* Returns how many items it has cancelled. */
+static unsigned int twq_cancel_delayed_items(struct twq_workqueue_struct *wq)
+{
+	struct twq_wakeups wakeups = {};
+	unsigned int count = 0;
+
+	twq_for_each_lane(lane, wq) {
+		twq_lock(&lane->shard->lock);
+		for (; lane->delayed.first; count++)
+			twq_cancel_item(lane->shard, twq_work_of_link(lane->delayed.first),
+					&wakeups);
+		twq_commit_shard(lane->shard, &wakeups);
+	}
+	return count;
+}
+
+/* Flushes until nothing has been queued since the last flush began. */
+static void twq_drain_lanes(struct twq_workqueue_struct *wq, bool destroys)
+{
+	struct twq_workqueue_counts counts;
+	unsigned int cancelled = 0;
+	uint64_t before;
+
+	twq_workqueue_stats(wq, &counts);
+	do {
+		before = counts.queued;
+		if (destroys)
+			cancelled += twq_cancel_delayed_items(wq);
+		twq_flush_lanes(wq);
+		twq_workqueue_stats(wq, &counts);
+	} while (counts.queued != before);
+	if (cancelled)
+		twq_log_misuse(wq, "destroyed with delayed work pending, which will not run");
+}
+
+void twq_drain_workqueue(struct twq_workqueue_struct *wq)
+{
+	if (twq_may_flush(wq))
+		twq_drain_lanes(wq, false);
+}
+
+#endif

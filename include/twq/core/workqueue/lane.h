@@ -1,0 +1,259 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * A queue's items in one shard. All of this needs the shard's lock.
+ *
+ *             twq_delay_item()            twq_append_item()          twq_activate_item()
+ *   idle ------------------------> delayed ---------------> waiting -------------------> active
+ *     ^                               |                        |                           |
+ *     +------ twq_cancel_item() ------+------------------------+---- twq_start_item() -----+
+ *
+ * An item stops being pending when it starts, but its run stays active until the function returns.
+ *
+ * To flush a queue is to raise its generation, and wait for the items of earlier ones. Items start
+ * in order, so the oldest is the first that is active or the first that waits.
+ */
+#ifndef TWQ_CORE_WORKQUEUE_LANE_H
+#define TWQ_CORE_WORKQUEUE_LANE_H
+
+#include <twq/core/workqueue/shard.h>
+
+static inline struct twq_list *twq_lane_bucket(struct twq_shard *shard, unsigned int id)
+{
+	twq_assert_held(&shard->lock);
+	return &shard->lanes[id % TWQ_SHARD_BUCKETS];
+}
+
+/* The lane of the queue that has this id, or NULL. An item has no room for a pointer. */
+static inline struct twq_work_lane *twq_find_lane(struct twq_shard *shard, unsigned int id)
+{
+	twq_for_each(link, twq_lane_bucket(shard, id)) {
+		struct twq_work_lane *lane = container_of(link, struct twq_work_lane, shard_link);
+
+		if (lane->wq->id == id)
+			return lane;
+	}
+	return NULL;
+}
+
+static inline struct twq_work_lane *twq_lane_of_ready_link(struct twq_link *link)
+{
+	return container_of(link, struct twq_work_lane, ready_link);
+}
+
+/* This is done under the shard's lock, since only that keeps the queue from being destroyed. */
+static noinline void twq_call_rescuer(struct twq_workqueue_struct *wq)
+{
+	if (!twq_atomic_swap(&wq->wants_rescue, true) &&
+	    twq_execute_anywhere(wq->rescuer, wq->rescue, wq))
+		twq_atomic_swap(&wq->wants_rescue, false);
+}
+
+/* Follows any change to what a lane has waiting or active, or to its limits. */
+static inline void twq_update_lane(struct twq_work_lane *lane)
+{
+	bool is_ready = lane->waiting.first && lane->active.length < lane->limit &&
+			(!lane->is_frozen || lane->starts_left);
+
+	twq_assert_held(&lane->shard->lock);
+	twq_store(&lane->backlog, lane->waiting.length);
+	if (is_ready == lane->is_ready)
+		return;
+	lane->is_ready = is_ready;
+	if (!is_ready) {
+		twq_list_remove(&lane->shard->ready, &lane->ready_link);
+		return;
+	}
+	twq_list_append(&lane->shard->ready, &lane->ready_link);
+	if (unlikely(lane->needs_rescue))
+		twq_call_rescuer(lane->wq);
+}
+
+/* An item keeps only the low bits of its generation, which is never far behind the queue's. */
+static inline bool twq_is_flushed_by(const struct twq_work_lane *lane, unsigned int low,
+				     unsigned int generation)
+{
+	unsigned int now = twq_load(&lane->wq->generation);
+
+	return ((now - low) & TWQ_WORK_COUNT_MASK) >= now - generation;
+}
+
+/* Whether any item of @generation, or of an earlier one, is waiting or active. */
+static bool twq_lane_has_work_of(const struct twq_work_lane *lane, unsigned int generation)
+{
+	struct twq_link *run = lane->active.first, *item = lane->waiting.first;
+
+	return (run &&
+		twq_is_flushed_by(lane, container_of(run, struct twq_work_run, link)->generation,
+				  generation)) ||
+	       (item &&
+		twq_is_flushed_by(lane, twq_work_count(twq_work_of_link(item)), generation));
+}
+
+static void twq_release_flusher(struct twq_list *list, struct twq_flusher *flusher,
+				struct twq_wakeups *wakeups)
+{
+	twq_list_remove(list, &flusher->link);
+	/* Pairs with twq_flusher_waits(). The flusher may be gone from here on. */
+	twq_store_release(&flusher->is_waiting, false);
+	twq_wake_waiters(flusher, wakeups);
+}
+
+static noinline void twq_release_lane_flushers(struct twq_work_lane *lane,
+					       struct twq_wakeups *wakeups)
+{
+	for (struct twq_link *link = lane->flushers.first; link;) {
+		struct twq_flusher *flusher = container_of(link, struct twq_flusher, link);
+
+		link = link->next;
+		if (!twq_lane_has_work_of(lane, flusher->generation))
+			twq_release_flusher(&lane->flushers, flusher, wakeups);
+	}
+}
+
+/* Those who wait for @work in @from wait for it in @to instead, or no longer if that is NULL. */
+static noinline void twq_move_flushers(struct twq_shard *shard, const struct twq_work_struct *work,
+				       const struct twq_runner *from, struct twq_runner *to,
+				       struct twq_wakeups *wakeups)
+{
+	for (struct twq_link *link = shard->flushers.first; link;) {
+		struct twq_flusher *flusher = container_of(link, struct twq_flusher, link);
+
+		link = link->next;
+		if (flusher->work != work || flusher->runner != from)
+			continue;
+		flusher->runner = to;
+		if (to)
+			to->is_flushed = true;
+		else
+			twq_release_flusher(&shard->flushers, flusher, wakeups);
+	}
+}
+
+/* Follows an item's leaving a lane, for whatever reason. */
+static inline void twq_item_left(struct twq_work_lane *lane, struct twq_wakeups *wakeups)
+{
+	twq_update_lane(lane);
+	if (unlikely(lane->flushers.first))
+		twq_release_lane_flushers(lane, wakeups);
+}
+
+/* Makes an item idle. Its flushers go on to wait for @runner, if there is one. */
+static __always_inline void twq_clear_pending(struct twq_work_lane *lane,
+					      struct twq_work_struct *work,
+					      struct twq_runner *runner,
+					      struct twq_wakeups *wakeups)
+{
+	struct twq_workqueue_struct *wq = lane->wq;
+	unsigned int state = twq_work_state(work);
+
+	if (unlikely(state & TWQ_WORK_FLUSHED))
+		twq_move_flushers(lane->shard, work, NULL, runner, wakeups);
+	/* Whoever waits for room has found the queue full, so only the first to leave need wake. */
+	if (unlikely(state & TWQ_WORK_BOUNDED) &&
+	    twq_atomic_add(&wq->bounded, -1) == twq_load(&wq->bound))
+		twq_wake_waiters(&wq->bounded, wakeups);
+	twq_set_work_state(work, lane->shard, 0, 0);
+}
+
+/* Takes the first item of a ready lane, and notes it in @run. The item is still pending. */
+static __always_inline void twq_activate_item(struct twq_work_lane *lane, struct twq_work_run *run)
+{
+	struct twq_work_struct *work = twq_work_of_link(twq_list_pop(&lane->waiting));
+
+	run->lane = lane;
+	run->work = work;
+	run->func = work->func;
+	run->generation = twq_work_count(work);
+	twq_list_append(&lane->active, &run->link);
+	lane->starts_left -= lane->is_frozen;
+	twq_update_lane(lane);
+}
+
+static inline void twq_deactivate_run(struct twq_work_run *run, struct twq_wakeups *wakeups)
+{
+	struct twq_work_lane *lane = run->lane;
+
+	twq_list_remove(&lane->active, &run->link);
+	run->lane = NULL;
+	twq_item_left(lane, wakeups);
+}
+
+/* Puts an item that is active, but has not started, back at the head of its lane. */
+static inline void twq_requeue_run(struct twq_work_run *run)
+{
+	struct twq_work_lane *lane = run->lane;
+	struct twq_list later = lane->waiting;
+
+	twq_list_remove(&lane->active, &run->link);
+	lane->waiting = (struct twq_list){};
+	twq_list_append(&lane->waiting, &run->work->link);
+	twq_list_splice(&lane->waiting, &later);
+	lane->starts_left += lane->is_frozen;
+	twq_update_lane(lane);
+}
+
+/* @flags may have TWQ_WORK_BOUNDED. */
+static __always_inline void twq_append_item(struct twq_work_lane *lane,
+					    struct twq_work_struct *work, unsigned int flags)
+{
+	struct twq_shard *shard = lane->shard;
+
+	twq_set_work_state(work, shard, TWQ_WORK_PENDING | flags, twq_load(&lane->wq->generation));
+	twq_list_append(&lane->waiting, &work->link);
+	twq_update_lane(lane);
+	/* If nothing else could start, a worker need not wake to find that this item is running. */
+	if (lane->waiting.length == 1 && lane->is_ready && shard->ready.length == 1 &&
+	    !shard->is_softirq) {
+		struct twq_runner *runner = twq_runner_of(shard, work);
+
+		if (runner)
+			twq_activate_item(lane, runner->next);
+	}
+}
+
+static inline void twq_delay_item(struct twq_work_lane *lane, struct twq_work_struct *work,
+				  int64_t time)
+{
+	struct twq_shard *shard = lane->shard;
+
+	twq_set_work_state(work, shard, TWQ_WORK_PENDING | TWQ_WORK_DELAYED, 0);
+	twq_list_append(&lane->delayed, &work->link);
+	twq_heap_insert(&shard->delayed, &twq_to_delayed_work(work)->node, time);
+	twq_set_shard_alarm(shard, twq_heap_first_time(&shard->delayed));
+}
+
+static inline void twq_remove_delayed(struct twq_work_lane *lane, struct twq_work_struct *work)
+{
+	twq_list_remove(&lane->delayed, &work->link);
+	twq_heap_remove(&lane->shard->delayed, &twq_to_delayed_work(work)->node);
+}
+
+static void twq_end_delay(struct twq_shard *shard, struct twq_work_struct *work)
+{
+	struct twq_work_lane *lane = twq_find_lane(shard, work->queue_id);
+
+	twq_remove_delayed(lane, work);
+	twq_append_item(lane, work, 0);
+}
+
+/* Takes a pending item from wherever it is. */
+static inline void twq_cancel_item(struct twq_shard *shard, struct twq_work_struct *work,
+				   struct twq_wakeups *wakeups)
+{
+	struct twq_work_lane *lane = twq_find_lane(shard, work->queue_id);
+	bool is_delayed = twq_work_state(work) & TWQ_WORK_DELAYED;
+	struct twq_runner *runner = is_delayed ? NULL : twq_runner_of(shard, work);
+
+	lane->cancelled++;
+	if (is_delayed) {
+		twq_remove_delayed(lane, work);
+	} else if (runner && runner->next->lane) {
+		twq_deactivate_run(runner->next, wakeups);
+	} else {
+		twq_list_remove(&lane->waiting, &work->link);
+		twq_item_left(lane, wakeups);
+	}
+	twq_clear_pending(lane, work, runner, wakeups);
+}
+
+#endif
