@@ -167,6 +167,23 @@ static inline unsigned long twq_atomic_cas_long(unsigned long *word, unsigned lo
 	return cmpxchg(word, old, value);
 }
 
+static inline void twq_fence(void)
+{
+	/* Each use in the core says what it orders. */
+	smp_mb();
+}
+
+/* A module could only interrupt every CPU, isolated ones too. */
+bool twq_can_fence_others(void)
+{
+	return false;
+}
+
+bool twq_fence_others(void)
+{
+	return false;
+}
+
 static inline void twq_parker_init(struct twq_parker *parker)
 {
 	*parker = (struct twq_parker){ .task = current };

@@ -143,6 +143,20 @@ static inline unsigned int twq_atomic_cas(unsigned int *word, unsigned int old, 
 	return *word == old ? sim_replace(word, value) : *word;
 }
 
+static inline void twq_fence(void)
+{
+}
+
+bool twq_can_fence_others(void)
+{
+	return !sim.traits.kernel;
+}
+
+bool twq_fence_others(void)
+{
+	return !sim.traits.kernel && !sim_fault("fencing other threads");
+}
+
 static inline void twq_parker_init(struct twq_parker *parker)
 {
 	*parker = (struct twq_parker){ .owner = sim.self };

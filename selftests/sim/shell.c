@@ -113,7 +113,13 @@ bool shell_awaits_inputs(const struct twq_task *task)
 
 bool shell_recruit(struct twq_pool *pool, struct twq_task *task)
 {
-	return twq_recruit(pool, task);
+	struct twq_deferred later;
+	bool is_taken;
+
+	twq_begin(pool, &later);
+	is_taken = twq_recruit(pool, task, &later);
+	twq_commit(pool, &later);
+	return is_taken;
 }
 
 int twq_task_wait_interruptible(struct twq_task *task, int64_t timeout_ns)

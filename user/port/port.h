@@ -133,6 +133,11 @@ static inline unsigned long twq_atomic_cas_long(unsigned long *word, unsigned lo
 	return old;
 }
 
+static inline void twq_fence(void)
+{
+	__sync_synchronize();
+}
+
 static inline void twq_mutex_lock(struct twq_mutex *mutex)
 {
 	pthread_mutex_lock(&mutex->mutex);

@@ -5,10 +5,15 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Blocks the asynchronous signals, for a new thread to inherit. */
 void twq_block_signals(sigset_t *old);
+
+/* As in <twq/core/port.h>. */
+bool twq_fence_others(void);
+bool twq_can_fence_others(void);
 
 /* The CPUs that the process may run on. */
 unsigned int twq_allowed_cpus(void);

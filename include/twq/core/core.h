@@ -82,6 +82,18 @@
 #include <twq/core/wait/task.h>
 #include <twq/core/wait/cancel_sync.h>
 #include <twq/core/wait/pool.h>
+#include <twq/core/parallel/types.h>
+#include <twq/core/parallel/deque.h>
+#include <twq/core/parallel/recruit.h>
+#include <twq/core/parallel/team.h>
+#include <twq/core/parallel/scope.h>
+#include <twq/core/parallel/loop.h>
+#include <twq/core/parallel/steal.h>
+#include <twq/core/parallel/wait.h>
+#include <twq/core/parallel/helper.h>
+#include <twq/core/parallel/join.h>
+#include <twq/core/parallel/for.h>
+#include <twq/core/parallel/reduce.h>
 #include <twq/core/setup/presets.h>
 #include <twq/core/setup/check.h>
 #include <twq/core/setup/trial.h>
@@ -122,6 +134,7 @@ _Static_assert(sizeof(void *) != 8 || sizeof(struct twq_task) == 192, "struct tw
 _Static_assert(sizeof(void *) != 8 || sizeof(struct twq_group) == 96, "struct twq_group");
 _Static_assert(sizeof(void *) != 8 || sizeof(struct twq_config) == 576, "struct twq_config");
 _Static_assert(sizeof(struct twq_workqueue_counts) == 160, "struct twq_workqueue_counts");
+_Static_assert(sizeof(struct twq_fork) == 8 * sizeof(void *), "struct twq_fork");
 _Static_assert(sizeof(struct twq_stats) == 640, "struct twq_stats");
 
 #endif

@@ -13,13 +13,14 @@ struct twq_exemption {
 
 /* Every pool is allocated as one of these. */
 struct twq_layers {
-	struct twq_pool pool; /* it comes first, since the centre frees it */
+	struct twq_pool pool; /* it comes first, and so is aligned as twq_alloc() aligns */
 	struct twq_link registry_link; /* R */
 	struct twq_exemption *exemption; /* B */
 	uint64_t ran_in_caller; /* B */
 	struct twq_rate_limit reports; /* B */
 	uint64_t missed_ticks; /* O */
 	bool is_private; /* C: a layer's own, with no tasks; neither registry nor shell has it */
+	struct twq_team *team; /* B, and set once; read without */
 	bool has_periodic_tasks; /* B: or has had */
 };
 

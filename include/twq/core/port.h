@@ -53,6 +53,14 @@ static inline unsigned long twq_atomic_cas_long(unsigned long *word, unsigned lo
 						unsigned long value);
 
 /*
+ * twq_fence() is a full memory barrier. twq_fence_others() is one here, and at some point of every
+ * other thread's progress during the call. It may sleep, and returns false if the system refuses.
+ */
+static inline void twq_fence(void);
+bool twq_fence_others(void);
+bool twq_can_fence_others(void);
+
+/*
  * A parker belongs to the thread that initialised it and remembers one unpark.
  * twq_park() may return for no reason. twq_unpark() needs the parker alive, so
  * it runs under a lock; twq_wake() finishes the job later and does not.

@@ -12,6 +12,7 @@
 #include "dependencies.h"
 #include "lanes.h"
 #include "workqueues.h"
+#include "parallel.h"
 #include "threads.h"
 #include "statistics.h"
 #include "races.h"
@@ -30,6 +31,7 @@
 	SUITE(dependencies, DEPENDENCIES_CASES) \
 	SUITE(lanes, LANES_CASES) \
 	SUITE(workqueues, WORKQUEUES_CASES) \
+	SUITE(parallel, PARALLEL_CASES) \
 	SUITE(threads, THREADS_CASES) \
 	SUITE(statistics, STATISTICS_CASES) \
 	SUITE(races, RACES_CASES)

@@ -39,6 +39,7 @@ static void twq_update_pool(struct twq_pool *pool, struct twq_deferred *later)
 	twq_assert_locked(pool);
 	later->may_not_start |= twq_is_retrying(pool);
 	twq_serve(pool, twq_run_queue(pool), later);
+	pool->layers->update(pool, later);
 	twq_break_deadlock(pool, later);
 	twq_update_workers(pool, twq_is_paused(pool), twq_is_out_of_work(pool), later);
 	twq_grant_credit(pool);

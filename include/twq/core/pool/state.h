@@ -124,7 +124,7 @@ static void twq_pool_get(struct twq_pool *pool)
 static void twq_pool_put(struct twq_pool *pool)
 {
 	if (twq_atomic_add(&pool->life.references, -1) == 1)
-		twq_free(pool);
+		pool->layers->free(pool);
 }
 
 /* Has the port's thread call twq_run_deferred() after @delay, unless it is going to already. */

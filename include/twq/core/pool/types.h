@@ -57,6 +57,10 @@ struct twq_layer_ops {
 	/* Locked. Every worker has stalled, which may be a deadlock. */
 	void (*resolve_stalls)(struct twq_pool *pool, struct twq_stalls *stalls,
 			       struct twq_deferred *later);
+	/* Locked, in each commit. It may queue a task for a spare worker, but cause no callback. */
+	void (*update)(struct twq_pool *pool, struct twq_deferred *later);
+	/* The last reference is gone. It frees the pool, and may not sleep. */
+	void (*free)(struct twq_pool *pool);
 };
 
 /*

@@ -4,6 +4,7 @@
 #define TWQ_CORE_SETUP_CREATE_H
 
 #include <twq/core/again/again.h>
+#include <twq/core/parallel/scope.h>
 #include <twq/core/policy/policy.h>
 #include <twq/core/pool/lifecycle.h>
 #include <twq/core/setup/change.h>
@@ -17,12 +18,20 @@ static bool twq_is_exempt(struct twq_pool *pool)
 	return exemption && exemption->applies(exemption, pool);
 }
 
+static void twq_free_layers(struct twq_pool *pool)
+{
+	twq_team_free(twq_layers_of(pool)->team);
+	twq_free(twq_layers_of(pool));
+}
+
 static const struct twq_layer_ops twq_layer_ops = {
 	.reject = twq_apply_policies,
 	.exempts = twq_is_exempt,
 	.run_again = twq_send_round_again,
 	.shutting_down = twq_recall_periodic_tasks,
 	.resolve_stalls = twq_resolve_stalls,
+	.update = twq_team_update,
+	.free = twq_free_layers,
 };
 
 static void twq_free_resources(struct twq_pool *pool)
@@ -139,6 +148,7 @@ static inline void twq_core_forked(void)
 {
 	twq_for_each_registered(link) {
 		twq_pool_forked(twq_pool_of_link(link));
+		twq_layers_of(twq_pool_of_link(link))->team = NULL;
 		twq_has_forked = true;
 	}
 	memset(twq_registry.pools, 0, sizeof(twq_registry.pools));

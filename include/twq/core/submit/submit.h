@@ -144,29 +144,4 @@ int twq_submit_timed(struct twq_pool *pool, struct twq_task *task, int64_t timeo
 					 &(struct twq_options){ .wait = &wait });
 }
 
-/*
- * Gives a plain task to a worker that is idle, or to a new one. If there is neither, it does nothing
- * and returns false, so the task never waits behind others and meets no policy.
- */
-static inline bool twq_recruit(struct twq_pool *pool, struct twq_task *task)
-{
-	struct twq_deferred later;
-	bool is_taken;
-	int spare;
-
-	twq_begin(pool, &later);
-	spare = twq_spare_workers(pool);
-	is_taken = twq_is_running(pool) && !twq_queue_overflows(pool) && !twq_is_paused(pool) &&
-		   (spare > 0 || (!spare && twq_workers(pool) < pool->config.max)) &&
-		   twq_task_claim(task, pool);
-	if (is_taken) {
-		if (!spare)
-			twq_add_worker(pool, &later);
-		twq_count_taken(pool, twq_entry_of(task));
-		twq_enqueue(pool, twq_entry_of(task));
-	}
-	twq_commit(pool, &later);
-	return is_taken;
-}
-
 #endif

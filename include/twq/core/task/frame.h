@@ -62,6 +62,8 @@ static inline void twq_frame_push(struct twq_frame *frame, struct twq_pool *pool
 	frame->callback = callback;
 	frame->worker = kin ? kin->worker : NULL;
 	frame->parker = twq_choose_parker(outer, &frame->own_parker);
+	frame->principal = NULL;
+	frame->layer = NULL;
 	frame->depth = outer ? outer->depth + 1 : 0;
 	frame->must_not_wait = outer && outer->must_not_wait;
 	twq_context_push(&frame->context);
@@ -74,14 +76,13 @@ static inline void twq_frame_pop(struct twq_frame *frame)
 
 static bool twq_frame_must_stop(const struct twq_frame *frame)
 {
-	for (const struct twq_run *run; (run = twq_active_run(frame)); frame = frame->outer) {
+	for (const struct twq_run *run; (run = twq_active_run(frame));) {
 		const struct twq_task *task = twq_entry_task(run->entry);
 
 		if (twq_is_stopped(frame->pool) || (task && twq_load(&task->stop)) ||
 		    (run->signals == TWQ_INTERRUPTIBLE && twq_signal_pending()))
 			return true;
-		if (!run->inherits_stop)
-			break;
+		frame = run->inherits_stop ? frame->outer : frame->principal;
 	}
 	return false;
 }

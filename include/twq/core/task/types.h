@@ -140,7 +140,7 @@ struct twq_callback {
 	bool watched; /* a thread waits for it to return */
 };
 
-/* What a thread is doing for a pool. Frames nest, and only their own thread looks at them. */
+/* What a thread is doing for a pool. Frames nest, and only their own thread changes them. */
 struct twq_frame {
 	struct twq_context context;
 	struct twq_pool *pool;
@@ -150,6 +150,8 @@ struct twq_frame {
 	struct twq_worker *worker; /* the thread, if the pool started it to run tasks */
 	struct twq_parker *parker; /* the thread's one parker, which is the outermost frame's */
 	struct twq_parker own_parker;
+	const struct twq_frame *principal; /* it works for this one, and shares its stop request */
+	void *layer; /* a layer's to use; NULL at first */
 	unsigned int depth; /* how many frames it is inside */
 	bool must_not_wait; /* the thread has work that others rely on, or counts as idle */
 };

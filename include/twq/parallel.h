@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Fork, join, loops and reductions on a pool's workers. It is the same in both shells. */
+#ifndef TWQ_PARALLEL_H
+#define TWQ_PARALLEL_H
+
+#ifdef __KERNEL__
+#include <linux/errno.h>
+#else
+#include <errno.h>
+#endif
+
+#include <twq/twq.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/**
+ * twq_parallel() - run a function here, with a pool's workers helping in its joins
+ * @pool: the pool, in any state
+ * @fn: the function
+ * @arg: its argument
+ *
+ * Context: May sleep.
+ * Return: what @fn returns, or -EINVAL if @pool or @fn is NULL.
+ */
+long twq_parallel(struct twq_pool *pool, twq_fn fn, void *arg);
+
+/**
+ * twq_for() - run a loop, here and on a pool's idle workers
+ * @pool: the pool, in any state
+ * @count: the number of iterations
+ * @body: does those in [@from, @to), which is never empty; a negative result is a failure
+ * @arg: its first argument
+ *
+ * The ranges cover [0, @count) once, in no particular order. A failure, or a request
+ * to stop the calling task, keeps further ones from starting. No @body is running
+ * when the call returns.
+ *
+ * Context: May sleep.
+ * Return: 0, the first failure, -EINTR if a stop request has left iterations
+ * undone, or -EINVAL if @pool or @body is NULL.
+ */
+long twq_for(struct twq_pool *pool, size_t count, long (*body)(void *arg, size_t from, size_t to),
+	     void *arg);
+
+/**
+ * twq_reduce() - twq_for() with a result that does not depend on the schedule
+ * @pool: the pool, in any state
+ * @count: the number of iterations
+ * @result: holds the identity, such as 0 for a sum; it changes only on success
+ * @size: its size in bytes
+ * @body: folds [@from, @to) into @partial, which starts as a copy of the identity
+ * @combine: folds @next into @into; it must be associative, and need not commute
+ * @arg: the first argument of both
+ *
+ * The ranges depend only on @count and @size, and the caller combines their results
+ * from left to right. So even a floating-point sum is the same on every pool.
+ *
+ * Context: May sleep.
+ * Return: as twq_for(); also -ENOMEM, or -EINVAL if @result or @combine is NULL or @size is 0.
+ */
+long twq_reduce(struct twq_pool *pool, size_t count, void *result, size_t size,
+		long (*body)(void *arg, size_t from, size_t to, void *partial),
+		void (*combine)(void *arg, void *into, const void *next), void *arg);
+
+/* These are private. Programs depend on the size of the record and on the place of its result. */
+struct twq_scope;
+
+struct twq_fork {
+	long result;
+	twq_fn fn;
+	void *arg;
+	struct twq_scope *scope;
+	struct twq_fork *older, *newer;
+	unsigned long is_done;
+	void *reserved;
+};
+
+void twq_fork_push(struct twq_fork *record, twq_fn fn, void *arg);
+bool twq_fork_pop(struct twq_fork *record);
+
+/* An exception would leave another thread with a record that is gone, so it ends the program. */
+#ifdef __cplusplus
+#define TWQ_NOEXCEPT noexcept
+#else
+#define TWQ_NOEXCEPT
+#endif
+
+/**
+ * twq_join() - run two functions, perhaps at once
+ * @a: runs here
+ * @a_arg: its argument
+ * @b: runs on a thread that has nothing else to do, or else here after @a
+ * @b_arg: its argument
+ *
+ * Both always run, and both have returned when this does. Other threads help only inside
+ * twq_parallel(), a loop's body or a pool's task.
+ *
+ * Context: May sleep.
+ * Return: @a's result if it is negative, else @b's if that is, else 0; or
+ * -EINVAL, having run neither, if one is NULL.
+ */
+static inline long twq_join(twq_fn a, void *a_arg, twq_fn b, void *b_arg) TWQ_NOEXCEPT
+{
+	struct twq_fork record;
+	long first, second;
+
+	if (!a || !b)
+		return -EINVAL;
+	twq_fork_push(&record, b, b_arg);
+	first = a(a_arg);
+	second = twq_fork_pop(&record) ? b(b_arg) : record.result;
+	if (first < 0)
+		return first;
+	return second < 0 ? second : 0;
+}
+
+#undef TWQ_NOEXCEPT
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
