@@ -88,6 +88,7 @@ hardening_suites() {
 	suite 'injected faults' setarch -R "$BUILD/variants/asan/faults/injected"
 	suite 'real limits' "$BUILD/faults/limits"
 	suite 'fuzz' selftests/verify/fuzz/run.sh
+	suite 'key-value example' selftests/user/kvd_test.sh
 	suite 'stranded tasks' "$BUILD/stress/strand"
 	suite 'soak' "$BUILD/stress/soak"
 }

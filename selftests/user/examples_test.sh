@@ -93,7 +93,7 @@ test_httpd_answers_pipelined_and_split_requests_in_order() {
 	head -c 9000000 /dev/zero | tr '\0' z >www/large
 	exec 3<>"/dev/tcp/127.0.0.1/$port"
 	printf 'GET /large HTTP/1.1\r\n\r\nGET /missing HTTP/1.1\r\n\r\nGET /hel' >&3
-	wait_for metric_is 'httpd_connections 2'
+	wait_for metric_is 'twq_connector_connections{.*} 2'
 	printf 'lo.txt HTTP/1.0\r\n\r\n' >&3
 	[ "$(tr -s z <&3 | grep -oE 'HTTP/1.1 [0-9]+|^z|hello' | xargs)" = \
 		'HTTP/1.1 200 z HTTP/1.1 404 HTTP/1.1 200 hello' ]
@@ -121,7 +121,7 @@ test_httpd_finishes_a_request_when_told_to_stop() {
 	serve
 	exec 3<>"/dev/tcp/127.0.0.1/$port"
 	printf 'GET /hello.txt HTTP/1.1\r\n' >&3
-	wait_for metric_is 'httpd_connections 2'
+	wait_for metric_is 'twq_connector_connections{.*} 2'
 	kill "$server"
 	wait_for refuses_connections
 	printf '\r\n' >&3
@@ -167,7 +167,54 @@ test_httpd_says_503_when_saturated() {
 	serve --pool 'max=1 queue=0'
 	wait_for is_saturated_by_a_burst
 	[ "$(grep -cE '^HTTP/1.1 (200|503) ' statuses)" = 50 ]
-	wait_for metric_is 'httpd_overloaded_total [1-9][0-9]*'
+	wait_for metric_is 'twq_connector_overloaded_total{.*} [1-9][0-9]*'
+}
+
+test_httpd_makes_a_burst_wait_under_block() {
+	serve --pool 'max=1 queue=0 policy=block'
+	wait_for has_made_a_burst_wait
+	metric_is 'twq_connector_overloaded_total{.*} 0'
+}
+
+has_made_a_burst_wait() {
+	! is_saturated_by_a_burst && [ "$(grep -c '^HTTP/1.1 200 ' statuses)" = 50 ] &&
+		metric_is 'twq_connector_waited_total{.*} [1-9][0-9]*'
+}
+
+hears() {
+	local line
+
+	read -rt 60 line <&3
+	[ "$line" = "$1"$'\r' ] || ! echo "heard '$line', not '$1'"
+}
+
+test_httpd_answers_an_expectation_before_the_body() {
+	serve
+	exec 3<>"/dev/tcp/127.0.0.1/$port"
+	printf 'GET /hello.txt HTTP/1.1\r\nContent-Length: 2\r\nexp' >&3
+	wait_for metric_is 'twq_connector_connections{.*} 2'
+	printf 'ect: 100-Continue \r\n\r\n' >&3
+	hears 'HTTP/1.1 100 Continue'
+	hears ''
+	printf 'abGET /missing HTTP/1.0\r\nExpect: 100-continue\r\nContent-Length: 1\r\n\r\nc' >&3
+	[ "$(grep -oE 'HTTP/1.1 [0-9]+' <&3 | xargs)" = 'HTTP/1.1 200 HTTP/1.1 404' ]
+
+	# A body that would be refused is not asked for.
+	exec 3<>"/dev/tcp/127.0.0.1/$port"
+	printf 'PUT /new HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n' >&3
+	hears 'HTTP/1.1 405 Method Not Allowed'
+	answers 200 /hello.txt -H 'Expect: 100-continue'
+	answers 200 /hello.txt -H 'Expect: 100-continue' -H 'Transfer-Encoding: chunked' -X GET -d body
+	answers 417 /hello.txt -H 'Expect: 100-continue-and-more'
+	answers 200 /hello.txt -H 'Expected: nothing'
+}
+
+test_httpd_takes_absolute_urls_and_the_connectors_settings() {
+	serve --pool 'address=127.0.0.1 idle-timeout=1s max=1'
+	answers 200 / --request-target "$url/hello.txt?query"
+	answers 400 / --request-target '*'
+	exec 3<>"/dev/tcp/127.0.0.1/$port"
+	timeout 30 cat <&3
 }
 
 test_httpd_names_what_is_wrong_with_its_arguments() {

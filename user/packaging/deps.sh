@@ -5,6 +5,9 @@
 # deps.sh check GROUP      installs nothing; fails with a list of those that GROUP lacks
 set -euo pipefail
 
+llhttp='libllhttp-dev <llhttp.h>'
+! grep -qs '^12\.' /etc/debian_version || llhttp='node-llhttp /usr/share/llhttp/llhttp.c'
+
 # GROUP PACKAGE PROOF, where PROOF is a command, <a header> or /a/file.
 needs='
 user make make
@@ -12,8 +15,12 @@ user gcc cc
 user libc6-dev <stdio.h>
 user liburing-dev <liburing.h>
 user libssl-dev <openssl/evp.h>
-httpd libhttp-parser-dev <http_parser.h>
-test libhttp-parser-dev <http_parser.h>
+httpd '$llhttp'
+kvd pkgconf pkg-config
+kvd libglib2.0-dev /usr/include/glib-2.0/glib.h
+test '$llhttp'
+test libglib2.0-dev /usr/include/glib-2.0/glib.h
+test redis-tools redis-cli
 test python3 python3
 test curl curl
 test wrk wrk
@@ -68,6 +75,10 @@ bench cargo cargo
 bench librust-rayon-dev /usr/share/doc/librust-rayon-dev
 bench libtomcat10-embed-java /usr/share/java/tomcat10-embed-core.jar
 bench libjakarta-annotation-api-java /usr/share/java/jakarta-annotation-api.jar
+bench procps pgrep
+bench nginx /usr/sbin/nginx
+bench redis-server redis-server
+bench redis-tools redis-benchmark
 bench fio fio
 bench wrk wrk
 bench openssl openssl

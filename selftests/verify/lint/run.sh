@@ -48,8 +48,12 @@ warnings() {
 }
 
 tidy() {
+	local libraries
+
+	read -ra libraries < <(pkg-config --cflags glib-2.0)
 	files 'user/*.c' | xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- \
-		-D_GNU_SOURCE -Iinclude -Iinclude/uapi -Iuser 2>&1 | grep -v 'warnings\? generated'
+		-D_GNU_SOURCE -Iinclude -Iinclude/uapi -Iuser "${libraries[@]/#-I/-isystem}" \
+		-isystem /usr/share/include/llhttp 2>&1 | grep -v 'warnings\? generated'
 	[ "${PIPESTATUS[1]}" = 0 ]
 }
 
