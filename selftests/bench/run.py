@@ -24,7 +24,8 @@ from table import Row
 
 CHART_PROGRAM = Path(__file__).resolve().with_name("chart.py")
 PEER_PACKAGES = """libglib2.0-dev libuv1-dev libtbb-dev libboost-dev librust-rayon-dev fio wrk
-    libgomp1 libomp-dev libpthreadpool-dev libtomcat10-embed-java openssl coreutils""".split()
+    libgomp1 libomp-dev libpthreadpool-dev libtomcat10-embed-java nginx redis-server
+    openssl coreutils""".split()
 
 
 def parse_arguments() -> argparse.Namespace:

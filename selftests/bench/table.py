@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from contenders import Contender, Fio, Hasher, Jvm, Native, Options
 from parallel import CUTOFF_MS, JvmProgram, Lace, Program
 from results import LIMIT, SERIAL, Figure, Goal
-from servers import SITE, Server, Tomcat
+from servers import Httpd, Kvd, Nginx, Redis, Tomcat
 
 
 @dataclass(frozen=True)
@@ -240,19 +240,26 @@ READS = [
         thousands(TWICE_LIBUV) + IN_BATCHES, {"size": 64, "direct": 0}),
 ]
 
-HTTPD = Server("twq, httpd", "../examples/httpd", "--port", "{port}", str(SITE))
-SERVERS: list[Contender] = [Server("twq", "./hello", "{port}"), HTTPD, Tomcat()]
-SUBJECTS = {"twq": "", HTTPD.name: "httpd, "}
+WEB: list[Contender] = [Httpd(), Nginx(), Nginx(caches=True), Tomcat()]
+STORES: list[Contender] = [Kvd(), Redis()]
+SERVING = [
+    *thousands(AHEAD, label="rate"),
+    *microseconds("latency_p99_ns", "99th percentile"),
+    *microseconds("cpu_ns", "CPU each"),
+]
 HTTP = [
-    Row("http", "5-byte HTTP replies on {size} connections", "http", SERVERS,
-        [figure for subject, by in SUBJECTS.items()
-         for figure in thousands(TWICE, label=f"{by}rate", subject=subject)
-         + microseconds("cpu_ns", f"{by}CPU each", subject=subject)], {"size": 64}),
-    Row("http-idle", "{size:,} idle connections", "idle-connections", SERVERS,
-        [figure for subject, by in SUBJECTS.items() for figure in [
-            Figure("bytes", "bytes", 1, (Goal(at_most=1024),), f"{by}memory each", subject),
-            Figure("cpu_ns_per_s", "us a second", 1e-3, NONE, f"{by}CPU", subject)]],
-        {"size": 10_000}, most_runs=3),
+    Row(f"http-{length}", "a file of {length:,} bytes", "http", WEB, SERVING,
+        {"size": 64, "length": length}) for length in (5, 4096, 100_000)
+]
+IDLE_CONNECTIONS = [
+    Row("http-idle", "{size:,} idle connections", "idle-connections", [WEB[0], WEB[1], WEB[3]],
+        [Figure("bytes", "bytes", 1, (Goal(at_most=1024),), "memory each"),
+         Figure("cpu_ns_per_s", "us a second", 1e-3, NONE, "CPU")], {"size": 10_000}, most_runs=3),
+]
+KEYS = [
+    Row("kv-set", "durable SET from {size} clients", "set", STORES, SERVING,
+        {"size": 50, "count": 20_000}),
+    Row("kv-get", "GET from {size} clients", "get", STORES, SERVING, {"size": 50, "count": 50_000}),
 ]
 
 
@@ -287,6 +294,8 @@ SECTIONS = PARALLEL | {
     "Idleness and memory": COSTS,
     "Reads": READS,
     "HTTP": HTTP,
+    "Idle connections": IDLE_CONNECTIONS,
+    "Keys and values": KEYS,
     "twqctl sum": SUMS,
 }
 

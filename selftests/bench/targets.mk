@@ -9,7 +9,7 @@ BENCH_PREFIX := $(BENCH)/prefix
 BENCH_LIBRARY := $(BENCH_PREFIX)/lib/pkgconfig/twq.pc
 BENCH_TWQ := $(addprefix $(BENCH)/,twq twq_graphs twq_io twq_lanes twq_memory)
 TOMCAT := /usr/share/java/tomcat10-embed-core.jar
-BENCH_PEERS := $(addprefix $(BENCH)/,threads glib libuv tbb asio rayon classes/Jdk.class classes/Hello.class)
+BENCH_PEERS := $(addprefix $(BENCH)/,threads glib libuv tbb asio rayon classes/Jdk.class classes/FileServer.class)
 
 # All of "all" is made first, so that the inner make has nothing to build at the same time.
 $(BENCH_LIBRARY): $(BUILD)/libtwq.so $(BUILD)/twqctl | all needs-test
@@ -21,9 +21,6 @@ WITH_INSTALLED_TWQ = -D_GNU_SOURCE -Wl,-rpath,'$$ORIGIN/prefix/lib' \
 
 $(BENCH_TWQ): $(BENCH)/%: selftests/bench/%.c selftests/bench/twq_pool.h $(BENCH_FRAME) $(BENCH_LIBRARY)
 	$(call say,CC) $(LINK) -o $@ $< $(BENCH_FRAME) $(WITH_INSTALLED_TWQ) -lm
-
-$(BENCH)/hello: selftests/bench/hello.c $(BENCH_LIBRARY) | needs-httpd
-	$(call say,CC) $(LINK) -o $@ $< $(WITH_INSTALLED_TWQ) -lhttp_parser
 
 $(BENCH_PEERS): | needs-bench
 
@@ -50,10 +47,10 @@ $(BENCH)/rayon: selftests/bench/Cargo.toml selftests/bench/rayon.rs $(BENCH_FRAM
 $(BENCH)/classes/Jdk.class: $(addprefix selftests/bench/,Jdk.java Frame.java Graphs.java Priorities.java)
 	$(call say,JAVAC) javac -Xlint:all -Werror -d $(@D) $^
 
-$(BENCH)/classes/Hello.class: selftests/bench/Hello.java
+$(BENCH)/classes/FileServer.class: selftests/bench/FileServer.java
 	$(call say,JAVAC) javac -Xlint:all,-classfile,-path -Werror -cp $(TOMCAT) -d $(@D) $^
 
-bench-programs: $(BENCH_TWQ) $(BENCH)/hello $(BUILD)/examples/httpd $(BENCH_PEERS)
+bench-programs: $(BENCH_TWQ) $(BUILD)/examples/httpd $(BUILD)/examples/kvd $(BENCH_PEERS)
 
 bench: bench-programs ## time twq beside its peers; try BENCH_OPTIONS=--help
 	@selftests/bench/run.py $(BENCH) $(BENCH_OPTIONS)

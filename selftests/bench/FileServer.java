@@ -1,25 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 import jakarta.servlet.http.*;
-import java.io.IOException;
+import java.io.*;
 import java.lang.management.*;
 import java.util.logging.*;
 import org.apache.catalina.Context;
 import org.apache.catalina.connector.Connector;
+import org.apache.catalina.servlets.DefaultServlet;
 import org.apache.catalina.startup.Tomcat;
 
-/** {@code Hello PORT}: embedded Tomcat, with a servlet that replies with five bytes. */
+/** {@code FileServer PORT FOLDER}: embedded Tomcat, with its own servlet for static files. */
 @SuppressWarnings("serial")
-public final class Hello {
-    private static final byte[] BODY = "hello".getBytes();
-
-    private static final class Greeter extends HttpServlet {
-        @Override protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
-            response.setContentType("text/plain");
-            response.setContentLength(BODY.length);
-            response.getOutputStream().write(BODY);
-        }
-    }
-
+public final class FileServer {
     /** The bytes that are in use. A JVM's resident size would say more about its collector than about Tomcat. */
     private static final class Memory extends HttpServlet {
         @Override protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
@@ -41,8 +32,8 @@ public final class Hello {
         /* By default it would close a connection after 100 requests, and hold 8,192 at most. */
         connector.setProperty("maxKeepAliveRequests", "-1");
         connector.setProperty("maxConnections", "16384");
-        Context context = tomcat.addContext("", null);
-        Tomcat.addServlet(context, "greeter", new Greeter()).addMapping("/hello.txt");
+        Context context = tomcat.addContext("", new File(args[1]).getAbsolutePath());
+        Tomcat.addServlet(context, "default", new DefaultServlet()).addMapping("/");
         Tomcat.addServlet(context, "memory", new Memory()).addMapping("/memory");
         tomcat.start();
         tomcat.getServer().await();
