@@ -158,7 +158,8 @@ size_t twq_connector_config_format(const struct twq_connector_config *config, ch
 /**
  * twq_pools_create_with() - twq_pools_create(), for sections that may have a connector's keys too
  * @base: the settings and hooks that each pool starts from
- * @connector: the settings and callbacks that each section's connector starts from
+ * @connector: the settings and callbacks that each section's connector starts from;
+ *	its address, if it has one, must last as long as the set
  * @pools: receives the set
  *
  * Return: 0 or -ENOMEM.

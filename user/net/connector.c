@@ -205,28 +205,17 @@ int twq_connector_configure(struct twq_connector *connector,
 	return 0;
 }
 
-int twq_connector_resolve(const char *address, unsigned int port, struct addrinfo **found,
-			  struct twq_error *error)
-{
-	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM };
-	char service[12];
-
-	snprintf(service, sizeof(service), "%u", port);
-	if (!getaddrinfo(address, service, &hints, found))
-		return 0;
-	return twq_fail(error, -EINVAL,
-			"address: '%.60s' is not a numeric address, such as 127.0.0.1 or ::1",
-			address);
-}
-
 /* Returns the socket. */
 static int listen_on(const char *address, unsigned int port, struct twq_error *error)
 {
-	struct addrinfo *found;
+	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM }, *found;
+	char service[12];
 	int fd, on = 1, ret;
 
-	if (twq_connector_resolve(address, port, &found, error))
-		return -EINVAL;
+	snprintf(service, sizeof(service), "%u", port);
+	if (getaddrinfo(address, service, &hints, &found))
+		return twq_fail(error, -EINVAL, "address: '%.60s' is not a numeric address",
+				address);
 	fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	ret = fd;
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||

@@ -92,10 +92,6 @@ bool twq_connection_open(const struct twq_acceptor *acceptor, int fd);
 /* The rules for what settings text can say, but for the address. */
 int twq_connector_check(const struct twq_connector_config *config, struct twq_error *error);
 
-/* The caller frees @found. */
-int twq_connector_resolve(const char *address, unsigned int port, struct addrinfo **found,
-			  struct twq_error *error);
-
 static inline const char *twq_connector_address(const struct twq_connector_config *config)
 {
 	return config->address ?: config->parsed_address;

@@ -3,6 +3,8 @@
 #ifndef TWQ_USER_NET_TEXT_H
 #define TWQ_USER_NET_TEXT_H
 
+#include <arpa/inet.h>
+
 #include <twq/core/core.h>
 
 #include "net/connector.h"
@@ -12,7 +14,8 @@ static int twq_read_address(const struct twq_key *key __always_unused, struct tw
 {
 	struct twq_connector_config *config =
 		container_of(field, struct twq_connector_config, address);
-	struct addrinfo *found;
+	char host[sizeof(config->parsed_address)];
+	struct in6_addr binary;
 
 	if (text.length >= sizeof(config->parsed_address))
 		return twq_invalid(error, "address: longer than the limit of %zu characters",
@@ -20,10 +23,11 @@ static int twq_read_address(const struct twq_key *key __always_unused, struct tw
 	config->address = NULL;
 	memset(config->parsed_address, 0, sizeof(config->parsed_address));
 	memcpy(config->parsed_address, text.start, text.length);
-	if (twq_connector_resolve(config->parsed_address, 0, &found, error))
-		return -EINVAL;
-	freeaddrinfo(found);
-	return 0;
+	/* The resolver would take "8080", or "010.0.0.1" as octal. It is left an IPv6 zone. */
+	snprintf(host, sizeof(host), "%.*s", (int)strcspn(config->parsed_address, "%"), config->parsed_address);
+	if (inet_pton(AF_INET, config->parsed_address, &binary) || inet_pton(AF_INET6, host, &binary))
+		return 0;
+	return twq_invalid(error, "address: '%s' is not a numeric address, such as 127.0.0.1 or ::1", config->parsed_address);
 }
 
 static void twq_write_address(struct twq_text *text, const struct twq_key *key __always_unused,

@@ -21,6 +21,9 @@ static void one_text_sets_a_connector_and_its_pool(struct rig *rig)
 		{ "port=65536", "port: 65536 is over the limit of 65535" },
 		{ "port=1 port=2", "port: given twice" },
 		{ "address=localhost", "address: 'localhost' is not a numeric address" },
+		{ "address=8080", "is not a numeric address" },
+		{ "address=010.0.0.1", "is not a numeric address" },
+		{ "address=*", "is not a numeric address" },
 		{ "address=127.0.0.1:80", "is not a numeric address" },
 		{ "address=0000000000000000000000000000000000000000000000000000000000000",
 		  "longer than" },
@@ -30,6 +33,7 @@ static void one_text_sets_a_connector_and_its_pool(struct rig *rig)
 	};
 
 	front = twq_connector_config_default();
+	CHECK_EQ(twq_connector_config_parse(&front, NULL, "address=fe80::1%lo", NULL), 0);
 	CHECK_EQ(twq_connector_config_parse(&front, NULL, all, NULL), 0);
 	CHECK_EQ(front.port, 8080);
 	CHECK_EQ(front.read_timeout_ns, 1500 * TWQ_MSEC);

@@ -7,6 +7,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include <twq/connector.h>
+
 #include "verify.h"
 
 #define MOST_THREADS 2
@@ -16,6 +18,7 @@
 struct survey {
 	struct twq_pool *pool[MOST_NAMES];
 	struct twq_config config[MOST_NAMES];
+	char connector[MOST_NAMES][400];
 };
 
 static void *run_thread(void *thread)
@@ -39,12 +42,17 @@ static void take_survey(struct twq_pools *pools, const char *input, struct surve
 {
 	memset(survey, 0, sizeof(*survey));
 	for (int i = 0; i < MOST_NAMES && (input = strchr(input, '[')); i++) {
+		struct twq_connector_config connector;
 		char name[TWQ_NAME_SIZE];
 
 		if (sscanf(++input, " %31[^] \t\v]", name) == 1)
 			survey->pool[i] = twq_pools_find(pools, name);
-		if (survey->pool[i])
-			twq_pool_config(survey->pool[i], &survey->config[i]);
+		if (!survey->pool[i])
+			continue;
+		twq_pool_config(survey->pool[i], &survey->config[i]);
+		assert(!twq_pools_connector(pools, name, &connector));
+		twq_connector_config_format(&connector, survey->connector[i], sizeof(survey->connector[i]));
+		assert(!twq_connector_config_parse(&connector, NULL, survey->connector[i], NULL));
 	}
 }
 
@@ -64,20 +72,21 @@ static void verify_load(struct twq_pools *pools, const char *input, const char *
 	take_survey(pools, input, &after);
 	for (int i = 0; i < MOST_NAMES; i++)
 		assert(before.pool[i] == after.pool[i] &&
-		       are_same(&before.config[i], &after.config[i]));
+		       are_same(&before.config[i], &after.config[i]) && !strcmp(before.connector[i], after.connector[i]));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *input = strndup((const char *)data, size);
 	struct twq_config base = twq_config_fixed(1);
+	struct twq_connector_config connector = twq_connector_config_default();
 	atomic_int started = 0;
 	struct twq_pools *pools;
 
 	base.queue = 8;
 	base.hooks.context = &started;
 	base.hooks.start_thread = start_few_threads;
-	assert(!twq_pools_create(&base, &pools));
+	assert(!twq_pools_create_with(&base, &connector, &pools));
 	for (const char *rest = input; *rest; rest += *rest == '\f') {
 		char *text = strndup(rest, strcspn(rest, "\f"));
 
