@@ -24,10 +24,14 @@ static int twq_read_address(const struct twq_key *key __always_unused, struct tw
 	memset(config->parsed_address, 0, sizeof(config->parsed_address));
 	memcpy(config->parsed_address, text.start, text.length);
 	/* The resolver would take "8080", or "010.0.0.1" as octal. It is left an IPv6 zone. */
-	snprintf(host, sizeof(host), "%.*s", (int)strcspn(config->parsed_address, "%"), config->parsed_address);
-	if (inet_pton(AF_INET, config->parsed_address, &binary) || inet_pton(AF_INET6, host, &binary))
+	snprintf(host, sizeof(host), "%.*s", (int)strcspn(config->parsed_address, "%"),
+		 config->parsed_address);
+	if (inet_pton(AF_INET, config->parsed_address, &binary) ||
+	    inet_pton(AF_INET6, host, &binary))
 		return 0;
-	return twq_invalid(error, "address: '%s' is not a numeric address, such as 127.0.0.1 or ::1", config->parsed_address);
+	return twq_invalid(error,
+			   "address: '%s' is not a numeric address, such as 127.0.0.1 or ::1",
+			   config->parsed_address);
 }
 
 static void twq_write_address(struct twq_text *text, const struct twq_key *key __always_unused,

@@ -258,20 +258,29 @@ static enum twq_next take_mail(void *context __always_unused, struct twq_connect
 
 static int mail_clients[4];
 
+static bool has_mail(int index)
+{
+	return atomic_read(&delivered[index]) != atomic_read(&mailbox[index]);
+}
+
+/* It spins, so as to aim each wake at the microseconds in which the handler's next wait begins. */
 static long post_mail(struct rig *rig, int index)
 {
 	uint64_t seed = index + 1;
 
-	for (int round = 0; round < rounds(300, 0); round++) {
-		if (!random_below(&seed, 3))
+	for (int round = 0; round < rounds(1000, 0); round++) {
+		int64_t until = now_ns() + random_below(&seed, 5 * TWQ_USEC);
+
+		while (now_ns() < until)
+			;
+		atomic_inc(&mailbox[index]);
+		CHECK_EQ(twq_connection_wake(opened[index]), 0);
+		if (!random_below(&seed, 8))
 			say(rig, mail_clients[index], 'e');
-		for (unsigned int burst = 1 + random_below(&seed, 8); burst; burst--) {
-			atomic_inc(&mailbox[index]);
-			CHECK_EQ(twq_connection_wake(opened[index]), 0);
-			for (unsigned int i = random_below(&seed, 4); i; i--)
-				sched_yield();
-		}
-		WAIT_FOR(atomic_read(&delivered[index]) == atomic_read(&mailbox[index]));
+		until += 200 * TWQ_USEC;
+		while (has_mail(index) && now_ns() < until)
+			;
+		WAIT_FOR(!has_mail(index));
 	}
 	return close(mail_clients[index]);
 }
@@ -284,9 +293,10 @@ static void no_wake_is_lost_in_any_wait(struct rig *rig)
 	start_connector(rig);
 	for (int i = 0; i < 4; i++)
 		mail_clients[i] = dial_in_turn(rig);
-	for (int i = 0; i < 4; i++)
+	post_mail(rig, 0);
+	for (int i = 1; i < 4; i++)
 		start_helper(rig, i, post_mail);
-	for (int i = 0; i < 4; i++)
+	for (int i = 1; i < 4; i++)
 		CHECK_EQ(join_helper(rig, i), 0);
 	stop_waking(rig);
 }

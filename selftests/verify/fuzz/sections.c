@@ -51,7 +51,8 @@ static void take_survey(struct twq_pools *pools, const char *input, struct surve
 			continue;
 		twq_pool_config(survey->pool[i], &survey->config[i]);
 		assert(!twq_pools_connector(pools, name, &connector));
-		twq_connector_config_format(&connector, survey->connector[i], sizeof(survey->connector[i]));
+		twq_connector_config_format(&connector, survey->connector[i],
+					    sizeof(survey->connector[i]));
 		assert(!twq_connector_config_parse(&connector, NULL, survey->connector[i], NULL));
 	}
 }
@@ -72,7 +73,8 @@ static void verify_load(struct twq_pools *pools, const char *input, const char *
 	take_survey(pools, input, &after);
 	for (int i = 0; i < MOST_NAMES; i++)
 		assert(before.pool[i] == after.pool[i] &&
-		       are_same(&before.config[i], &after.config[i]) && !strcmp(before.connector[i], after.connector[i]));
+		       are_same(&before.config[i], &after.config[i]) &&
+		       !strcmp(before.connector[i], after.connector[i]));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
