@@ -5,3 +5,4 @@ obj-m := twq.o
 twq-y := $(addprefix kernel/,module.o main.o freezer.o debugfs.o)
 twq-y += $(addprefix kernel/dev/,device.o ioctl.o submit.o completion.o settings.o \
 	job_types.o test_jobs.o file_jobs.o job.o client.o pool.o)
+twq-$(CONFIG_LOCKDEP) += kernel/lockdep.o

@@ -24,12 +24,14 @@ static int twq_shell_check(struct twq_pool *pool, const struct twq_config *confi
 
 static void twq_shell_add(struct twq_pool *pool)
 {
+	twq_lockdep_add_pool(pool, twq_pool_name(pool));
 	pool->shell = twq_publisher->add(pool);
 }
 
 static void twq_shell_remove(struct twq_pool *pool)
 {
 	twq_publisher->remove(pool->shell);
+	twq_lockdep_remove_pool(pool);
 }
 
 struct twq_pool *twq_pool_lookup(const char *name, bool after)
@@ -62,6 +64,11 @@ int twq_submit_atomic(struct twq_pool *pool, struct twq_task *task)
 	static const struct twq_options options = { .atomic = true };
 
 	return twq_submit_as(pool, task, &options);
+}
+
+int twq_task_cancel_atomic(struct twq_task *task)
+{
+	return twq_cancel_without_sleeping(task);
 }
 
 static const struct twq_options twq_interruptible = { .signals = TWQ_INTERRUPTIBLE };
@@ -152,7 +159,7 @@ int twq_main_init(const struct twq_publisher *publisher)
 		return -ENOMEM;
 	twq_workqueues_init();
 	twq_softirqs_init();
-	if (!twq_workqueue_sysfs_init() && !twq_workqueues_start())
+	if (!twq_lockdep_init() && !twq_workqueue_sysfs_init() && !twq_workqueues_start())
 		return 0;
 	twq_main_exit();
 	return -ENOMEM;
@@ -162,6 +169,7 @@ void twq_main_exit(void)
 {
 	twq_workqueues_exit();
 	twq_workqueue_sysfs_exit();
+	twq_lockdep_exit();
 	destroy_workqueue(twq_starts);
 }
 

@@ -25,6 +25,16 @@ struct twq_work_struct;
 int twq_submit_atomic(struct twq_pool *pool, struct twq_task *task);
 
 /**
+ * twq_task_cancel_atomic() - twq_task_cancel() without sleeping or calling back
+ * @task: the task
+ *
+ * Context: Any context.
+ * Return: as twq_task_cancel(), but -EINPROGRESS in place of 0 if it has a done
+ * callback. It will not run then, but is pending until a worker calls that.
+ */
+int twq_task_cancel_atomic(struct twq_task *task);
+
+/**
  * devm_twq_pool_create() - twq_pool_create() for a pool that goes with a device
  * @dev: when its driver is unbound, the pool is destroyed
  * @config: copied

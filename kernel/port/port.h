@@ -98,6 +98,7 @@ struct twq_fifo {
 
 #include <twq/core/port.h>
 
+#include "port/checks.h"
 #include "port/threads.h"
 
 /*
@@ -191,10 +192,15 @@ static inline void twq_parker_init(struct twq_parker *parker)
 
 static inline void twq_park(struct twq_parker *parker, int64_t deadline, enum twq_signals signals)
 {
+	/* An idle sleep adds nothing to the load average and raises no hung-task report. */
+	static const unsigned int states[] = {
+		[TWQ_UNINTERRUPTIBLE] = TASK_IDLE,
+		[TWQ_INTERRUPTIBLE] = TASK_INTERRUPTIBLE,
+		[TWQ_WATCHED] = TASK_UNINTERRUPTIBLE,
+	};
 	ktime_t expires = ns_to_ktime(deadline);
 
-	/* An idle sleep adds nothing to the load average and raises no hung-task report. */
-	set_current_state(signals == TWQ_INTERRUPTIBLE ? TASK_INTERRUPTIBLE : TASK_IDLE);
+	set_current_state(states[signals]);
 	if (!READ_ONCE(parker->unparked))
 		schedule_hrtimeout_range(deadline == TWQ_FOREVER ? NULL : &expires,
 					 current->timer_slack_ns, HRTIMER_MODE_ABS);
@@ -300,7 +306,7 @@ static inline void twq_log_stack(int thread_id)
 	struct task_struct *task;
 
 	rcu_read_lock();
-	task = pid_task(find_pid_ns(thread_id, &init_pid_ns), PIDTYPE_PID);
+	task = twq_find_thread(thread_id);
 	if (task)
 		sched_show_task(task);
 	rcu_read_unlock();

@@ -108,6 +108,24 @@ static inline int twq_thread_id(void)
 	return task_pid_nr(current);
 }
 
+/* The caller is in an RCU read-side section. */
+static struct task_struct *twq_find_thread(int thread_id)
+{
+	return pid_task(find_pid_ns(thread_id, &init_pid_ns), PIDTYPE_PID);
+}
+
+bool twq_thread_is_runnable(int thread_id)
+{
+	struct task_struct *task;
+	bool is_runnable;
+
+	rcu_read_lock();
+	task = twq_find_thread(thread_id);
+	is_runnable = task && task_is_running(task);
+	rcu_read_unlock();
+	return is_runnable;
+}
+
 static int twq_set_cpus(struct twq_thread *thread, const uint64_t *mask)
 {
 	if (!twq_names_cpus(mask)) {

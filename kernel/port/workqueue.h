@@ -3,7 +3,6 @@
 #ifndef TWQ_KERNEL_WORKQUEUE_H
 #define TWQ_KERNEL_WORKQUEUE_H
 
-#include <linux/debug_locks.h>
 #include <linux/interrupt.h>
 
 #include <twq/core/core.h>
@@ -45,23 +44,6 @@ static void twq_shell_remove_workqueue(struct twq_workqueue_struct *wq)
 	kfree(shell);
 }
 
-static inline int twq_locks_held(void)
-{
-#ifdef CONFIG_LOCKDEP
-	return current->lockdep_depth;
-#else
-	return 0;
-#endif
-}
-
-static __cold void twq_report_leak(struct twq_workqueue_struct *wq, twq_work_func_t func)
-{
-	pr_err("BUG: twq: %s: %ps returned with a lock held, or in atomic context\n", wq->name,
-	       func);
-	debug_show_held_locks(current);
-	dump_stack();
-}
-
 /*
  * To lockdep, running an item is holding its queue and the item itself, and a flush takes them.
  * The function may free the item, so it is a copy of the item's map that is held.
@@ -69,7 +51,7 @@ static __cold void twq_report_leak(struct twq_workqueue_struct *wq, twq_work_fun
 static inline void twq_shell_call_work(struct twq_workqueue_struct *wq,
 				       struct twq_work_struct *work, twq_work_func_t func)
 {
-	int locks, rcu_depth = rcu_preempt_depth();
+	int locks;
 #ifdef CONFIG_LOCKDEP
 	struct twq_workqueue_shell *shell = wq->shell;
 	struct lockdep_map item;
@@ -80,9 +62,8 @@ static inline void twq_shell_call_work(struct twq_workqueue_struct *wq,
 #endif
 	locks = twq_locks_held();
 	func(work);
-	if (unlikely(preempt_count() || twq_locks_held() != locks ||
-		     rcu_preempt_depth() != rcu_depth))
-		twq_report_leak(wq, func);
+	if (unlikely(twq_locks_held() != locks))
+		twq_report_leak(wq->name, func);
 #ifdef CONFIG_LOCKDEP
 	lock_map_release(&item);
 	lock_map_release(&shell->lockdep_map);

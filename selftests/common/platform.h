@@ -64,6 +64,11 @@ static inline void pause_us(unsigned int microseconds)
 	usleep(microseconds);
 }
 
+static inline void stay_runnable(void)
+{
+	sched_yield();
+}
+
 static inline void *test_alloc(size_t size)
 {
 	return calloc(1, size);

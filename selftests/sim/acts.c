@@ -80,7 +80,7 @@ static void act_kick(struct actor *actor)
 	struct job *job = (one_in(3) ? NULL : any_task(actor, true)) ?: new_task(actor);
 
 	if (job)
-		offer(job, (struct life){ KICK });
+		offer(job, (struct life){ KICK, .timeout = one_in(2) ? 0 : any_duration() });
 }
 
 static void act_recruit(struct actor *actor)

@@ -56,7 +56,10 @@ void cancel(struct job *job)
 
 	job->disturbed = true;
 	job->asked_to_stop |= job->io;
-	ret = calling(&call, twq_task_cancel(job->task));
+	sim.self->atomic = sim.traits.kernel && job->id % 2;
+	ret = calling(&call, sim.self->atomic ? twq_task_cancel_atomic(job->task) :
+						twq_task_cancel(job->task));
+	sim.self->atomic = false;
 	if (was_in_engine && job->in_engine && job->life.offered == offered)
 		job->life.must_stop = true;
 	expect(!ret == !!(call.cancelled & BIT(job->id)) || ret == -EBUSY || ret == -EINPROGRESS,
@@ -110,7 +113,9 @@ void reschedule(struct job *job, int64_t delay)
 	int ret;
 
 	job->moved = true;
+	sim.self->atomic = sim.traits.kernel;
 	ret = calling(&call, twq_task_reschedule(job->task, delay));
+	sim.self->atomic = false;
 	expect(!ret || ret == -EBUSY || ret == -EALREADY, "twq_task_reschedule gives %s",
 	       answer_name(ret));
 }
@@ -122,7 +127,8 @@ void ask_about(struct job *job)
 	int64_t delay = calling(&call, twq_task_delay(job->task));
 
 	expect(delay >= 0 && (!delay || !was_once || job->offers > 1 || job->life.way == ONCE ||
-			      job->life.delay || job->life.agains || job->life.period),
+			      job->life.delay || job->life.agains || job->life.period ||
+			      job->delayed_kicks),
 	       "job %u has a delay, and is no timer", job->id);
 	call.name = "twq_task_missed_ticks";
 	expect(!calling(&call, twq_task_missed_ticks(job->task)) || job->offers > 1 ||

@@ -183,7 +183,8 @@ bool job_may_be_cancelled_itself(const struct job *job)
 
 	return job->disturbed || pool->stopping || life->way == INVOKE ||
 	       group_may_be_cancelled(life->group) ||
-	       ((life->way == ONCE || life->way == LATCHED) && pool->destroying) ||
+	       ((life->way == ONCE || life->way == LATCHED || job->delayed_kicks) &&
+		pool->destroying) ||
 	       (job->io && job->asked_to_stop) || (job->io == FROM_PEER && pool->destroying) ||
 	       (life->period && (pool->closing || job->asked_to_stop)) ||
 	       (life->lane &&

@@ -111,7 +111,7 @@ struct job {
 	bool is_promise;
 
 	/* Each is set before the call that may make it so, and stays. */
-	unsigned int offers, kicks;
+	unsigned int offers, kicks, delayed_kicks;
 	bool disturbed, moved, asked_to_stop;
 
 	enum twq_task_status state;

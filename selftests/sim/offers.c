@@ -61,7 +61,7 @@ static int submit_by(struct job *job, const struct life *life)
 	case INTERRUPTIBLE:
 		return twq_submit_interruptible(twq, job->task);
 	case KICK:
-		return twq_kick(twq, job->task);
+		return twq_kick_after(twq, job->task, life->timeout);
 	case RECRUIT:
 		return shell_recruit(twq, job->task) ? 0 : -EBUSY;
 	case LATCHED:
@@ -184,6 +184,7 @@ int offer(struct job *job, struct life life)
 
 	offer_begins(&call, job);
 	job->kicks += life.way == KICK;
+	job->delayed_kicks += life.way == KICK && life.timeout > 0;
 	life.inputs.since = model_tick();
 	call.named |= life.inputs.jobs;
 	if (life.lane)

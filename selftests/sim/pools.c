@@ -150,8 +150,11 @@ static void check_nothing_waits_in_vain(struct pool *pool)
 	       "tasks wait in a stopped pool");
 	expect(stats->state == TWQ_RUNNING || !stats->blocked,
 	       "a submitter sleeps through a shutdown");
+	/* In the kernel, the timer thread may be waiting for another try at starting it. */
 	for (unsigned int i = view.count - stats->delayed; i < view.count; i++)
 		expect(view.waiting[i].time_ns > 0 ||
+			       (sim.faults && sim.traits.kernel &&
+				sim.next_deadline != TWQ_FOREVER) ||
 			       (pool->closing && has_sleeping_callback(pool)),
 		       "a timer is overdue, and nobody acts on it");
 	for_each_job(job)
@@ -159,6 +162,9 @@ static void check_nothing_waits_in_vain(struct pool *pool)
 			       stats->state == TWQ_RUNNING ||
 			       observe(shell_has_outcome(job->task)) || has_sleeping_callback(pool),
 		       "periodic job %u stays queued after a shutdown", job->id);
+	expect(!config->reclaim || stats->workers || stats->state != TWQ_RUNNING ||
+		       (sim.faults && !sim.traits.kernel),
+	       "a pool for reclaim has no worker");
 	io_check_at_rest(pool, stats);
 	if (sim.faults)
 		return;
@@ -170,6 +176,10 @@ static void check_nothing_waits_in_vain(struct pool *pool)
 	expect(!stats->queued || config->growth != TWQ_GROWTH_EAGER ||
 		       stats->workers >= config->max || stats->state != TWQ_RUNNING,
 	       "a task waits below max in an eager pool");
+	expect(!stats->queued || config->growth != TWQ_GROWTH_BLOCKED ||
+		       stats->workers >= config->max || stats->state != TWQ_RUNNING ||
+		       pool->suspended || sim.next_deadline <= sim.now + TWQ_MSEC,
+	       "a task waits behind blocked workers, and nobody checks");
 }
 
 static void check_waits_for_place(const struct life *life)
@@ -224,7 +234,8 @@ void pool_check_idle(struct pool *pool)
 	struct view view;
 
 	look_at(pool, &view);
-	expect(view.stats.workers <= (view.config.core_timeout ? 0 : view.config.core),
+	expect(view.stats.workers <=
+		       max(view.config.core_timeout ? 0 : view.config.core, view.config.reclaim),
 	       "%u workers outstay their keep-alive", view.stats.workers);
 }
 

@@ -229,9 +229,23 @@ static inline void twq_thread_check_cpus(struct twq_thread *thread)
 {
 }
 
+bool twq_thread_is_runnable(int thread_id)
+{
+	return !sim_fault("asking about a thread") && (sim.runnable & BIT(thread_id));
+}
+
 bool twq_stack_is_low(void)
 {
 	return (char *)__builtin_frame_address(0) < sim_stack(sim.self->id) + SIM_STACK_SIZE / 4;
+}
+
+static inline long twq_invoke(struct twq_pool *pool, twq_fn fn, void *arg)
+{
+	return fn(arg);
+}
+
+static inline void twq_might_wait_for(struct twq_pool *pool, twq_fn fn)
+{
 }
 
 long twq_call_guarded(twq_fn fn, void *arg)

@@ -63,10 +63,10 @@ static void add_policy(char *text)
 /* One of @count entries for each of some keys. */
 static void add_extras(char *text, unsigned int odds)
 {
-	static const char *const extras[][2] = {
+	static const char *const extras[][3] = {
 		{ "keepalive=0", "keepalive=20us" },
 		{ "core-timeout=on", "core-timeout=off" },
-		{ "growth=eager", "growth=queue-first" },
+		{ "growth=eager", "growth=queue-first", "growth=blocked" },
 		{ "prestart=on", "prestart=off" },
 		{ "histograms=on", "histograms=off" },
 
@@ -78,7 +78,7 @@ static void add_extras(char *text, unsigned int odds)
 	for (size_t i = 0; i < ARRAY_SIZE(extras); i++) {
 		/* The first few matter most. */
 		if (one_in(odds + i / 2))
-			append(text, "%s ", any_of(extras[i]));
+			append(text, "%s ", extras[i][below(extras[i][2] ? 3 : 2)]);
 	}
 	if (!sim.traits.kernel && !one_in(odds + 1))
 		append(text, "io-depth=%u io-rings=%u io=%s ", 1 + below(2), 1 + below(2),
@@ -99,6 +99,9 @@ void any_settings(char text[SETTINGS_SIZE])
 	}
 	add_queue(text);
 	add_extras(text, 2);
+	if (one_in(4) && !strstr(text, "unbounded") && !strstr(text, "spill") &&
+	    !strstr(text, "new-thread") && !strstr(text, "report"))
+		append(text, "reclaim=on ");
 }
 
 void any_change(char text[SETTINGS_SIZE])

@@ -69,6 +69,11 @@ int twq_submit_atomic(struct twq_pool *pool, struct twq_task *task)
 	return twq_submit_as(pool, task, &(struct twq_options){ .atomic = true });
 }
 
+int twq_task_cancel_atomic(struct twq_task *task)
+{
+	return twq_cancel_without_sleeping(task);
+}
+
 int twq_submit_interruptible(struct twq_pool *pool, struct twq_task *task)
 {
 	return twq_submit_as(pool, task, &(struct twq_options){ .signals = TWQ_INTERRUPTIBLE });

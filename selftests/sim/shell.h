@@ -14,6 +14,7 @@ int shell_start_thread(void *context, const char *name, struct twq_thread *threa
 
 /* As in <twq/kernel.h>. */
 int twq_submit_atomic(struct twq_pool *pool, struct twq_task *task);
+int twq_task_cancel_atomic(struct twq_task *task);
 int twq_submit_interruptible(struct twq_pool *pool, struct twq_task *task);
 int twq_task_wait_interruptible(struct twq_task *task, int64_t timeout_ns);
 

@@ -167,6 +167,16 @@ static inline void twq_thread_check_cpus(struct twq_thread *thread __always_unus
 {
 }
 
+static inline long twq_invoke(struct twq_pool *pool __always_unused, twq_fn fn, void *arg)
+{
+	return fn(arg);
+}
+
+static inline void twq_might_wait_for(struct twq_pool *pool __always_unused,
+				      twq_fn fn __always_unused)
+{
+}
+
 /* Every caller here can sleep, so nothing is ever deferred. */
 static inline void twq_defer(struct twq_deferral *deferral __always_unused,
 			     int64_t delay __always_unused)

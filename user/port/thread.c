@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 #include <unwind.h>
 
 #include "compiler.h"
@@ -102,6 +104,22 @@ void twq_thread_attach(struct twq_thread *thread)
 void twq_thread_join(struct twq_thread *thread)
 {
 	pthread_join(thread->id, NULL);
+}
+
+/* A thread of which nothing can be read counts as blocked, so that no task waits for ever. */
+bool twq_thread_is_runnable(int thread_id)
+{
+	char path[48], text[64] = "";
+	const char *name_end;
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", thread_id);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	name_end = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
+	close(fd);
+	return name_end && !strncmp(name_end, ") R", 3);
 }
 
 static int set_cpus(struct twq_thread *thread, const struct twq_placement *placement)

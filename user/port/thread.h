@@ -35,6 +35,7 @@ void twq_thread_attach(struct twq_thread *thread);
 int twq_thread_place(struct twq_thread *thread, const struct twq_placement *placement,
 		     const char **failed_key);
 void twq_thread_join(struct twq_thread *thread);
+bool twq_thread_is_runnable(int thread_id);
 bool twq_stack_is_low(void);
 long twq_call_guarded(twq_fn fn, void *arg);
 

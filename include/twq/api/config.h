@@ -14,11 +14,13 @@ extern "C" {
  * @TWQ_GROWTH_AUTO: eager if the queue is unbounded, else queue-first
  * @TWQ_GROWTH_QUEUE_FIRST: once the queue is full
  * @TWQ_GROWTH_EAGER: before anything is queued
+ * @TWQ_GROWTH_BLOCKED: when tasks wait and blocked workers leave fewer than core that can run
  */
 enum twq_growth {
 	TWQ_GROWTH_AUTO,
 	TWQ_GROWTH_QUEUE_FIRST,
 	TWQ_GROWTH_EAGER,
+	TWQ_GROWTH_BLOCKED,
 };
 
 /**
@@ -131,6 +133,7 @@ struct twq_hooks {
  * @grace_ns: how long twq_pool_destroy() lets tasks finish before it stops them
  * @policy: tried in turn on a task that finds the pool full
  * @hooks: fixed when the pool is created
+ * @reclaim: tasks and timers make progress when no memory or thread can be had; fixed likewise
  */
 struct twq_config {
 	char name[TWQ_NAME_SIZE];
@@ -154,8 +157,9 @@ struct twq_config {
 	int64_t grace_ns;
 	struct twq_policy policy[TWQ_POLICY_CHAIN];
 	struct twq_hooks hooks;
+	bool reclaim;
 	/* private: */
-	uint64_t reserved[12];
+	uint8_t reserved[95];
 };
 
 /**

@@ -41,11 +41,23 @@ int twq_schedule_periodic(struct twq_pool *pool, struct twq_task *task, int64_t 
 			  int64_t period_ns, unsigned int flags);
 
 /**
+ * twq_kick_after() - twq_kick(), with a delay
+ * @pool: any pool
+ * @task: if it is running, it runs again once the delay is over. If it has a run to come,
+ *	that is the only one, and a timer is moved only if it would be later.
+ * @delay_ns: from now
+ *
+ * Context: Any context.
+ * Return: as twq_kick(), or in userspace -ENOMEM if the timer thread could not start.
+ */
+int twq_kick_after(struct twq_pool *pool, struct twq_task *task, int64_t delay_ns);
+
+/**
  * twq_task_reschedule() - move a timer that is not due yet
  * @task: the task; a periodic one keeps to the new phase
  * @delay_ns: from now
  *
- * Context: May sleep.
+ * Context: Any context.
  * Return: 0, -EBUSY if it is due or running or its pool is being destroyed, or
  * -EALREADY if it is not pending.
  */

@@ -98,6 +98,7 @@
 #include <twq/core/setup/check.h>
 #include <twq/core/setup/trial.h>
 #include <twq/core/setup/change.h>
+#include <twq/core/growth/blocked.h>
 #include <twq/core/setup/create.h>
 #include <twq/core/settings/value.h>
 #include <twq/core/settings/key.h>

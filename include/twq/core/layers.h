@@ -3,7 +3,7 @@
 #ifndef TWQ_CORE_LAYERS_H
 #define TWQ_CORE_LAYERS_H
 
-#include <twq/core/pool/types.h>
+#include <twq/core/pool/commit.h>
 
 /* Lets some submits into a pool that is shut down. */
 struct twq_exemption {
@@ -11,11 +11,20 @@ struct twq_exemption {
 	bool (*applies)(struct twq_exemption *exemption, struct twq_pool *pool);
 };
 
+/* See growth/blocked.h. */
+struct twq_growth_check {
+	struct twq_timer timer;
+	struct twq_action action;
+	bool is_under_way; /* B: the timer is armed, or the action is to come */
+	unsigned int lacking; /* the action's: how many runnable workers were missing last time */
+};
+
 /* Every pool is allocated as one of these. */
 struct twq_layers {
 	struct twq_pool pool; /* it comes first, and so is aligned as twq_alloc() aligns */
 	struct twq_link registry_link; /* R */
 	struct twq_exemption *exemption; /* B */
+	struct twq_growth_check growth;
 	uint64_t ran_in_caller; /* B */
 	struct twq_rate_limit reports; /* B */
 	uint64_t missed_ticks; /* O */
@@ -27,6 +36,20 @@ struct twq_layers {
 static inline struct twq_layers *twq_layers_of(struct twq_pool *pool)
 {
 	return container_of(pool, struct twq_layers, pool);
+}
+
+/* Calls @start, which starts helper threads, and keeps the pool from terminating meanwhile. */
+static inline int twq_with_hold(struct twq_pool *pool, int (*start)(struct twq_pool *pool))
+{
+	struct twq_deferred later;
+	int ret;
+
+	twq_begin(pool, &later);
+	twq_commit_and_hold(pool, &later);
+	ret = start(pool);
+	twq_begin_again(pool, &later);
+	twq_commit(pool, &later);
+	return ret;
 }
 
 #endif

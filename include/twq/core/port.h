@@ -36,6 +36,7 @@
 enum twq_signals {
 	TWQ_UNINTERRUPTIBLE,
 	TWQ_INTERRUPTIBLE,
+	TWQ_WATCHED, /* uninterruptible, and the system reports it if it lasts */
 };
 
 /* Locks are released in the reverse order of taking. Nothing sleeps under one. */
@@ -80,6 +81,8 @@ int twq_thread_start(struct twq_thread *thread, const struct twq_thread_request 
 void twq_thread_attach(struct twq_thread *thread);
 void twq_thread_join(struct twq_thread *thread);
 static inline int twq_thread_id(void);
+/* Whether a thread is on a CPU or waits for one. It may sleep, and the thread may be gone. */
+bool twq_thread_is_runnable(int thread_id);
 /* Has the calling thread's timed parks end as soon after their deadline as they can. */
 static inline void twq_be_punctual(void);
 
@@ -92,6 +95,11 @@ static inline void twq_thread_check_cpus(struct twq_thread *thread);
 bool twq_stack_is_low(void);
 /* Calls @fn so that an exception that leaves it ends the program, whoever might catch it. */
 long twq_call_guarded(twq_fn fn, void *arg);
+
+/* Calls a task's function, where the system's checks on locking can see it. */
+static inline long twq_invoke(struct twq_pool *pool, twq_fn fn, void *arg);
+/* Tells those checks that the caller might wait for all of @pool, or else for a call of @fn. */
+static inline void twq_might_wait_for(struct twq_pool *pool, twq_fn fn);
 
 /* Has twq_run_deferred() called after @delay on a thread that can sleep. The caller cannot. */
 static inline void twq_defer(struct twq_deferral *deferral, int64_t delay);

@@ -226,6 +226,71 @@ static void whichever_start_fails_no_task_is_lost(struct rig *rig)
 	}
 }
 
+static void blocked_growth_starts_workers_past_sleepers_up_to_max(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=4 queue=100 growth=blocked");
+	for (int i = 0; i < 6; i++)
+		CHECK_EQ(submit_gated(rig, i), 0);
+	WAIT_FOR(runs(rig, 0) && runs(rig, 1) && runs(rig, 2) && runs(rig, 3));
+	CHECK_EQ(stats(rig)->queued, 2);
+	CHECK_EQ(stats(rig)->workers, 4);
+	CHECK_EQ(set(rig, "max=6"), 0);
+	WAIT_FOR(runs(rig, 4) && runs(rig, 5));
+}
+
+static long compute_until_told(void *arg)
+{
+	struct probe *probe = arg;
+
+	atomic_inc(&probe->runs);
+	while (!atomic_read(&probe->rig->quit))
+		stay_runnable();
+	return 0;
+}
+
+static void blocked_growth_starts_no_worker_beside_one_that_computes(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=4 queue=100 growth=blocked");
+	CHECK_EQ(submit_as(rig, 0, compute_until_told), 0);
+	WAIT_FOR(runs(rig, 0));
+	CHECK_EQ(submit(rig, 1), 0);
+	/* Timers fire in order, so by the time that this one has, the pool has checked many times. */
+	task(rig, 2)->deadline_ns = twq_clock() + 30 * TWQ_MSEC;
+	CHECK_EQ(submit(rig, 2), 0);
+	CHECK_EQ(await_task(rig, 2), TWQ_TASK_EXPIRED);
+	CHECK_EQ(stats(rig)->largest, 1);
+	CHECK_EQ(runs(rig, 1), 0);
+}
+
+static int refuse_thread_when_told(void *context, const char *name, struct twq_thread *thread)
+{
+	struct rig *rig = context;
+
+	return atomic_read(&rig->count[0]) ? -ENOMEM : start_own_thread(name, thread);
+}
+
+static void a_pool_for_reclaim_runs_tasks_and_timers_without_a_new_thread(struct rig *rig)
+{
+	rig->config.hooks = (struct twq_hooks){ .context = rig,
+						.start_thread = refuse_thread_when_told,
+						.log = log_nothing };
+	make_pool(rig, "core=0 max=4 keepalive=0 growth=eager reclaim=on");
+	atomic_set(&rig->count[0], 1);
+	WAIT_FOR(stats(rig)->sleeping == 1);
+	submit_range(rig, 0, 9);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 10), TWQ_MSEC), 0);
+	for (int i = 0; i <= 10; i++)
+		CHECK_EQ(await_task(rig, i), TWQ_TASK_DONE);
+	CHECK_EQ(stats(rig)->threads_started, 1);
+
+	CHECK_EQ(set(rig, "reclaim=off"), -EINVAL);
+	CHECK_CONTAINS(rig->error.message, "reclaim: it is fixed");
+	CHECK_EQ(set(rig, "policy=spill"), -EINVAL);
+	CHECK_CONTAINS(rig->error.message, "need memory");
+	CHECK_EQ(twq_pool_create(&rig->config, &rig->other_pool, &rig->error), -ENOMEM);
+	CHECK_CONTAINS(rig->error.message, "reclaim: cannot start");
+}
+
 /* clang-format off */
 #define ADMISSION_CASES(CASE) \
 	CASE(below_core_each_task_starts_a_worker) \
@@ -241,5 +306,8 @@ static void whichever_start_fails_no_task_is_lost(struct rig *rig)
 	CASE(no_task_is_stranded_by_a_retiring_worker) \
 	CASE(no_task_waits_while_a_worker_sleeps) \
 	CASE(a_failed_start_goes_on_down_the_rules) \
-	CASE(whichever_start_fails_no_task_is_lost)
+	CASE(whichever_start_fails_no_task_is_lost) \
+	CASE(blocked_growth_starts_workers_past_sleepers_up_to_max) \
+	CASE(blocked_growth_starts_no_worker_beside_one_that_computes) \
+	CASE(a_pool_for_reclaim_runs_tasks_and_timers_without_a_new_thread)
 /* clang-format on */

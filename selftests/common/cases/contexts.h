@@ -150,6 +150,108 @@ static void an_interrupt_can_fulfil_a_promise(struct rig *rig)
 	}
 }
 
+static int kick_in_an_hour(struct twq_pool *pool, struct twq_task *task)
+{
+	return twq_kick_after(pool, task, 3600 * TWQ_SEC);
+}
+
+static int make_due(struct twq_pool *pool __always_unused, struct twq_task *task)
+{
+	return twq_task_reschedule(task, TWQ_MSEC);
+}
+
+static int cancel_atomically(struct twq_pool *pool __always_unused, struct twq_task *task)
+{
+	return twq_task_cancel_atomic(task);
+}
+
+static void an_interrupt_can_arm_move_and_cancel_a_timer(struct rig *rig)
+{
+	for (int hard = 0; hard < 2; hard++) {
+		int first = 10 * hard;
+
+		make_pool(rig, "core=0 max=1");
+		task(rig, first + 2)->done = probe_done;
+		for (int i = first; i < first + 3; i++)
+			CHECK_EQ(interrupt_with(rig, hard, kick_in_an_hour, i), 0);
+		CHECK_EQ(interrupt_with(rig, hard, make_due, first), 0);
+		CHECK_EQ(await_task(rig, first), TWQ_TASK_DONE);
+
+		CHECK_EQ(interrupt_with(rig, hard, cancel_atomically, first), -EALREADY);
+		CHECK_EQ(interrupt_with(rig, hard, cancel_atomically, first + 1), 0);
+		CHECK_EQ(twq_task_state(task(rig, first + 1)), TWQ_TASK_CANCELLED);
+		CHECK_EQ(interrupt_with(rig, hard, cancel_atomically, first + 2), -EINPROGRESS);
+		WAIT_FOR(atomic_read(&rig->probe[first + 2].dones));
+		CHECK_EQ(twq_task_state(task(rig, first + 2)), TWQ_TASK_CANCELLED);
+		CHECK_EQ(runs(rig, first + 1) + runs(rig, first + 2), 0);
+	}
+}
+
+/* Starting a kthread waits for as long as memory is short. */
+static int stall_start_when_told(void *context, const char *name, struct twq_thread *thread)
+{
+	struct rig *rig = context;
+
+	if (atomic_read(&rig->count[0])) {
+		atomic_inc(&rig->count[1]);
+		wait_for_completion(&rig->probe[PROBES - 1].gate);
+	}
+	return start_own_thread(name, thread);
+}
+
+static void a_pool_for_reclaim_does_not_wait_for_a_thread_to_start(struct rig *rig)
+{
+	rig->config.hooks =
+		(struct twq_hooks){ .context = rig, .start_thread = stall_start_when_told };
+	make_pool(rig, "core=4 max=4 core-timeout=on keepalive=0 reclaim=on");
+	atomic_set(&rig->count[0], 1);
+	submit_range(rig, 0, 9);
+	WAIT_FOR(atomic_read(&rig->count[1]));
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 10), TWQ_MSEC), 0);
+	for (int i = 0; i <= 10; i++)
+		CHECK_EQ(await_task(rig, i), TWQ_TASK_DONE);
+}
+
+static long cancel_first_probe(struct rig *rig, int index __always_unused)
+{
+	rig->probe[1].thread = current;
+	return twq_task_cancel_sync(task(rig, 0));
+}
+
+static long wait_for_first_probe(struct rig *rig, int index __always_unused)
+{
+	rig->probe[1].thread = current;
+	return twq_task_wait(task(rig, 0), TWQ_FOREVER);
+}
+
+static long wait_until_idle(struct rig *rig, int index __always_unused)
+{
+	rig->probe[1].thread = current;
+	return twq_wait_idle(rig->pool, TWQ_FOREVER);
+}
+
+static void a_stuck_wait_is_in_the_state_that_the_hung_task_detector_looks_for(struct rig *rig)
+{
+	long (*waits[])(struct rig * rig, int index) = { cancel_first_probe, wait_for_first_probe,
+							 wait_until_idle };
+
+	make_pool(rig, "core=1 max=1");
+	rig->probe[0].gated = true;
+	for (int i = 0; i < ARRAY_SIZE(waits); i++) {
+		const struct task_struct *waiter;
+
+		reinit_completion(&rig->probe[0].gate);
+		CHECK_EQ(submit(rig, 0), 0);
+		WAIT_FOR(runs(rig, 0) == i + 1);
+		rig->probe[1].thread = NULL;
+		start_helper(rig, i, waits[i]);
+		WAIT_FOR((waiter = READ_ONCE(rig->probe[1].thread)));
+		WAIT_FOR(READ_ONCE(waiter->__state) == TASK_UNINTERRUPTIBLE);
+		open_gate(rig, 0);
+		CHECK_EQ(join_helper(rig, i), 0);
+	}
+}
+
 /* clang-format off */
 #define CONTEXTS_CASES(CASE) \
 	CASE(an_interrupt_can_start_grow_and_fill_a_pool) \
@@ -157,5 +259,8 @@ static void an_interrupt_can_fulfil_a_promise(struct rig *rig)
 	CASE(an_interrupt_can_set_a_deadline) \
 	CASE(a_destroy_waits_for_a_deferred_start) \
 	CASE(a_managed_pool_goes_with_its_device) \
-	CASE(an_interrupt_can_fulfil_a_promise)
+	CASE(an_interrupt_can_fulfil_a_promise) \
+	CASE(an_interrupt_can_arm_move_and_cancel_a_timer) \
+	CASE(a_pool_for_reclaim_does_not_wait_for_a_thread_to_start) \
+	CASE(a_stuck_wait_is_in_the_state_that_the_hung_task_detector_looks_for)
 /* clang-format on */

@@ -488,6 +488,46 @@ static void a_pool_grows_for_a_callback_that_a_cancel_waits_for(struct rig *rig)
 	CHECK_EQ(runs(rig, 2), 1);
 }
 
+static void a_delayed_kick_arms_once_and_only_brings_a_timer_forward(struct rig *rig)
+{
+	int64_t start = now_ns();
+
+	make_pool(rig, "core=1 max=1");
+	CHECK_EQ(twq_kick_after(rig->pool, task(rig, 0), 3600 * TWQ_SEC), 0);
+	CHECK_EQ(twq_kick_after(rig->pool, task(rig, 0), 7200 * TWQ_SEC), 0);
+	CHECK_BETWEEN(twq_task_delay(task(rig, 0)), 1800 * TWQ_SEC, 3600 * TWQ_SEC);
+	CHECK_EQ(twq_kick_after(rig->pool, task(rig, 0), 5 * TWQ_MSEC), 0);
+	CHECK_EQ(await_task(rig, 0), TWQ_TASK_DONE);
+	CHECK(now_ns() - start >= 5 * TWQ_MSEC);
+	CHECK_EQ(runs(rig, 0), 1);
+	CHECK_EQ(stats(rig)->submitted, 1);
+}
+
+static void a_delayed_kick_of_a_running_task_adds_a_later_run(struct rig *rig)
+{
+	for (int ordered = 0; ordered < 2; ordered++) {
+		int i = 2 * ordered;
+
+		make_pool(rig, ordered ? "core=1 max=1 ordered=on" : "core=1 max=1");
+		hold_worker(rig, i);
+		CHECK_EQ(twq_kick_after(rig->pool, task(rig, i), 7200 * TWQ_SEC), 0);
+		CHECK_EQ(twq_kick_after(rig->pool, task(rig, i), 3600 * TWQ_SEC), 0);
+		open_gate(rig, i);
+		WAIT_FOR(stats(rig)->delayed == 1);
+		CHECK_BETWEEN(twq_task_delay(task(rig, i)), 1800 * TWQ_SEC, 3600 * TWQ_SEC);
+		CHECK_EQ(runs(rig, i), 1);
+		CHECK_EQ(twq_task_reschedule(task(rig, i), 0), 0);
+		CHECK_EQ(await_task(rig, i), TWQ_TASK_DONE);
+		CHECK_EQ(runs(rig, i), 2);
+
+		hold_worker(rig, i + 1);
+		CHECK_EQ(twq_kick_after(rig->pool, task(rig, i + 1), 3600 * TWQ_SEC), 0);
+		CHECK_EQ(twq_kick(rig->pool, task(rig, i + 1)), 0);
+		finish(rig, i + 1);
+		CHECK_EQ(runs(rig, i + 1), 2);
+	}
+}
+
 /* clang-format off */
 #define TIMERS_CASES(CASE) \
 	CASE(a_pool_without_workers_runs_a_timer_on_time) \
@@ -513,5 +553,7 @@ static void a_pool_grows_for_a_callback_that_a_cancel_waits_for(struct rig *rig)
 	CASE(the_only_worker_runs_the_timer_that_it_waits_for) \
 	CASE(a_callback_can_retry_an_overdue_task_for_ever) \
 	CASE(a_timer_cannot_be_put_off_during_a_destroy) \
-	CASE(a_pool_grows_for_a_callback_that_a_cancel_waits_for)
+	CASE(a_pool_grows_for_a_callback_that_a_cancel_waits_for) \
+	CASE(a_delayed_kick_arms_once_and_only_brings_a_timer_forward) \
+	CASE(a_delayed_kick_of_a_running_task_adds_a_later_run)
 /* clang-format on */

@@ -22,6 +22,15 @@ static inline void pause_us(unsigned int microseconds)
 	usleep_range(microseconds, microseconds + 10);
 }
 
+static inline void stay_runnable(void)
+{
+	cond_resched();
+}
+
+static inline void log_nothing(void *context, const char *pool, const char *line)
+{
+}
+
 static inline void *test_alloc(size_t size)
 {
 	return kvzalloc(size, GFP_KERNEL);

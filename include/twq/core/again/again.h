@@ -34,6 +34,12 @@ static bool twq_goes_on(struct twq_pool *pool, struct twq_task *task, const stru
 	return true;
 }
 
+/* While a task that has been kicked runs, its timer is free to say when the next run is due. */
+static inline int64_t *twq_kick_time(struct twq_task *task)
+{
+	return &task->timer.node.time;
+}
+
 /* Returns false if the task of a run that has ended is to end too. */
 static bool twq_send_round_again(struct twq_pool *pool, struct twq_run *run, long result,
 				 struct twq_deferred *later)
@@ -41,22 +47,30 @@ static bool twq_send_round_again(struct twq_pool *pool, struct twq_run *run, lon
 	struct twq_task *task = twq_entry_task(run->entry);
 	bool is_kicked = task->traits & TWQ_KICKED, has_place = twq_is_rerun(pool, task);
 	bool goes_on = twq_goes_on(pool, task, run, result);
+	struct twq_sequel *sequel = &run->sequel;
+	int64_t due = is_kicked ? *twq_kick_time(task) : 0;
 
-	/* A kick has it run at once, as it does a task that waits for a timer. */
-	if (run->sequel.hold)
-		run->sequel.hold(pool, goes_on && !is_kicked ? task : NULL, &run->sequel, later);
+	/* A kick takes the place of what the task has asked for, unless that is an earlier time. */
+	if (due && sequel->hold && !sequel->context)
+		due = min(due, sequel->time);
+	if (sequel->hold)
+		sequel->hold(pool, goes_on && !is_kicked ? task : NULL, sequel, later);
 	if (has_place && goes_on)
 		twq_set_rerun(pool, NULL);
 	else if (has_place)
 		twq_unqueue_rerun(pool, later);
-	if (goes_on && is_kicked) {
+	if (!goes_on)
+		return false;
+	if (due) {
+		twq_hold_until(pool, task, due, later);
+	} else if (is_kicked) {
 		if (!has_place)
 			twq_add_urgent(pool, twq_run_queue(pool), task);
 		twq_arm_deadline(pool, task);
-	} else if (goes_on && !run->sequel.hold) {
+	} else if (!sequel->hold) {
 		twq_schedule_next_tick(pool, task);
 	}
-	return goes_on;
+	return true;
 }
 
 #endif

@@ -42,7 +42,7 @@ static int twq_check_rules(const struct twq_config *config, struct twq_error *er
 	if (config->queue > TWQ_MAX_QUEUE && config->queue != TWQ_UNBOUNDED)
 		return twq_invalid(error, "queue: %u is over the limit of %u", config->queue,
 				   TWQ_MAX_QUEUE);
-	if ((unsigned int)config->growth > TWQ_GROWTH_EAGER)
+	if ((unsigned int)config->growth > TWQ_GROWTH_BLOCKED)
 		return twq_invalid(error, "growth: unknown mode %d", config->growth);
 	if (config->keepalive_ns < 0)
 		return twq_invalid(error, "keepalive: the duration is negative");

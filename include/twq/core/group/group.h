@@ -95,6 +95,8 @@ static int twq_group_await(struct twq_group *group, struct twq_stall *stall,
 			twq_unlock_pool(pool);
 			return -ECHILD;
 		}
+		if (must_wait == twq_group_is_in_use && !twq_may_wait_for_events(pool))
+			twq_watch_wait(wait);
 		stall->own_work = twq_may_run_inline(pool, wait) ? twq_group_own_work : NULL;
 		/* One who wants the first result stays free to take it, unless nobody else can help. */
 		if (stall->own_work && (must_wait == twq_group_is_in_use || stall->found_work))
@@ -244,7 +246,7 @@ void twq_group_cancel(struct twq_group *group)
 void twq_group_destroy(struct twq_group *group)
 {
 	struct twq_stall stall = { .persists = twq_group_is_in_use };
-	struct twq_wait wait = { .deadline = TWQ_FOREVER };
+	struct twq_wait wait = { .deadline = TWQ_FOREVER, .signals = TWQ_WATCHED };
 	struct twq_pool *pool = group->pool;
 
 	twq_might_sleep();

@@ -280,7 +280,7 @@ static bool twq_runs_in_lane(const struct twq_lane *lane)
 int twq_lane_destroy(struct twq_lane *lane)
 {
 	struct twq_stall stall = { .key = lane, .persists = twq_lane_is_in_use, .may_fail = true };
-	struct twq_wait wait = { .deadline = TWQ_FOREVER };
+	struct twq_wait wait = { .deadline = TWQ_FOREVER, .signals = TWQ_WATCHED };
 	struct twq_pool *pool = lane->pool;
 	struct twq_deferred later;
 	int ret = 0;

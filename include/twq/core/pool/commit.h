@@ -34,15 +34,15 @@ static bool twq_is_idle(const struct twq_pool *pool)
 /* Brings all that follows from the pool's state up to date. It ends no task and drops no lock. */
 static void twq_update_pool(struct twq_pool *pool, struct twq_deferred *later)
 {
-	bool is_spent;
+	bool is_spent, is_watched;
 
 	twq_assert_locked(pool);
 	later->may_not_start |= twq_is_retrying(pool);
 	twq_serve(pool, twq_run_queue(pool), later);
-	pool->layers->update(pool, later);
+	is_watched = pool->layers->update(pool, later);
 	twq_break_deadlock(pool, later);
 	twq_update_workers(pool, twq_is_paused(pool), twq_is_out_of_work(pool), later);
-	twq_grant_credit(pool);
+	twq_grant_credit(pool, is_watched);
 	if (unlikely(pool->life.idle_waiters) && twq_is_idle(pool))
 		twq_wake_waiters(&pool->out_lock, &later->wakeups);
 
@@ -125,7 +125,7 @@ static __always_inline bool twq_commit_once(struct twq_pool *pool, struct twq_de
 	relocks |= later->fails_tasks;
 	pool->life.holds += relocks;
 	twq_update_pool(pool, later);
-	if (unlikely(later->atomic || later->leaves_starts))
+	if (unlikely(twq_leaves_starts(pool, later)))
 		twq_leave_to_port(pool, later);
 	if (!relocks && twq_has_deferred_calls(later)) {
 		relocks = true;

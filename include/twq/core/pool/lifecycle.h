@@ -34,7 +34,7 @@ static int64_t twq_begin_destroy(struct twq_pool *pool)
 static void twq_join_pool(struct twq_pool *pool, int64_t deadline)
 {
 	/* Nothing interrupts it: the caller could not tell what is left to free. */
-	struct twq_wait wait = { .deadline = deadline };
+	struct twq_wait wait = { .deadline = deadline, .signals = TWQ_WATCHED };
 	struct twq_wait_bucket *bucket = twq_wait_bucket(pool);
 
 	if (twq_wait_on(pool, twq_is_alive, &wait)) {

@@ -50,7 +50,7 @@ static void twq_keep_time(struct twq_pool *pool, struct twq_deferred *later)
 			twq_close(pool, &(struct twq_closing){ .state = requested });
 		twq_begin(pool, later);
 		/* Starting a kthread can take as long as memory is short, and timers must go on. */
-		later->leaves_starts = TWQ_HAS_ATOMIC_CONTEXT;
+		later->leaves_starts = true;
 		pool->timers.alarm = 0;
 		twq_fire_timers(pool, later);
 		if (twq_is_spent(pool))
@@ -74,7 +74,6 @@ static int twq_start_timer_thread(struct twq_pool *pool)
 		ret = twq_start_thread(pool, TWQ_TIMER_THREAD, NULL);
 		twq_lock_pool(pool);
 		twq_store(&pool->timers.has_thread, !ret);
-		pool->timers.wants_thread = false;
 		twq_unlock_pool(pool);
 	}
 	twq_mutex_unlock(&pool->mutex);
@@ -109,10 +108,15 @@ static inline void twq_run_deferred(struct twq_deferral *deferral)
 	twq_list_splice(&later.actions, &pool->life.actions);
 	twq_take_over_starts(pool, &later);
 	twq_commit(pool, &later);
-	/* If that fails, a deadline is still honoured when its task's turn comes. */
 	if (wants_timer_thread)
 		twq_start_timer_thread(pool);
 	twq_begin_again(pool, &later);
+	/* If that has failed, it is tried again for as long as a task may need a timer. */
+	pool->timers.wants_thread &=
+		!pool->timers.has_thread && !twq_is_stopped(pool) &&
+		(twq_backlog(pool) || twq_busy_workers(pool) || twq_guests(pool));
+	if (pool->timers.wants_thread)
+		twq_call_port(pool, TWQ_LAST_RETRY_NS / 10);
 	twq_commit(pool, &later);
 }
 

@@ -57,10 +57,9 @@ struct twq_layer_ops {
 	/* Locked. Every worker has stalled, which may be a deadlock. */
 	void (*resolve_stalls)(struct twq_pool *pool, struct twq_stalls *stalls,
 			       struct twq_deferred *later);
-	/* Locked, in each commit. It may queue a task for a spare worker, but cause no callback. */
-	void (*update)(struct twq_pool *pool, struct twq_deferred *later);
-	/* The last reference is gone. It frees the pool, and may not sleep. */
-	void (*free)(struct twq_pool *pool);
+	/* In each commit; it causes no callback. True has the next task that must wait commit too. */
+	bool (*update)(struct twq_pool *pool, struct twq_deferred *later);
+	void (*free)(struct twq_pool *pool); /* it may not sleep */
 };
 
 /*
@@ -113,6 +112,7 @@ struct twq_deferred {
 	bool start_failed;
 	bool atomic; /* the thread cannot sleep, so the port's thread does what would have to */
 	bool leaves_starts; /* it could, but leaves starting workers to that thread all the same */
+	bool is_port; /* it is that thread */
 	bool fails_tasks; /* no worker is left, so those that wait for one are to fail */
 	bool terminates;
 	struct twq_wakeups wakeups;

@@ -26,7 +26,7 @@ static bool twq_ring_is_oversized(const struct twq_pool *pool)
 
 	twq_assert_locked(pool);
 	return size > TWQ_KEPT_RING_SIZE && !twq_ring_count(&pool->queue.ring) &&
-	       size > twq_ring_size_of(&pool->config);
+	       size > twq_ring_size_of(&pool->config) && !pool->config.reclaim;
 }
 
 /* Allocates what new settings need, which may be nothing. The pool is unlocked. */

@@ -10,6 +10,7 @@ static const char *const twq_growth_words[] = {
 	[TWQ_GROWTH_AUTO] = "auto",
 	[TWQ_GROWTH_QUEUE_FIRST] = "queue-first",
 	[TWQ_GROWTH_EAGER] = "eager",
+	[TWQ_GROWTH_BLOCKED] = "blocked",
 };
 
 static const char *const twq_io_words[] = {
@@ -191,6 +192,7 @@ static const struct twq_key twq_pool_keys[] = {
 	{ "histograms", TWQ_POOL_FIELD(histograms), &twq_switch_key },
 	{ "freezable", TWQ_POOL_FIELD(freezable), &twq_switch_key },
 	{ "tunable", TWQ_POOL_FIELD(tunable), &twq_switch_key },
+	{ "reclaim", TWQ_POOL_FIELD(reclaim), &twq_switch_key },
 	{ "nice", TWQ_POOL_FIELD(nice), &twq_nice_key },
 	{ "cpus", TWQ_POOL_FIELD(cpus), &twq_cpus_key },
 	{ "stack", TWQ_POOL_FIELD(stack_kib), &twq_stack_key },

@@ -23,20 +23,6 @@ void twq_pool_config(struct twq_pool *pool, struct twq_config *config)
 	twq_unlock(&pool->in_lock);
 }
 
-/* Calls @start, which starts helper threads, and keeps the pool from terminating meanwhile. */
-static inline int twq_with_hold(struct twq_pool *pool, int (*start)(struct twq_pool *pool))
-{
-	struct twq_deferred later;
-	int ret;
-
-	twq_begin(pool, &later);
-	twq_commit_and_hold(pool, &later);
-	ret = start(pool);
-	twq_begin_again(pool, &later);
-	twq_commit(pool, &later);
-	return ret;
-}
-
 /* Finds out whether the system would let @pool go from its settings to @config, and gets memory. */
 static int twq_try_config(struct twq_pool *pool, const struct twq_config *config,
 			  struct twq_storage *storage, struct twq_error *error)
@@ -63,6 +49,8 @@ static int twq_prepare_change(struct twq_pool *pool, struct twq_change *change,
 		return ret;
 	if (config->name[0] && strcmp(config->name, pool->config.name) != 0)
 		return twq_invalid(error, "name: a pool keeps its name, '%s'", pool->config.name);
+	if (config->reclaim != pool->config.reclaim)
+		return twq_invalid(error, "reclaim: it is fixed when a pool is created");
 	return twq_try_config(pool, config, &change->storage, error);
 }
 

@@ -17,6 +17,20 @@ static int twq_check_io(const struct twq_config *config, struct twq_error *error
 	return 0;
 }
 
+static int twq_check_reclaim(const struct twq_config *config, struct twq_error *error)
+{
+	if (config->reclaim && config->queue == TWQ_UNBOUNDED)
+		return twq_invalid(
+			error, "queue: an unbounded queue needs memory, which reclaim rules out");
+	if (config->reclaim && (twq_has_policy(config, TWQ_POLICY_SPILL) ||
+				twq_has_policy(config, TWQ_POLICY_NEW_THREAD) ||
+				twq_has_policy(config, TWQ_POLICY_REPORT)))
+		return twq_invalid(
+			error,
+			"policy: spill, new-thread and report need memory, which reclaim rules out");
+	return 0;
+}
+
 /* A later release gives these a meaning, which a program must not ask for by accident. */
 static bool twq_uses_reserved_fields(const struct twq_config *config)
 {
@@ -39,7 +53,7 @@ static int twq_check_config(const struct twq_config *config, struct twq_error *e
 	if (twq_check_name(config->name, strnlen(config->name, TWQ_NAME_SIZE), error) ||
 	    twq_check_rules(config, error) || twq_check_policies(config, error))
 		return -EINVAL;
-	return twq_check_io(config, error);
+	return twq_check_reclaim(config, error) ?: twq_check_io(config, error);
 }
 
 #endif

@@ -4,6 +4,7 @@
 #define TWQ_CORE_SETUP_CREATE_H
 
 #include <twq/core/again/again.h>
+#include <twq/core/growth/blocked.h>
 #include <twq/core/parallel/scope.h>
 #include <twq/core/policy/policy.h>
 #include <twq/core/pool/lifecycle.h>
@@ -18,6 +19,12 @@ static bool twq_is_exempt(struct twq_pool *pool)
 	return exemption && exemption->applies(exemption, pool);
 }
 
+static bool twq_update_layers(struct twq_pool *pool, struct twq_deferred *later)
+{
+	twq_team_update(pool, later);
+	return twq_update_growth(pool, later);
+}
+
 static void twq_free_layers(struct twq_pool *pool)
 {
 	twq_team_free(twq_layers_of(pool)->team);
@@ -30,7 +37,7 @@ static const struct twq_layer_ops twq_layer_ops = {
 	.run_again = twq_send_round_again,
 	.shutting_down = twq_recall_periodic_tasks,
 	.resolve_stalls = twq_resolve_stalls,
-	.update = twq_team_update,
+	.update = twq_update_layers,
 	.free = twq_free_layers,
 };
 
@@ -43,6 +50,7 @@ static void twq_free_resources(struct twq_pool *pool)
 /* twq_begin_destroy() has returned @deadline. */
 static void twq_finish_destroy(struct twq_pool *pool, int64_t deadline)
 {
+	twq_might_wait_for(pool, NULL);
 	twq_join_pool(pool, deadline);
 	if (!twq_is_forked(pool)) {
 		if (!twq_layers_of(pool)->is_private) {
@@ -97,9 +105,24 @@ static int twq_set_up(struct twq_pool *pool, const struct twq_config *config,
 	return -EEXIST;
 }
 
+/* Starts the threads that the reclaim setting keeps. Returns false if it cannot. */
+static bool twq_reserve_threads(struct twq_pool *pool)
+{
+	struct twq_deferred later;
+
+	if (twq_with_hold(pool, twq_start_timer_thread))
+		return false;
+	twq_begin(pool, &later);
+	if (!twq_workers(pool))
+		twq_add_worker(pool, &later);
+	twq_commit(pool, &later);
+	return !later.start_failed;
+}
+
 static int twq_create_pool(const struct twq_config *config, bool is_private,
 			   struct twq_pool **result, struct twq_error *error)
 {
+	struct twq_layers *layers;
 	struct twq_pool *pool;
 	int ret;
 
@@ -108,10 +131,11 @@ static int twq_create_pool(const struct twq_config *config, bool is_private,
 	ret = twq_check_config(config, error);
 	if (ret)
 		return ret;
-	pool = twq_alloc(sizeof(struct twq_layers));
-	if (!pool)
+	layers = twq_alloc(sizeof(*layers));
+	if (!layers)
 		return twq_out_of_memory(error);
-	twq_layers_of(pool)->is_private = is_private;
+	layers->is_private = is_private;
+	pool = &layers->pool;
 	ret = twq_set_up(pool, config, error);
 	if (ret) {
 		twq_free_resources(pool);
@@ -123,6 +147,11 @@ static int twq_create_pool(const struct twq_config *config, bool is_private,
 	if (!twq_follow_config(pool)) {
 		twq_pool_discard(pool);
 		twq_explain(error, "prestart: cannot start %u workers", config->core);
+		return -ENOMEM;
+	}
+	if (config->reclaim && !twq_reserve_threads(pool)) {
+		twq_pool_discard(pool);
+		twq_explain(error, "reclaim: cannot start a thread");
 		return -ENOMEM;
 	}
 	*result = pool;

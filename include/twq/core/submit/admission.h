@@ -101,9 +101,9 @@ static void twq_add_needed_workers(struct twq_pool *pool, struct twq_deferred *l
 /*
  * Credit is the number of free places, which submitters count down under the in-lock alone. Without
  * locking the pool a worker can only take a task, which leaves that number as it is, or come free,
- * which adds one to it.
+ * which adds one to it. With @idle_only, places in the queue are left out.
  */
-static inline void twq_grant_credit(struct twq_pool *pool)
+static inline void twq_grant_credit(struct twq_pool *pool, bool idle_only)
 {
 	struct twq_admission *admission = &pool->admission;
 
@@ -111,6 +111,8 @@ static inline void twq_grant_credit(struct twq_pool *pool)
 	admission->has_credit = twq_is_running(pool) && !twq_is_below_core(pool) &&
 				!twq_workers_need_attention(pool);
 	admission->credit = admission->has_credit ? twq_free_places(pool, true) : 0;
+	if (idle_only)
+		admission->credit = min(admission->credit, twq_spare_workers(pool));
 	admission->seen_finished = twq_times_come_free(pool);
 }
 

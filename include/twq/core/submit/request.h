@@ -66,7 +66,7 @@ static int twq_seek_room(struct twq_pool *pool, struct twq_request *request,
 	twq_serve(pool, capacity, later);
 	if (twq_overflow_is_empty(capacity)) {
 		if (needs_worker && twq_admit(pool, !later->may_not_start) == TWQ_START_WORKER &&
-		    !later->atomic && !twq_is_paused(pool) &&
+		    !twq_leaves_starts(pool, later) && !twq_is_paused(pool) &&
 		    !(pool->config.ordered && twq_queue_length(pool)))
 			return twq_hand_over(pool, request, TWQ_WORKER, later);
 		if (capacity->ops->has_room(pool, capacity, false, later)) {

@@ -124,7 +124,7 @@ static noinline long twq_call_hooked(struct twq_pool *pool, struct twq_run *run,
 
 	if (hooks->before_task)
 		hooks->before_task(hooks->context, call.fn, call.arg);
-	result = call.fn(call.arg);
+	result = twq_invoke(pool, call.fn, call.arg);
 	if (hooks->after_task)
 		hooks->after_task(hooks->context, call.fn, call.arg, result);
 	if (run->timed)
@@ -142,7 +142,8 @@ static __always_inline long twq_call(struct twq_pool *pool, struct twq_run *run)
 	if (task && task->outcome)
 		return task->result;
 	twq_trace(start, pool, &call);
-	result = unlikely(run->hooked) ? twq_call_hooked(pool, run, call) : call.fn(call.arg);
+	result = unlikely(run->hooked) ? twq_call_hooked(pool, run, call) :
+					 twq_invoke(pool, call.fn, call.arg);
 	twq_trace(end, pool, &call, result);
 	if (unlikely(result < 0) && (!task || run->repeats))
 		twq_report_failure(pool, call, result);

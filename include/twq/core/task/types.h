@@ -98,10 +98,8 @@ struct twq_sequel {
 	/* With the pool locked. @task is NULL if the request has come to nothing. */
 	void (*hold)(struct twq_pool *pool, struct twq_task *task, const struct twq_sequel *sequel,
 		     struct twq_deferred *later);
-	union {
-		int64_t time;
-		void *context;
-	};
+	int64_t time;
+	void *context; /* NULL if it waits only for @time */
 };
 
 /* A thread's call of one task's function, or its last. The out-lock covers it. */

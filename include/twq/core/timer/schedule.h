@@ -199,6 +199,12 @@ static bool twq_awaits_time(const struct twq_pool *pool, const struct twq_task *
 	return task->place == TWQ_HELD && task->holder == &twq_timer_holder && task->timer.fire;
 }
 
+static void twq_move_timer(struct twq_pool *pool, struct twq_task *task, int64_t due)
+{
+	twq_timer_disarm(pool, &task->timer);
+	twq_set_due_time(pool, task, due);
+}
+
 int twq_task_reschedule(struct twq_task *task, int64_t delay_ns)
 {
 	int64_t due = twq_deadline(delay_ns);
@@ -206,16 +212,14 @@ int twq_task_reschedule(struct twq_task *task, int64_t delay_ns)
 	struct twq_pool *pool;
 	bool waits;
 
-	twq_might_sleep();
 	pool = twq_lock_owner(task, &later);
 	if (!pool)
 		return -EALREADY;
+	later.atomic = TWQ_HAS_ATOMIC_CONTEXT;
 	/* A destroy has let it stay because it is due. */
 	waits = twq_awaits_time(pool, task) && !twq_is_forked(pool) && !twq_is_destroying(pool);
-	if (waits) {
-		twq_timer_disarm(pool, &task->timer);
-		twq_set_due_time(pool, task, due);
-	}
+	if (waits)
+		twq_move_timer(pool, task, due);
 	twq_commit(pool, &later);
 	return waits ? 0 : -EBUSY;
 }

@@ -49,13 +49,14 @@ int twq_task_cancel_sync(struct twq_task *task)
 				   .persists = twq_task_is_pending,
 				   .awaits_callback = true };
 	struct twq_frame *frame = twq_current_frame();
-	struct twq_wait wait = { .deadline = TWQ_FOREVER };
+	struct twq_wait wait = { .deadline = TWQ_FOREVER, .signals = TWQ_WATCHED };
 	struct twq_deferred later;
 	struct twq_pool *pool;
 
 	twq_might_sleep();
 	if (twq_is_in_use_here(task))
 		return -EDEADLK;
+	twq_might_wait_for(NULL, task->fn);
 	twq_count_bar(task, 1);
 	pool = twq_lock_owner(task, &later);
 	if (pool && twq_is_forked(pool)) {

@@ -4,6 +4,7 @@
 #define TWQ_CORE_WAIT_POOL_H
 
 #include <twq/core/pool/shutdown.h>
+#include <twq/core/wait/task.h>
 
 static int twq_await_termination_as(struct twq_pool *pool, int64_t timeout,
 				    enum twq_signals signals)
@@ -53,7 +54,12 @@ static int twq_wait_idle_as(struct twq_pool *pool, int64_t timeout, enum twq_sig
 {
 	struct twq_wait wait = twq_wait_for(timeout, signals);
 
-	return twq_frame_in(pool) ? -EDEADLK : twq_await_idle(pool, &wait);
+	if (twq_frame_in(pool))
+		return -EDEADLK;
+	if (timeout == TWQ_FOREVER && twq_is_alive(pool))
+		twq_might_wait_for(pool, NULL);
+	twq_watch_wait(&wait);
+	return twq_await_idle(pool, &wait);
 }
 
 int twq_wait_idle(struct twq_pool *pool, int64_t timeout_ns)

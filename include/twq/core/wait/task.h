@@ -3,6 +3,7 @@
 #ifndef TWQ_CORE_WAIT_TASK_H
 #define TWQ_CORE_WAIT_TASK_H
 
+#include <twq/core/layers.h>
 #include <twq/core/lib/spin.h>
 #include <twq/core/task/run.h>
 #include <twq/core/wait/deadlock.h>
@@ -11,6 +12,21 @@
 
 /* Set in a child process, whose tasks may belong to pools that have no threads. */
 static bool twq_has_forked;
+
+/* For a wait that lasts only as long as tasks take to run, so that a long one is a fault. */
+static inline void twq_watch_wait(struct twq_wait *wait)
+{
+	if (wait->deadline == TWQ_FOREVER && wait->signals == TWQ_UNINTERRUPTIBLE)
+		wait->signals = TWQ_WATCHED;
+}
+
+/* Whether the end of some task of @pool may rightly be far off. */
+static inline bool twq_may_wait_for_events(struct twq_pool *pool)
+{
+	twq_assert_locked(pool);
+	return twq_held(pool, TWQ_HOLD_TIME) || twq_held(pool, TWQ_HOLD_EVENT) ||
+	       twq_layers_of(pool)->has_periodic_tasks;
+}
 
 static bool twq_is_running_here(const struct twq_task *task)
 {
@@ -126,6 +142,8 @@ static int twq_wait_inside_pool(struct twq_task *task, struct twq_wait *wait)
 		twq_unlock_pool(pool);
 		return -EDEADLK;
 	}
+	if (first->place != TWQ_HELD && !(first->traits & TWQ_REPEATS))
+		twq_watch_wait(wait);
 	stall.own_work = twq_may_run_inline(pool, wait) ? twq_task_as_own_work : NULL;
 	if (!stall.own_work || !twq_can_run_inline(pool, first))
 		return twq_commit_and_wait(pool, &stall, twq_task_flag_waiter, wait, &later);
@@ -151,6 +169,8 @@ static int twq_task_wait_as(struct twq_task *task, int64_t timeout, enum twq_sig
 	twq_might_sleep();
 	if (task->done)
 		return -EINVAL;
+	if (timeout == TWQ_FOREVER)
+		twq_might_wait_for(NULL, task->fn);
 	state = twq_task_state(task);
 	if (twq_state_is_pending(state))
 		wait = twq_wait_for(timeout, signals);

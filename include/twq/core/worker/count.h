@@ -55,9 +55,23 @@ static inline bool twq_is_retrying(const struct twq_pool *pool)
 	return pool->workers.retrying;
 }
 
+/* Under the reclaim setting the last worker stays, whatever others are waiting to be started. */
+static bool twq_must_keep_worker(const struct twq_pool *pool)
+{
+	return pool->config.reclaim && pool->workers.live == 1;
+}
+
 static bool twq_has_too_many_workers(const struct twq_pool *pool)
 {
 	return pool->workers.count > pool->config.max;
+}
+
+/* Starting a kthread waits for memory, which may be waiting for this pool. */
+static inline bool twq_leaves_starts(const struct twq_pool *pool, const struct twq_deferred *later)
+{
+	return TWQ_HAS_ATOMIC_CONTEXT && !later->is_port &&
+	       (later->atomic || later->leaves_starts ||
+		(pool->config.reclaim && pool->workers.started));
 }
 
 /*

@@ -68,7 +68,7 @@ static bool twq_spin_for_task(struct twq_pool *pool, struct twq_worker *worker, 
 static int64_t twq_retirement_time(const struct twq_pool *pool, int64_t idle_since)
 {
 	if ((twq_workers(pool) <= pool->config.core && !pool->config.core_timeout) ||
-	    (twq_is_paused(pool) && twq_runnable(pool)))
+	    twq_must_keep_worker(pool) || (twq_is_paused(pool) && twq_runnable(pool)))
 		return TWQ_FOREVER;
 	return twq_time_add(idle_since, pool->config.keepalive_ns);
 }
@@ -137,7 +137,8 @@ static bool twq_find_task(struct twq_pool *pool, struct twq_worker *worker, bool
 			twq_lock_pool(pool);
 		}
 		twq_atomic_add(&pool->idle.spinning, -1);
-		if (twq_has_too_many_workers(pool) || twq_is_stopped(pool))
+		if ((twq_has_too_many_workers(pool) && !twq_must_keep_worker(pool)) ||
+		    twq_is_stopped(pool))
 			return false;
 		twq_serve(pool, twq_run_queue(pool), later);
 		if (!twq_is_paused(pool) && twq_take_task(pool, worker)) {

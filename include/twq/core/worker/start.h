@@ -162,6 +162,7 @@ static void twq_leave_starts_to_port(struct twq_pool *pool, struct twq_deferred 
 static void twq_take_over_starts(struct twq_pool *pool, struct twq_deferred *later)
 {
 	twq_assert_locked(pool);
+	later->is_port = true;
 	later->starts += pool->workers.unstarted;
 	pool->workers.unstarted = 0;
 	if (pool->workers.retrying)

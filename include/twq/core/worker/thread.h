@@ -45,6 +45,7 @@ static void twq_retire(struct twq_pool *pool, struct twq_worker *worker, bool is
 {
 	twq_assert_locked(pool);
 	pool->workers.count--;
+	pool->workers.live--;
 	worker->is_counted = false;
 	if (is_replaced && !twq_is_out_of_work(pool) && twq_workers(pool) < pool->config.max)
 		twq_add_worker(pool, later);
@@ -60,6 +61,7 @@ static void twq_worker_main(struct twq_pool *pool, struct twq_worker *worker,
 	bool attention = false;
 
 	worker->is_counted = true;
+	pool->workers.live++;
 	twq_add_run(pool, &worker->frame);
 	pool->workers.retry_delay = 0;
 	twq_trace(worker_start, pool, worker->number);

@@ -46,6 +46,7 @@ struct twq_workers {
 	unsigned int notifying; /* O: busy ones whose task has ended */
 	bool attention; /* B: they must lock the pool to take a task */
 	unsigned int count; /* B: from the decision to start one until it retires */
+	unsigned int live; /* B: those of them whose thread has begun */
 	unsigned int one_offs; /* B: threads of the new-thread policy */
 	unsigned int handovers; /* B: tasks whose thread is not yet sure to exist */
 	unsigned int unstarted; /* B: counted workers that the port's thread is to start */
