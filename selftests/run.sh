@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 #
-# run.sh user|all
+# run.sh user|all|drivers|kernels
 #
 # Runs the test programs, one for each CPU at a time, and adds up their TAP. A program
 # also fails if it exits badly or reports fewer cases than it planned. With CI set,
@@ -49,14 +49,18 @@ suite() {
 	printf '%s\n' "$(run_suite "$@")" &
 }
 
+# in_guest 'KERNEL [OPTION]...' COMMAND...
 in_guest() {
-	local kernel=$1 programs=$BUILD/tests
+	local guest=$1 built=$BUILD programs=("$BUILD/client32" "$(command -v sha256sum)")
 
 	shift
-	selftests/vm/run.sh -k "$kernel" -t 900 -f selftests -p "$BUILD/twq-replay" \
-		-b 2047 -b 2048 -b 10243 -p "$BUILD/client32" \
-		-p "$(command -v sha256sum)" -p "$programs/device_test" -p "$programs/io_test" \
-		-p "$programs/io_forbidden_test" -p "$BUILD/torture" \
+	if [ "$guest" = arm64 ]; then
+		built=$BUILD/arm64 programs=("$(selftests/vm/kernel.sh arm64)/root/usr/bin/sha256sum")
+	fi
+	programs+=("$built"/{twq-replay,torture,tests/{device,io,io_forbidden}_test})
+	# shellcheck disable=SC2086 # one option a word
+	selftests/vm/run.sh -k $guest -t 900 -f selftests -b 2047 -b 2048 -b 10243 \
+		"${programs[@]/#/-p}" \
 		"ip link set lo up; export TWQ_SCRATCH_DISK=/dev/nvme0n1
 		status=0; for each in $*; do \$each || status=1; done; exit \$status"
 }
@@ -100,9 +104,12 @@ shipping_suites() {
 	suite 'manual' selftests/shipping/manual_test.sh
 }
 
+through_device=(device_test "'selftests/common/replay/traces_test.sh --kernel'"
+	"'selftests/common/sum_test.sh --kernel'" selftests/vm/tests/operator_test.sh)
+on_stock=("${through_device[@]}" io_test io_forbidden_test selftests/vm/tests/stock_test.sh)
+
 kernel_suites() {
-	local kernel through_device=(device_test "'selftests/common/replay/traces_test.sh --kernel'"
-		"'selftests/common/sum_test.sh --kernel'" selftests/vm/tests/operator_test.sh)
+	local kernel
 
 	suite 'debug kernel' in_guest debug selftests/vm/tests/kunit.sh "${through_device[@]}" torture
 	suite 'torture on 6.12' in_guest 6.12 "'torture lawful'" "'torture soak'"
@@ -110,20 +117,30 @@ kernel_suites() {
 		'ONLY=isolated_ selftests/vm/tests/stock_test.sh'
 	suite 'guest rig' selftests/vm/tests/rig_test.sh
 	for kernel in 6.1 6.12; do
-		suite "Linux $kernel" in_guest "$kernel" "${through_device[@]}" io_test \
-			io_forbidden_test selftests/vm/tests/stock_test.sh
+		suite "Linux $kernel" in_guest "$kernel" "${on_stock[@]}"
 	done
+}
+
+more_kernel_suites() {
+	suite 'arm64' in_guest arm64 "${on_stock[@]}"
+	suite 'debug kernel, 8 CPUs' in_guest 'debug -c 8' selftests/vm/tests/kunit.sh
+	suite 'the newest kernel' in_guest newest "${on_stock[@]}"
+	suite 'PREEMPT_RT' in_guest 'rt -M nvme' "${on_stock[@]}"
 }
 
 mkdir -p "$logs"
 : >"$logs/totals"
 started=0
-if [ "${1:-}" = all ]; then
+case ${1:-} in
+all)
 	kernel_suites
 	shipping_suites
 	hardening_suites
-fi
-user_suites
+	user_suites
+	;;
+kernels) more_kernel_suites ;;
+*) user_suites ;;
+esac
 wait
 # A suite that was killed before it could report has failed.
 awk -v started=$started '{ passed += $1; failed += $2; skipped += $3 } END {

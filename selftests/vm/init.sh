@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=dash
 #
-# The guest's PID 1. ttyS0 is the kernel's log, and ttyS1 and ttyS2 are the
+# The guest's PID 1. The console is the kernel's log, and ttyS1 and ttyS2 are the
 # command's output and errors. Only a guest that gets to the end says "exit".
 /bin/busybox --install -s /bin
 export PATH=/usr/local/bin:/bin HOME=/tmp
@@ -83,6 +83,9 @@ check_debug_kernel() {
 	give_up "kmemleak found leaks"
 }
 
+while read -r module; do
+	insmod "$module" || give_up "$module cannot be loaded"
+done </twq/modules
 insmod /twq/twq.ko || give_up "the module cannot be loaded"
 cd "$(cat /twq/directory)" || give_up "no working directory"
 run_command

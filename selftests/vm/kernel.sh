@@ -1,19 +1,30 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 #
-# kernel.sh 6.1|6.12|debug|source
+# kernel.sh 6.1|6.12|rt|newest|arm64|debug|drivers|source
 #
 # Prints the cache folder of a guest kernel, after filling it if need be. The
-# folder has `vmlinuz` and `build`, the tree to build modules against; `source`
-# is the Linux source tree itself. Packages are unpacked, never installed.
+# folder has `vmlinuz`, the kernel's own `modules`, and `build`, the tree to build
+# modules against. For arm64, `root` also has the programs and libraries that the
+# tests need. `source` is the Linux source tree itself. Packages are unpacked,
+# never installed.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
 cache=${TWQ_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/twq}
+apt=(-o APT::Sandbox::User="$(id -un)")
+
+# From here on apt works on lists of its own, with these options, and leaves the machine's alone.
+use_own_lists() {
+	mkdir -p apt/partial
+	apt+=(-o Dir::Cache="$PWD/apt" -o Dir::State::Lists="$PWD/apt" -o Dir::State::Status=/dev/null
+		-o Acquire::Languages=none "$@")
+	apt-get -qq "${apt[@]}" update
+}
 
 # The dependencies of package $1 whose names match $2.
 depends() {
-	apt-cache depends "$1" 2>/dev/null |
+	apt-cache "${apt[@]}" depends "$1" 2>/dev/null |
 		awk -v want="$2" '/Depends:/ && $2 ~ want { print $2; n++ } END { exit !n }' || {
 		echo "apt does not know $1: run 'make deps' on Debian 12" >&2
 		return 1
@@ -23,38 +34,83 @@ depends() {
 unpack() {
 	local deb
 
-	apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@"
+	apt-get -qq "${apt[@]}" download "$@"
 	for deb in *.deb; do
 		dpkg -x "$deb" root
 		rm "$deb"
 	done
 }
 
+# Gives the parts of the unpacked release $1 their names in the folder.
+arrange() {
+	mv "$(find root -type f \( -name "vmlinuz-$1" -o -name vmlinuz \))" vmlinuz
+	ln -s "$(find root -path "*/lib/modules/$1/kernel" -printf '%h\n')" modules
+	ln -s "root/usr/src/linux-headers-$1" build
+	# The packaged makefile names the common headers by their installed path.
+	sed -i "s|\([ =]\)/usr/src/|\1$PWD/root/usr/src/|" build/Makefile
+	rm -rf apt
+}
+
+# The arguments after the flavour are more packages to unpack.
 fill_stock() {
-	local image headers parts release
+	local image headers parts
 
 	image=$(depends "linux-image-$1" '^linux-image-')
 	headers=$(depends "linux-headers-$1" '^linux-headers-')
 	parts=$(depends "$headers" '^linux-(headers|kbuild)-')
 	# shellcheck disable=SC2086 # one package a word
-	unpack "$image" "$headers" $parts
-	release=${headers#linux-headers-}
-	mv "root/boot/vmlinuz-$release" vmlinuz
-	rm -rf root/lib/modules root/usr/lib/modules
-	ln -s "root/usr/src/$headers" build
-	# The packaged makefile names the common headers by their installed path.
-	sed -i "s| /usr/src/| $PWD/root/usr/src/|" build/Makefile
+	unpack "$image" "$headers" $parts "${@:2}"
+	arrange "${headers#linux-headers-}"
 }
 
+fill_arm64() {
+	local kbuild
+
+	use_own_lists -o APT::Architecture=arm64 -o APT::Architectures=arm64
+	fill_stock 6.12-cloud-arm64 busybox-static coreutils libc6 libssl-dev liburing-dev
+	# Kbuild's tools run on this machine.
+	kbuild=$(basename root/usr/lib/linux-kbuild-*)
+	apt=("${apt[@]::2}")
+	unpack "$kbuild"
+}
+
+# The kernel in the backports of Debian 13.
+fill_newest() {
+	local keys=/usr/share/keyrings/debian-archive-keyring.gpg mirror headers release tool
+	local libraries=$PWD/root/usr/lib/x86_64-linux-gnu
+
+	# shellcheck disable=SC2016 # for apt
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | sed -n 1p)
+	printf "deb [signed-by=$keys] $mirror %s main\n" trixie trixie-backports >sources.list
+	use_own_lists -o Dir::Etc::SourceList="$PWD/sources.list" -o Dir::Etc::SourceParts=-
+	headers=$(depends linux-headers-cloud-amd64/trixie-backports '^linux-headers-')
+	release=${headers#linux-headers-}
+	# shellcheck disable=SC2046 # one package a word
+	unpack "$headers" $(depends "$headers" '^linux-(headers|kbuild|base)-') \
+		linux-{binary,modules}-"$release" libc6 libelf1t64
+	arrange "$release"
+	# These two need Debian 13's C library.
+	for tool in build/scripts/mod/modpost.real-lsb-64 build/tools/objtool/objtool.real-x86; do
+		mv "$tool" "$tool.elf"
+		install /dev/stdin "$tool" <<-END
+			#!/bin/sh
+			exec "$libraries/ld-linux-x86-64.so.2" --library-path "$libraries" "\$0.elf" "\$@"
+		END
+	done
+	# Debian 12's compiler will do, without the one option that it lacks.
+	echo 'CC = gcc-12' >>build/.kernelvariables
+	sed -i '/^CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT=/d' build/include/config/auto.conf
+}
+
+# The arguments are the files of options.
 fill_debug() {
 	local source option
 
 	source=$("$here/kernel.sh" source)
-	echo "building the debug kernel; this takes about five minutes, once"
+	echo "building the kernel; this takes five to ten minutes, once"
 	unset MAKEFLAGS MAKELEVEL CC CFLAGS LDFLAGS
 	make -s -C "$source" O="$PWD/build" tinyconfig >build.log
-	"$source/scripts/kconfig/merge_config.sh" -m -O build build/.config \
-		"$here/debug.config" >>build.log
+	"$source/scripts/kconfig/merge_config.sh" -m -O build build/.config "$@" >>build.log
 	make -s -C build olddefconfig
 	# A check that Kconfig dropped would pass for ever.
 	while read -r option; do
@@ -62,7 +118,7 @@ fill_debug() {
 			echo "the debug kernel lacks $option"
 			return 1
 		}
-	done < <(grep '^CONFIG_' "$here/debug.config")
+	done < <(grep -h '^CONFIG_' "$@")
 	make -s -C build -j"$(nproc)" bzImage modules
 	cp build/arch/x86/boot/bzImage vmlinuz
 }
@@ -70,10 +126,17 @@ fill_debug() {
 case ${1:-} in
 6.1) dir=$cache/6.1 fill=(fill_stock cloud-amd64) ;;
 6.12) dir=$cache/6.12 fill=(fill_stock 6.12-cloud-amd64) ;;
+rt) dir=$cache/rt fill=(fill_stock 6.12-rt-amd64) ;;
+newest) dir=$cache/newest fill=(fill_newest) ;;
+arm64) dir=$cache/arm64 fill=(fill_arm64) ;;
 source) exec "$here/../../Documentation/linux-source.sh" ;;
-debug) dir=$cache/debug-$(sha256sum <"$here/debug.config" | cut -c1-12) fill=(fill_debug) ;;
+debug | drivers)
+	configs=("$here/debug.config")
+	[ "$1" = debug ] || configs+=("$here/drivers.config")
+	dir=$cache/$1-$(cat "${configs[@]}" | sha256sum | cut -c1-12) fill=(fill_debug "${configs[@]}")
+	;;
 *)
-	echo "unknown kernel '${1:-}': choose 6.1, 6.12 or debug" >&2
+	echo "unknown kernel '${1:-}': choose 6.1, 6.12, rt, newest, arm64, debug or drivers" >&2
 	exit 2
 	;;
 esac

@@ -33,6 +33,7 @@ vm cpio cpio
 vm libelf-dev <libelf.h>
 vm xz-utils xz
 vm pahole pahole
+vm kmod /sbin/modinfo
 docs python3-sphinx sphinx-build
 docs perl perl
 docs xz-utils xz
@@ -61,6 +62,11 @@ debug bc bc
 debug bison bison
 debug flex flex
 debug perl perl
+drivers dmsetup /sbin/dmsetup
+drivers e2fsprogs /sbin/e2fsck
+drivers fio fio
+drivers python3 python3
+kernels qemu-system-arm qemu-system-aarch64
 bench g++ c++
 bench pkgconf pkg-config
 bench libglib2.0-dev /usr/include/glib-2.0/glib.h

@@ -211,6 +211,7 @@ test_workers_return_to_a_cpu_that_comes_back() {
 }
 
 test_a_32_bit_process_can_use_the_device() {
+	[ "$(uname -m)" = x86_64 ] || skip 'client32 is written for x86'
 	exits 0 client32
 }
 
