@@ -106,6 +106,7 @@ part_man() {
 part_kernel() {
 	copy "$prefix/include/twq" include/twq/{twq,kernel,workqueue}.h
 	copy "$prefix/include/twq/api" include/twq/api/*.h
+	place "$prefix/bin/twq-convert" install kernel/convert.py
 	copy "$prefix/lib/twq" "$MODULE_DIR"/{twq.ko,Module.symvers}
 }
 
@@ -122,6 +123,7 @@ part_dkms() {
 	copy "$source/include/twq" include/twq/{twq,kernel,workqueue}.h
 	copy "$source/include/twq/api" include/twq/api/*.h
 	copy "$source/include/uapi/linux" include/uapi/linux/twq.h
+	place "$source/kernel/convert.py" install kernel/convert.py
 	place "$source/dkms.conf" fill_in "$here/dkms.conf.in"
 	place "$source/keep-symbols.sh" install "$here/keep-symbols.sh"
 }
