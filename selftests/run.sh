@@ -57,7 +57,7 @@ in_guest() {
 	if [ "$guest" = arm64 ]; then
 		built=$BUILD/arm64 programs=("$(selftests/vm/kernel.sh arm64)/root/usr/bin/sha256sum")
 	fi
-	programs+=("$built"/{twq-replay,torture,tests/{device,io,io_forbidden}_test})
+	programs+=("$built"/{twq-replay,twq-differential,torture,tests/{device,io,io_forbidden}_test})
 	# shellcheck disable=SC2086 # one option a word
 	selftests/vm/run.sh -k $guest -t 900 -f selftests -b 2047 -b 2048 -b 10243 \
 		"${programs[@]/#/-p}" \
@@ -73,6 +73,8 @@ user_suites() {
 		suite "$program" "$BUILD/tests/$program"
 	done
 	suite 'traces' selftests/common/replay/traces_test.sh
+	suite 'workqueue recording' twq-differential replay selftests/traces/workqueue.recording
+	suite 'converter' selftests/user/convert_test.sh
 	suite 'twqctl sum' selftests/common/sum_test.sh
 	suite 'examples' selftests/user/examples_test.sh
 	suite 'commands' selftests/user/host_test.sh
@@ -107,12 +109,14 @@ shipping_suites() {
 through_device=(device_test "'selftests/common/replay/traces_test.sh --kernel'"
 	"'selftests/common/sum_test.sh --kernel'" selftests/vm/tests/operator_test.sh)
 on_stock=("${through_device[@]}" io_test io_forbidden_test selftests/vm/tests/stock_test.sh)
+workqueue_replay="'env ONLY=test_twq_ selftests/vm/tests/differential_test.sh'"
 
 kernel_suites() {
 	local kernel
 
 	suite 'debug kernel' in_guest debug selftests/vm/tests/kunit.sh "${through_device[@]}" torture
 	suite 'torture on 6.12' in_guest 6.12 "'torture lawful'" "'torture soak'"
+	suite 'workqueue beside Linux' in_guest 6.12 selftests/vm/tests/differential_test.sh
 	suite 'an isolated CPU' selftests/vm/run.sh -o isolcpus=1 -f selftests \
 		'ONLY=isolated_ selftests/vm/tests/stock_test.sh'
 	suite 'guest rig' selftests/vm/tests/rig_test.sh
@@ -122,10 +126,24 @@ kernel_suites() {
 }
 
 more_kernel_suites() {
-	suite 'arm64' in_guest arm64 "${on_stock[@]}"
-	suite 'debug kernel, 8 CPUs' in_guest 'debug -c 8' selftests/vm/tests/kunit.sh
-	suite 'the newest kernel' in_guest newest "${on_stock[@]}"
-	suite 'PREEMPT_RT' in_guest 'rt -M nvme' "${on_stock[@]}"
+	suite 'arm64' in_guest arm64 "${on_stock[@]}" "$workqueue_replay"
+	suite 'debug kernel, 8 CPUs' in_guest 'debug -c 8' selftests/vm/tests/kunit.sh "$workqueue_replay"
+	suite 'the newest kernel' in_guest newest "${on_stock[@]}" "$workqueue_replay"
+	suite 'PREEMPT_RT' in_guest 'rt -M nvme' "${on_stock[@]}" "$workqueue_replay"
+}
+
+# with_drivers KERNEL ROOM [OPTION]...
+with_drivers() {
+	selftests/vm/run.sh -k "$1" -t 2400 -m 512M -d 256M -w "${@:3}" -p /sbin/dmsetup -p /sbin/mke2fs \
+		-p /sbin/e2fsck -f selftests -f "$BUILD/drivers-$1/linux" -f "$BUILD/drivers-$1/twq" \
+		"ROOM=$2 selftests/vm/drivers/drivers_test.sh '$BUILD/drivers-$1'"
+}
+
+driver_suites() {
+	suite 'drivers under KASAN' with_drivers drivers 8
+	suite 'drivers on 6.12' with_drivers 6.12 32 -M dm-mod -M xts
+	suite 'share of drivers' env PYTHONPATH=kernel python3 -B selftests/vm/drivers/share.py \
+		"$(selftests/vm/kernel.sh source)"
 }
 
 mkdir -p "$logs"
@@ -138,6 +156,7 @@ all)
 	hardening_suites
 	user_suites
 	;;
+drivers) driver_suites ;;
 kernels) more_kernel_suites ;;
 *) user_suites ;;
 esac

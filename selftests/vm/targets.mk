@@ -9,8 +9,8 @@ module-debug: $(BUILD)/static/twqctl
 
 .PHONY: check-kernels guest-programs arm64-programs
 
-guest-programs: $(addprefix $(BUILD)/,twqctl twq-replay torture tests/device_test tests/io_test \
-		tests/io_forbidden_test)
+guest-programs: $(addprefix $(BUILD)/,twqctl twq-replay twq-differential torture \
+		tests/device_test tests/io_test tests/io_forbidden_test)
 	@:
 
 # Static, against the libraries that come with the guest. -w: no test looks up a host.

@@ -34,6 +34,7 @@ vm libelf-dev <libelf.h>
 vm xz-utils xz
 vm pahole pahole
 vm kmod /sbin/modinfo
+vm python3 python3
 docs python3-sphinx sphinx-build
 docs perl perl
 docs xz-utils xz
@@ -65,7 +66,6 @@ debug perl perl
 drivers dmsetup /sbin/dmsetup
 drivers e2fsprogs /sbin/e2fsck
 drivers fio fio
-drivers python3 python3
 kernels qemu-system-arm qemu-system-aarch64
 bench g++ c++
 bench pkgconf pkg-config
