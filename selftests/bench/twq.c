@@ -55,21 +55,38 @@ static void invoke_all(void *pool, long count)
 	free(tasks);
 }
 
-/* Every task of the tree is a member of one group. They lie at the index of their ticket. */
+/* Every task of the tree is a member of one group. */
 static struct {
 	_Alignas(128) struct twq_group group;
 	_Alignas(128) struct twq_task *tasks;
-	long count;
+	long count, number;
 } tree;
+
+/* As with the peers' allocators, each thread has memory of its own. The next tree reuses it. */
+static struct twq_task *new_task(void)
+{
+	static __thread struct twq_task *next;
+	static __thread long tree_number;
+
+	if (tree_number != tree.number) {
+		require(twq_current_worker() <= options.workers, "a worker was replaced");
+		next = tree.tasks + twq_current_worker() * options.size;
+		tree_number = tree.number;
+	}
+	return next++;
+}
 
 static long spawning_task(void *arg);
 
 static void spawn_one(long ticket)
 {
+	struct twq_task *task;
+
 	if (ticket > tree.count)
 		return;
-	twq_task_init(&tree.tasks[ticket], spawning_task, (void *)ticket);
-	expect_verdict(twq_group_submit(&tree.group, &tree.tasks[ticket]), 0);
+	task = new_task();
+	twq_task_init(task, spawning_task, (void *)ticket);
+	expect_verdict(twq_group_submit(&tree.group, task), 0);
 }
 
 static long spawning_task(void *arg)
@@ -83,8 +100,9 @@ static void spawn(void *pool, long count)
 {
 	require(options.producers == 1, "this load has one producer");
 	if (!tree.tasks)
-		tree.tasks = allocate(options.size + 1, sizeof(*tree.tasks));
+		tree.tasks = allocate(options.size * (options.workers + 1), sizeof(*tree.tasks));
 	tree.count = count;
+	tree.number++;
 	twq_group_init(&tree.group, pool, 0);
 	spawn_one(1);
 	expect_verdict(twq_group_wait(&tree.group, TWQ_FOREVER), 0);

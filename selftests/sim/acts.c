@@ -179,10 +179,26 @@ static void act_on_timer(struct actor *actor)
 		ask_about(job);
 }
 
+/* Recursive work, which is what workers' local queues are for. */
+static long spawning_body(struct job *job)
+{
+	struct actor actor = { .pool = job->pool, .job = job };
+	struct job *child;
+
+	while (job->life.group && job->depth < 3 && !one_in(3) && (child = new_task(&actor))) {
+		if (child->body == any_body)
+			child->body = spawning_body;
+		offer(child, (struct life){ MEMBER, job->life.group });
+	}
+	return one_in(2) ? any_body(job) : 0;
+}
+
 static void act_join_group(struct actor *actor)
 {
 	struct job *job = new_or_old_task(actor);
 
+	if (job && job->body == any_body && !job->offers && one_in(2))
+		job->body = spawning_body;
 	if (job)
 		offer(job, (struct life){ MEMBER, &program.groups[actor->pool->id] });
 }

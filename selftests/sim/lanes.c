@@ -115,7 +115,7 @@ void lanes_look(void)
 	for_each_lane(lane) {
 		struct twq_lane_counts now;
 
-		if (lane->closing)
+		if (lane->closing || (lane->pool->twq && has_local_queues(lane->pool)))
 			continue;
 		observe((twq_lane_stats(lane->twq, &now), 0));
 		expect(now.submitted == now.ended + now.active + now.waiting &&

@@ -220,6 +220,7 @@ int pool_create(struct pool *pool, const char *settings);
 void pool_destroy(struct pool *pool);
 void pool_check_turn(struct job *job);
 bool pool_is_steady(const struct pool *pool);
+bool has_local_queues(const struct pool *pool);
 bool has_sleeping_callback(const struct pool *pool);
 void pool_check_idle(struct pool *pool);
 

@@ -16,6 +16,11 @@ struct view {
 	unsigned int in_ring;
 };
 
+bool has_local_queues(const struct pool *pool)
+{
+	return observe(shell_has_local_queues(pool->twq));
+}
+
 static void look_at(struct pool *pool, struct view *view)
 {
 	observe((twq_pool_stats(pool->twq, &view->stats), twq_pool_config(pool->twq, &view->config),
@@ -92,10 +97,21 @@ static void check_counters(struct pool *pool)
 	memcpy(last, &now, offsetof(struct twq_stats, time_queued));
 }
 
+/* Any other look would lock the pool, and so close them. */
+static void check_local_queues(struct pool *pool)
+{
+	expect(!observe(shell_has_sleeping_worker(pool->twq)),
+	       "a worker sleeps while another has a local queue");
+	for_each_job(job)
+		expect(job->pool != pool || !job->task || job->state != TWQ_TASK_QUEUED ||
+			       !job->life.placed || !job_keeps_its_turn(job),
+		       "job %u waits while a local queue may pass it", job->id);
+}
+
 void model_look(void)
 {
 	for_each_live_pool(pool)
-		check_counters(pool);
+		(has_local_queues(pool) ? check_local_queues : check_counters)(pool);
 	lanes_look();
 }
 
@@ -212,7 +228,7 @@ void model_at_rest(void)
 	if (sim.next_deadline <= sim.now + TWQ_USEC)
 		return;
 	for_each_live_pool(pool)
-		check_nothing_waits_in_vain(pool);
+		(has_local_queues(pool) ? check_local_queues : check_nothing_waits_in_vain)(pool);
 	for_each_bit(id, sim.parked) {
 		if (sim_thread(id)->activity)
 			check_sleeper(sim_thread(id)->activity);
@@ -250,7 +266,7 @@ void pool_check_turn(struct job *job)
 {
 	struct view view;
 
-	if (sim.locks_held || !job_keeps_its_turn(job))
+	if (sim.locks_held || !job_keeps_its_turn(job) || has_local_queues(job->pool))
 		return;
 	look_at(job->pool, &view);
 	for (unsigned int i = 0; i < view.count; i++) {
@@ -282,7 +298,7 @@ void model_trace_reject(struct twq_pool *twq, const struct twq_entry *entry, int
 	struct pool *pool = pool_of(twq);
 	struct view view;
 
-	if (!pool || sim.locks_held != sim.self->lock_count)
+	if (!pool || sim.locks_held != sim.self->lock_count || has_local_queues(pool))
 		return;
 	/* One that takes no lock was decided some steps ago. */
 	if (!sim.locks_held && sim.switches != call->switches_before)

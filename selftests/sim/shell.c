@@ -101,6 +101,16 @@ bool shell_is_held(const struct twq_task *task)
 	return task->place == TWQ_HELD;
 }
 
+bool shell_has_local_queues(const struct twq_pool *pool)
+{
+	return pool->has_local_queues;
+}
+
+bool shell_has_sleeping_worker(const struct twq_pool *pool)
+{
+	return twq_sleeping_workers(pool);
+}
+
 bool shell_has_outcome(const struct twq_task *task)
 {
 	return task->outcome;

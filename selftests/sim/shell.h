@@ -34,6 +34,8 @@ bool shell_has_no_place(struct twq_group *group, struct twq_lane *lane);
 
 /* What the API does not show of a pending task. */
 bool shell_is_held(const struct twq_task *task);
+bool shell_has_local_queues(const struct twq_pool *pool);
+bool shell_has_sleeping_worker(const struct twq_pool *pool);
 bool shell_has_outcome(const struct twq_task *task); /* it may still wait for a worker to end it */
 bool shell_awaits_inputs(const struct twq_task *task);
 

@@ -199,6 +199,47 @@ static void use_group(void)
 	group_destroy(&group);
 }
 
+static long spawn_two(struct job *job)
+{
+	offer(subject, (struct life){ MEMBER, &group });
+	offer(task(nothing), (struct life){ MEMBER, &group });
+	return 0;
+}
+
+static void make_plain_group(void)
+{
+	group_init(&group, pool, 0, 0);
+	subject = task(nothing);
+}
+
+static void spawn_in_group(void)
+{
+	offer(task(spawn_two), (struct life){ MEMBER, &group });
+	group_wait(&group, TWQ_FOREVER);
+	group_destroy(&group);
+}
+
+/* Each child of the root may open a local queue, and steal from the other's. */
+static long spawn_one_leaf(struct job *job)
+{
+	offer(task(nothing), (struct life){ MEMBER, &group });
+	return 0;
+}
+
+static long spawn_uneven_halves(struct job *job)
+{
+	offer(task(spawn_one_leaf), (struct life){ MEMBER, &group });
+	return spawn_two(job);
+}
+
+static void spawn_uneven_tree(void)
+{
+	make_plain_group();
+	offer(task(spawn_uneven_halves), (struct life){ MEMBER, &group });
+	group_wait(&group, TWQ_FOREVER);
+	group_destroy(&group);
+}
+
 static void collect_one(void *arg)
 {
 	group_next(&group, TWQ_FOREVER);
@@ -333,6 +374,14 @@ const struct small_case small_cases[] = {
 	  NULL, 2 },
 	{ "inline", "core=1 max=1 queue=1", submit_parent, wait_for_subject, NULL, 3 },
 	{ "group", "core=1 max=1 queue=1", NULL, use_group, NULL, 3 },
+	{ "local-cancel", "core=1 max=1 queue=1", make_plain_group, spawn_in_group, cancel_subject,
+	  2 },
+	{ "local-order", "core=1 max=1 queue=2", make_plain_group, spawn_in_group, submit_and_wait,
+	  2 },
+	{ "local-steal", "core=2 max=2 queue=2 prestart=on", sim_wait_for_rest, spawn_uneven_tree,
+	  NULL, 1 },
+	{ "local-sleeper", "core=3 max=3 queue=2 prestart=on", sim_wait_for_rest, spawn_uneven_tree,
+	  NULL, 0 },
 	{ "window", "core=1 max=1 queue=1", NULL, wait_for_window, NULL, 2 },
 	{ "idle", "core=1 max=1 queue=1", execute_twice, idle, NULL, 3 },
 	{ "one-off-stall", "core=1 max=1 queue=0 policy=new-thread:1,block", submit_stalling_parent,

@@ -76,6 +76,7 @@
 #include <twq/core/inspect/report.h>
 #include <twq/core/policy/chain.h>
 #include <twq/core/policy/policy.h>
+#include <twq/core/group/local.h>
 #include <twq/core/setup/name.h>
 #include <twq/core/setup/registry.h>
 #include <twq/core/wait/deadlock.h>

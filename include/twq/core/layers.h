@@ -19,12 +19,30 @@ struct twq_growth_check {
 	unsigned int lacking; /* the action's: how many runnable workers were missing last time */
 };
 
+/* See group/local.h. L is its own lock. */
+struct twq_local_queue {
+	struct twq_lock lock;
+	bool is_open; /* B and L */
+	struct twq_list tasks; /* L */
+	unsigned int submitted, completed; /* L */
+	int64_t deadline;
+	struct twq_link link; /* O */
+};
+
+struct twq_local_queues {
+	struct twq_list open; /* B; thieves rotate it under O */
+	unsigned int arrivals, workers; /* B: the pool's counts when they were last looked at */
+	unsigned int others_end; /* B: by this count of takes, only members' are left in it */
+	uint64_t submitted, completed; /* B: through queues that have been closed */
+};
+
 /* Every pool is allocated as one of these. */
 struct twq_layers {
 	struct twq_pool pool; /* it comes first, and so is aligned as twq_alloc() aligns */
 	struct twq_link registry_link; /* R */
 	struct twq_exemption *exemption; /* B */
 	struct twq_growth_check growth;
+	struct twq_local_queues local;
 	uint64_t ran_in_caller; /* B */
 	struct twq_rate_limit reports; /* B */
 	uint64_t missed_ticks; /* O */
@@ -51,5 +69,11 @@ static inline int twq_with_hold(struct twq_pool *pool, int (*start)(struct twq_p
 	twq_commit(pool, &later);
 	return ret;
 }
+
+/* Likewise every worker. */
+struct twq_worker_layers {
+	struct twq_worker worker;
+	struct twq_local_queue local;
+};
 
 #endif

@@ -11,16 +11,12 @@
 
 #include <twq/core/batch/batch.h>
 #include <twq/core/compose/cause.h>
+#include <twq/core/group/local.h>
 #include <twq/core/task/cancel.h>
 #include <twq/core/wait/task.h>
 
 /* In group->flags: it belongs to an invocation, which passes a stop request on to its members. */
 #define TWQ_INVOKED (1U << 7)
-
-static inline struct twq_task *twq_task_of_member(struct twq_link *link)
-{
-	return container_of(link, struct twq_task, member);
-}
 
 static inline bool twq_keeps_order(const struct twq_group *group)
 {
@@ -168,20 +164,45 @@ static inline struct twq_options twq_member_options(struct twq_group *group, boo
 	};
 }
 
-int twq_group_submit(struct twq_group *group, struct twq_task *task)
+/* @worker is from twq_local_submitter(). */
+static noinline int twq_submit_member(struct twq_group *group, struct twq_task *task,
+				      struct twq_worker *worker)
 {
 	struct twq_options options = twq_member_options(group, twq_is_member_in(group->pool));
 	struct twq_pool *pool = group->pool;
 	struct twq_deferred later;
 
+	twq_deferred_init(&later);
+	twq_lock_beside_local_queues(pool);
+	if (worker && !twq_local_queue_of(worker)->is_open && twq_open_local_queue(pool, worker) &&
+	    twq_push_local(pool, worker, task)) {
+		twq_unlock_pool(pool);
+		return 0;
+	}
+	if (pool->has_local_queues) {
+		twq_close_local_queues(pool);
+		twq_grant_credit(pool, false);
+	}
+	twq_note_other_arrivals(pool);
+	if (twq_group_refusal(group) || !twq_enqueue_with(pool, task, &options))
+		return twq_commit_and_submit(pool, twq_entry_of(task), &options, &later);
+	if (options.is_urgent)
+		twq_note_own_arrivals(pool);
+	twq_commit(pool, &later);
+	return 0;
+}
+
+int twq_group_submit(struct twq_group *group, struct twq_task *task)
+{
+	struct twq_worker *worker;
+
 	twq_might_sleep();
 	if (!twq_can_run(task))
 		return -EINVAL;
-	twq_begin(pool, &later);
-	if (twq_group_refusal(group) || !twq_enqueue_with(pool, task, &options))
-		return twq_commit_and_submit(pool, twq_entry_of(task), &options, &later);
-	twq_commit(pool, &later);
-	return 0;
+	worker = twq_local_submitter(group, task);
+	if (worker && worker->has_local_queue && twq_push_local(worker->pool, worker, task))
+		return 0;
+	return twq_submit_member(group, task, worker);
 }
 
 #endif

@@ -56,7 +56,7 @@ size_t twq_pool_running(struct twq_pool *pool, struct twq_task_info *tasks, size
 	struct twq_listing listing = { tasks, capacity };
 	int64_t now = twq_coarse_now();
 
-	twq_lock(&pool->out_lock);
+	twq_lock_pool(pool);
 	twq_for_each(link, twq_runs(pool)) {
 		const struct twq_run *run = container_of(link, struct twq_run, link);
 		const struct twq_worker *worker = run->frame->worker;
@@ -69,7 +69,7 @@ size_t twq_pool_running(struct twq_pool *pool, struct twq_task_info *tasks, size
 		info->worker = worker && worker->is_worker ? worker->number : 0;
 		info->thread_id = worker ? worker->thread_id : 0;
 	}
-	twq_unlock(&pool->out_lock);
+	twq_unlock_pool(pool);
 	return capacity - listing.room;
 }
 

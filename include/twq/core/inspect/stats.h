@@ -24,6 +24,8 @@ void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats)
 	twq_read_submit_stats(pool, stats);
 	twq_read_task_stats(pool, stats);
 	twq_read_worker_stats(pool, stats);
+	stats->submitted += twq_layers_of(pool)->local.submitted;
+	stats->completed += twq_layers_of(pool)->local.completed;
 	twq_unlock_pool(pool);
 }
 

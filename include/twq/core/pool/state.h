@@ -6,10 +6,18 @@
 #include <twq/core/lib/time.h>
 #include <twq/core/pool/types.h>
 
+/* The caller has the in-lock. */
+static inline void twq_lock_rest_of_pool(struct twq_pool *pool)
+{
+	twq_lock(&pool->out_lock);
+	if (unlikely(pool->has_local_queues))
+		pool->layers->close_local_queues(pool);
+}
+
 static inline void twq_lock_pool(struct twq_pool *pool)
 {
 	twq_lock(&pool->in_lock);
-	twq_lock(&pool->out_lock);
+	twq_lock_rest_of_pool(pool);
 }
 
 /* This only unlocks. Whoever has changed the pool calls twq_commit() instead. */

@@ -60,6 +60,11 @@ struct twq_layer_ops {
 	/* In each commit; it causes no callback. True has the next task that must wait commit too. */
 	bool (*update)(struct twq_pool *pool, struct twq_deferred *later);
 	void (*free)(struct twq_pool *pool); /* it may not sleep */
+	size_t worker_size; /* a worker is followed by what they keep for it */
+	/* The pool has just been locked, and has local queues. Their tasks go to the run queue. */
+	void (*close_local_queues)(struct twq_pool *pool);
+	/* Unlocked. Ends a worker's task and starts one from its local queue, or returns false. */
+	bool (*run_next_local)(struct twq_pool *pool, struct twq_worker *worker, long result);
 };
 
 /*
@@ -70,7 +75,7 @@ struct twq_layer_ops {
  *   R  the registry's locks
  *   I  @in_lock, the submitters'
  *   O  @out_lock, the workers'
- *      the wait table's locks
+ *      a local queue's, and then the wait table's
  *
  * To lock the pool is to take I and O. A field marked B needs both to be written and either to be
  * read. A means atomic, and C constant from creation on.
@@ -79,6 +84,7 @@ struct twq_pool {
 	twq_cache_aligned struct twq_lock in_lock;
 	struct twq_admission admission;
 	twq_cache_aligned struct twq_lock out_lock;
+	bool has_local_queues; /* B */
 	struct twq_workers workers;
 	twq_cache_aligned struct twq_tasks tasks;
 	twq_cache_aligned struct twq_idle_workers idle;

@@ -5,6 +5,7 @@
 
 #include <twq/core/again/again.h>
 #include <twq/core/growth/blocked.h>
+#include <twq/core/group/local.h>
 #include <twq/core/parallel/scope.h>
 #include <twq/core/policy/policy.h>
 #include <twq/core/pool/lifecycle.h>
@@ -39,6 +40,9 @@ static const struct twq_layer_ops twq_layer_ops = {
 	.resolve_stalls = twq_resolve_stalls,
 	.update = twq_update_layers,
 	.free = twq_free_layers,
+	.worker_size = sizeof(struct twq_worker_layers),
+	.close_local_queues = twq_close_local_queues,
+	.run_next_local = twq_run_next_local,
 };
 
 static void twq_free_resources(struct twq_pool *pool)

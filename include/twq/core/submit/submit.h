@@ -52,7 +52,7 @@ static noinline int twq_submit_without_credit(struct twq_pool *pool, struct twq_
 	struct twq_deferred later;
 
 	twq_deferred_init(&later);
-	twq_lock(&pool->out_lock);
+	twq_lock_rest_of_pool(pool);
 	return twq_commit_and_submit(pool, entry, options, &later);
 }
 

@@ -81,13 +81,12 @@ static inline bool twq_task_is_free(const struct twq_task *task, unsigned long w
 	return !(word & (TWQ_POOL_MASK | TWQ_BARRED)) && !twq_load(&task->observers);
 }
 
-/* Makes a task @pool's. Returns false if it is not free. */
+/* Makes a task @pool's, under a lock that locking the pool waits for. False if it is not free. */
 static inline bool twq_task_claim(struct twq_task *task, struct twq_pool *pool)
 {
 	/* Pairs with twq_task_release(): the last pool has let go of its fields. */
 	unsigned long word = twq_load_acquire(&task->word);
 
-	twq_assert_held(&pool->in_lock);
 	if (!twq_task_is_free(task, word) ||
 	    twq_atomic_cas_long(&task->word, word, (unsigned long)pool | TWQ_TASK_QUEUED) != word)
 		return false;

@@ -43,6 +43,11 @@ static inline unsigned int twq_busy_workers(const struct twq_pool *pool)
 	return pool->workers.busy;
 }
 
+static inline unsigned int twq_sleeping_workers(const struct twq_pool *pool)
+{
+	return pool->idle.asleep.length;
+}
+
 /* How often a worker has come free. This needs no lock. */
 static inline unsigned int twq_times_come_free(const struct twq_pool *pool)
 {

@@ -25,8 +25,9 @@ static __always_inline enum twq_worker_next twq_take_next(struct twq_pool *pool,
 {
 	if (!goes_on || pool->workers.attention)
 		return TWQ_NEXT_ATTEND;
-	return !twq_is_contended(pool, worker) && twq_take_task(pool, worker) ? TWQ_NEXT_TASK :
-										TWQ_NEXT_IDLE;
+	if (!twq_is_contended(pool, worker) && twq_take_task(pool, worker))
+		return TWQ_NEXT_TASK;
+	return pool->has_local_queues ? TWQ_NEXT_ATTEND : TWQ_NEXT_IDLE;
 }
 
 /* The worker takes its next task before the commit, so nobody is woken for one that it released. */
@@ -105,7 +106,10 @@ static bool twq_run_tasks(struct twq_pool *pool, struct twq_worker *worker)
 		twq_check_placement(pool, worker);
 		result = twq_call(pool, &worker->run);
 		twq_between_tasks();
-		next = twq_finish_task(pool, worker, result, true, &later);
+		if (worker->has_local_queue && pool->layers->run_next_local(pool, worker, result))
+			next = TWQ_NEXT_TASK;
+		else
+			next = twq_finish_task(pool, worker, result, true, &later);
 		worker->streak++;
 	} while (next == TWQ_NEXT_TASK);
 	worker->frame.must_not_wait = true;

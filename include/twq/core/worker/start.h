@@ -30,7 +30,7 @@ struct twq_handover {
 static int twq_start_thread(struct twq_pool *pool, enum twq_role role,
 			    struct twq_handover *handover)
 {
-	struct twq_worker *worker = twq_alloc(sizeof(*worker));
+	struct twq_worker *worker = twq_alloc(pool->layers->worker_size);
 	char suffix[12] = "timer";
 	struct twq_thread_request request = {
 		.main = twq_thread_run,

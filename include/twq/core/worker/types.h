@@ -32,6 +32,7 @@ struct twq_worker {
 	bool yields; /* I: that was done by a thread that it may share a CPU with */
 
 	/* Only the thread itself looks at the rest. */
+	bool has_local_queue; /* or had, when it last looked */
 	int64_t usual_idle_ns; /* a moving average of how long it has waited for a task */
 	unsigned int streak; /* tasks that it has run since it last waited */
 	struct twq_pace pace;
