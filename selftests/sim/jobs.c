@@ -381,6 +381,7 @@ void jobs_check_at_rest(void)
 	for_each_job(job) {
 		expect(job->state != TWQ_TASK_QUEUED || !job->deadline || job->deadline > sim.now ||
 			       observe(shell_has_outcome(job->task)) || sim.faults ||
+			       (job->pool->closing && observe(shell_is_in_transit(job->task))) ||
 			       (job->io == FROM_PEER && job->pool->destroying) ||
 			       (job->pool->closing && has_sleeping_callback(job->pool)),
 		       "job %u still waits after its deadline", job->id);

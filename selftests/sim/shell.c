@@ -111,6 +111,11 @@ bool shell_has_sleeping_worker(const struct twq_pool *pool)
 	return twq_sleeping_workers(pool);
 }
 
+bool shell_is_in_transit(const struct twq_task *task)
+{
+	return task->place == TWQ_IN_TRANSIT;
+}
+
 bool shell_has_outcome(const struct twq_task *task)
 {
 	return task->outcome;

@@ -36,6 +36,7 @@ bool shell_has_no_place(struct twq_group *group, struct twq_lane *lane);
 bool shell_is_held(const struct twq_task *task);
 bool shell_has_local_queues(const struct twq_pool *pool);
 bool shell_has_sleeping_worker(const struct twq_pool *pool);
+bool shell_is_in_transit(const struct twq_task *task); /* as when its submitter is backing off */
 bool shell_has_outcome(const struct twq_task *task); /* it may still wait for a worker to end it */
 bool shell_awaits_inputs(const struct twq_task *task);
 
