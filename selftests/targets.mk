@@ -33,7 +33,8 @@ $(BUILD)/tests/device_test: $(call objects,selftests/vm/tests/device_test.c) $(C
 		$(BUILD)/libtwq.a
 	$(call say,LD) $(LINK_TEST)
 
-USER_PROGRAMS := $(addprefix $(BUILD)/,twq-sim bench/twq bench/twq_graphs bench/twq_lanes bench/twq_memory)
+USER_PROGRAMS := $(addprefix $(BUILD)/,twq-sim bench/twq bench/twq_graphs bench/twq_lanes bench/twq_memory \
+	bench/programs/serial bench/programs/twq)
 
 check-user: all $(USER_TESTS) $(USER_PROGRAMS) needs-test ## run the userspace tests
 	@selftests/run.sh user

@@ -9,8 +9,8 @@ from pathlib import Path
 from contenders import Contender, Failure, Figures, Jvm, Options, output_of, parse_figures, words
 
 # Pools that spin at a barrier can take minutes when they lack CPUs.
-CUTOFF_MS = 1000
-ENOUGH_MS = 700
+CUTOFF_MS = 750
+ENOUGH_MS = 400
 
 
 def has_had_enough(turns: list[Figures]) -> bool:

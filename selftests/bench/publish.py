@@ -6,7 +6,7 @@ A comment on the page says what the paragraph after it is made from:
 
   .. make bench: machine
   .. make bench: every peer of SECTION; SECTION...
-  .. make bench: best peer of SECTION; SECTION...
+  .. make bench: best peer of SECTION; SECTION... without ROW ROW...
 
 A table is left alone unless the run had all of its rows, and the rest unless it had every row.
 """
@@ -49,8 +49,7 @@ def best_peer_table(found: list[Result]) -> list[list[str]]:
         rows.append([f"{result.title} ({result.figure.unit})",
                      f"{result.shown(ours)} {result.spread(ours)}",
                      best and f"{best} {result.shown(best)}", ratio(result)])
-    has_peers = any(result.best_peer() for result in found)
-    return rows if has_peers else [row[:2] for row in rows]
+    return rows
 
 
 def every_peer_table(found: list[Result]) -> list[list[str]]:
@@ -85,7 +84,8 @@ def main() -> None:
         return all(row.name in measured for name in sections for row in table.SECTIONS[name])
 
     def rewrite(match: re.Match[str]) -> str:
-        kind, _, names = match[1].partition(" of ")
+        wanted, _, left_out = match[1].partition(" without ")
+        kind, _, names = wanted.partition(" of ")
         sections = names.split("; ") if names else list(table.SECTIONS)
         if not is_whole(sections):
             print(f"Not all was run for '{match[1]}', so it stays as it was.", file=sys.stderr)
@@ -94,8 +94,9 @@ def main() -> None:
             lines = [f":{key}: {value}" for key, value in about.items()]
         else:
             layout = {"every peer": every_peer_table, "best peer": best_peer_table}[kind]
-            lines = rst_table(layout([result for name in sections for result in found
-                                      if result.section == name]))
+            shown = [result for name in sections for result in found
+                     if result.section == name and result.row not in left_out.split()]
+            lines = rst_table(layout(shown))
         return "\n".join([f".. make bench: {match[1]}", "", *lines, ""])
 
     PAGE.write_text(GENERATED.sub(rewrite, PAGE.read_text()))

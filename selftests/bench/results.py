@@ -202,13 +202,14 @@ def print_table(caption: str, rows: list[list[str]]) -> None:
 def speed_ups(results: list[Result]) -> dict[str, dict[str, dict[int, float]]]:
     """Serial time over a contender's time, by program, contender and number of threads."""
     curves: dict[str, dict[str, dict[int, float]]] = {}
+    serial = {each.row: each.median(SERIAL) for each in results if SERIAL in each.runs}
     for result in results:
         kind, program, *_ = *result.row.split("-"), ""
-        if kind in ("program", "sweep") and SERIAL in result.runs:
+        if kind in ("program", "sweep") and (time := serial.get(f"program-{program}")):
             for name in result.runs:
                 if name != SERIAL:
                     curve = curves.setdefault(program, {}).setdefault(name, {})
-                    curve[result.options["workers"]] = result.median(SERIAL) / result.median(name)
+                    curve[result.options["workers"]] = time / result.median(name)
     return curves
 
 

@@ -37,6 +37,25 @@ test_tasks_run_after_their_inputs() {
 	run_each_load twq_graphs
 }
 
+test_each_program_gives_the_serial_result() {
+	for problem in tree:5003 quicksort:5003 queens:8 search:37 forks:5003 stencil:37 \
+		mandelbrot:37 matmul:75 prefix:20011 elimination:75 axpy:1009; do
+		echo "$problem"
+		exits 0 "$bench/programs/serial" "${problem%:*}" count="${problem#*:}"
+		expected=$(figure checksum)
+		[ "$expected" -gt 0 ]
+		for workers in 1 3; do
+			exits 0 "$bench/programs/twq" "${problem%:*}" count="${problem#*:}" workers=$workers
+			[ "$(figure checksum)" = "$expected" ]
+		done
+	done
+}
+
+test_eight_queens_have_92_solutions() {
+	exits 0 "$bench/programs/serial" queens count=8
+	[ "$(figure checksum)" = 92 ]
+}
+
 test_a_pool_that_drops_tasks_gets_no_figure() {
 	exits 1 "$bench/twq" spill count=100 size=4 settings=policy=discard-oldest
 	contains err 'too few ran'

@@ -101,6 +101,7 @@ PROGRAMS = [
 
 def variant(row: Row, name: str, title: str, threads: int, *goals: Goal) -> Row:
     return replace(row, name=name, title=title, figures=run_time(*goals),
+                   contenders=[each for each in row.contenders if each.name != SERIAL],
                    options=row.options | {"workers": threads}, most_runs=3)
 
 

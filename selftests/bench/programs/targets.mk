@@ -46,9 +46,8 @@ $(PROGRAMS)/lace: $(PROGRAMS_SOURCE)/lace.c $(PROGRAMS_SHARED) $(LACE)/build/lib
 	$(call say,CC) $(LINK) -DNDEBUG -isystem $(LACE)/src -isystem $(LACE)/build -o $@ \
 		$(filter-out %.h,$^) -lm
 
-bench-parallel-programs: $(if $(wildcard include/twq/parallel.h),$(PROGRAMS)/twq)
-bench-parallel-programs: $(PROGRAMS)/serial $(PROGRAMS_PEERS) \
-	$(BENCH)/classes/Programs.class $(if $(LACE),$(PROGRAMS)/lace)
+bench-parallel-programs: $(PROGRAMS)/serial $(PROGRAMS)/twq $(PROGRAMS_PEERS) \
+	$(BENCH)/classes/Programs.class $(BENCH)/threads $(if $(LACE),$(PROGRAMS)/lace)
 	$(if $(LACE),,@rm -f $(PROGRAMS)/lace)
 
 bench-programs: bench-parallel-programs
