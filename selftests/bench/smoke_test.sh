@@ -45,7 +45,7 @@ test_each_program_gives_the_serial_result() {
 		expected=$(figure checksum)
 		[ "$expected" -gt 0 ]
 		for workers in 1 3; do
-			exits 0 "$bench/programs/twq" "${problem%:*}" count="${problem#*:}" workers=$workers
+			exits 0 "$bench/programs/twq" "${problem%:*}" count="${problem#*:}" workers="$workers"
 			[ "$(figure checksum)" = "$expected" ]
 		done
 	done
