@@ -4,5 +4,5 @@ ccflags-y := -I$(src)/include -I$(src)/kernel
 obj-m := twq.o
 twq-y := $(addprefix kernel/,module.o main.o freezer.o debugfs.o)
 twq-y += $(addprefix kernel/dev/,device.o ioctl.o submit.o completion.o settings.o \
-	job_types.o test_jobs.o file_jobs.o job.o client.o pool.o)
+	list.o job_types.o test_jobs.o file_jobs.o job.o client.o pool.o)
 twq-$(CONFIG_LOCKDEP) += kernel/lockdep.o

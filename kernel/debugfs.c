@@ -9,13 +9,10 @@
 #include <twq/twq.h>
 
 #include "debugfs.h"
-#include "dev/job.h"
 #include "dev/job_types.h"
+#include "dev/list.h"
 #include "dev/pool.h"
 #include "dev/settings.h"
-
-/* The pool is locked while they are copied. */
-#define TWQ_LISTED_TASKS 4096
 
 #define DEFINE_WRITABLE(name)                                            \
 	static int name##_open(struct inode *inode, struct file *file)   \
@@ -107,46 +104,28 @@ static ssize_t twq_state_write(struct file *file, const char __user *user, size_
 }
 DEFINE_WRITABLE(twq_state);
 
-static bool twq_describe_job(struct seq_file *file, struct twq_device_pool *dpool,
-			     const struct twq_task_info *task)
-{
-	struct twq_ioc_job request;
-	char name[TWQ_NAME_SIZE];
-
-	if (!dpool || !twq_job_request_of(dpool, task, &request))
-		return false;
-	twq_name_job_type(request.type, name);
-	seq_printf(file, "job=%s id=%llu", name, request.id);
-	return true;
-}
-
 static int twq_show_tasks(struct seq_file *file, bool running)
 {
-	struct twq_task_info *tasks = kvmalloc_array(TWQ_LISTED_TASKS, sizeof(*tasks), GFP_KERNEL);
-	struct twq_device_pool *dpool;
-	size_t count;
+	struct twq_ioc_task *tasks = kvcalloc(TWQ_IOC_MAX_LISTED, sizeof(*tasks), GFP_KERNEL);
+	int count =
+		tasks ? twq_list_tasks(file->private, running, tasks, TWQ_IOC_MAX_LISTED) : -ENOMEM;
 
-	if (!tasks)
-		return -ENOMEM;
-	dpool = twq_device_pool_of(file->private);
-	count = (running ? twq_pool_running : twq_pool_waiting)(file->private, tasks,
-								TWQ_LISTED_TASKS);
-	for (struct twq_task_info *task = tasks; task < tasks + count; task++) {
+	for (int i = 0; i < count; i++) {
+		const struct twq_ioc_task *task = &tasks[i];
+
 		if (running)
-			seq_printf(file, "worker=%u pid=%d ", task->worker, task->thread_id);
-		if (!twq_describe_job(file, dpool, task))
-			seq_printf(file, "function=%ps", task->fn);
-		if (task->time_ns >= 0)
-			seq_printf(file, " %s=%llums", running ? "for" : "due",
-				   div_u64(task->time_ns, NSEC_PER_MSEC));
-		seq_putc(file, '\n');
+			seq_printf(file, "worker=%u pid=%u ", task->worker, task->pid);
+		if (task->flags & TWQ_TASK_IS_JOB)
+			seq_printf(file, "job=%s id=%llu", task->name, task->id);
+		else
+			seq_printf(file, "function=%s", task->name);
+		seq_printf(file, " %s=%llums\n", task->due_ns < 0 ? "for" : "due",
+			   div_u64(task->due_ns < 0 ? task->age_ns : task->due_ns, NSEC_PER_MSEC));
 	}
-	if (count == TWQ_LISTED_TASKS)
+	if (count == TWQ_IOC_MAX_LISTED)
 		seq_puts(file, "...\n");
-	if (dpool)
-		twq_device_pool_put(dpool);
 	kvfree(tasks);
-	return 0;
+	return min(count, 0);
 }
 
 static int twq_workers_show(struct seq_file *file, void *unused)
@@ -186,6 +165,8 @@ static void twq_debugfs_remove(void *directory)
 const struct twq_publisher twq_debugfs_publisher = {
 	.add = twq_debugfs_add,
 	.remove = twq_debugfs_remove,
+	.name_job = twq_name_job,
+	.identify_job = twq_identify_job,
 };
 
 void twq_debugfs_init(void)

@@ -51,6 +51,7 @@ EXPORT_SYMBOL_GPL(twq_lane_init);
 EXPORT_SYMBOL_GPL(twq_lane_pause);
 EXPORT_SYMBOL_GPL(twq_lane_set_limit);
 EXPORT_SYMBOL_GPL(twq_lane_stats);
+EXPORT_SYMBOL_GPL(twq_pool_lanes);
 EXPORT_SYMBOL_GPL(twq_mod_delayed_work);
 EXPORT_SYMBOL_GPL(twq_parallel);
 EXPORT_SYMBOL_GPL(twq_pool_config);

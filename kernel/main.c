@@ -24,6 +24,11 @@ static int twq_shell_check(struct twq_pool *pool, const struct twq_config *confi
 
 static void twq_shell_add(struct twq_pool *pool)
 {
+	const char *asked = twq_layers_of(pool)->asked_name;
+
+	if (*asked && strcmp(asked, twq_pool_name(pool)))
+		pr_info("twq: %s: an operator's pool has the name %s\n", twq_pool_name(pool),
+			asked);
 	twq_lockdep_add_pool(pool, twq_pool_name(pool));
 	pool->shell = twq_publisher->add(pool);
 }
@@ -32,6 +37,18 @@ static void twq_shell_remove(struct twq_pool *pool)
 {
 	twq_publisher->remove(pool->shell);
 	twq_lockdep_remove_pool(pool);
+}
+
+static bool twq_shell_name_job(struct twq_pool *pool, const struct twq_task_info *task, char *name,
+			       size_t size)
+{
+	return twq_publisher->name_job(pool, task, name, size);
+}
+
+int twq_operator_pool_create(const struct twq_config *config, struct twq_pool **pool,
+			     struct twq_error *error)
+{
+	return twq_create_pool(config, TWQ_BY_OPERATOR, pool, error);
 }
 
 struct twq_pool *twq_pool_lookup(const char *name, bool after)
@@ -171,6 +188,16 @@ void twq_main_exit(void)
 	twq_workqueue_sysfs_exit();
 	twq_lockdep_exit();
 	destroy_workqueue(twq_starts);
+}
+
+/* Returns the id of an operator's job, and names its type; any other task has 0 and "-". */
+static u64 twq_trace_job(struct twq_entry call, char type[TWQ_NAME_SIZE])
+{
+	u64 id = 0;
+
+	strscpy_pad(type, twq_publisher->identify_job(call.fn, call.arg, &id) ?: "-",
+		    TWQ_NAME_SIZE);
+	return id;
 }
 
 /* The tracepoints call the core and the core calls them, so they are defined with it. */

@@ -12,6 +12,10 @@ int twq_main_init(const struct twq_publisher *publisher);
 /* Every pool must have been destroyed. */
 void twq_main_exit(void);
 
+/* twq_pool_create(), for a pool whose name a driver may still ask for. */
+int twq_operator_pool_create(const struct twq_config *config, struct twq_pool **pool,
+			     struct twq_error *error);
+
 /* A pinned pool stays in memory when it is destroyed, and answers as a terminated one. */
 void twq_pool_pin(struct twq_pool *pool);
 void twq_pool_unpin(struct twq_pool *pool);

@@ -13,24 +13,28 @@
 DECLARE_EVENT_CLASS(twq_task,
 	TP_PROTO(struct twq_pool *pool, const struct twq_entry *work),
 	TP_ARGS(pool, work),
-	TP_STRUCT__entry(__array(char, pool, TWQ_NAME_SIZE) __field(void *, fn) __field(void *, arg)),
+	TP_STRUCT__entry(__array(char, pool, TWQ_NAME_SIZE) __field(void *, fn) __field(void *, arg)
+			 __array(char, job, TWQ_NAME_SIZE) __field(u64, id)),
 	TP_fast_assign(memcpy(__entry->pool, twq_pool_name(pool), TWQ_NAME_SIZE);
 		       __entry->fn = twq_entry_call(*work).fn;
-		       __entry->arg = twq_entry_call(*work).arg;),
-	TP_printk("pool=%s function=%ps arg=%p", __entry->pool, __entry->fn, __entry->arg)
+		       __entry->arg = twq_entry_call(*work).arg;
+		       __entry->id = twq_trace_job(twq_entry_call(*work), __entry->job);),
+	TP_printk("pool=%s function=%ps arg=%p job=%s id=%llu", __entry->pool, __entry->fn,
+		  __entry->arg, __entry->job, __entry->id)
 );
 
 DECLARE_EVENT_CLASS(twq_verdict,
 	TP_PROTO(struct twq_pool *pool, const struct twq_entry *work, long result),
 	TP_ARGS(pool, work, result),
 	TP_STRUCT__entry(__array(char, pool, TWQ_NAME_SIZE) __field(void *, fn) __field(void *, arg)
-			 __field(long, result)),
+			 __field(long, result) __array(char, job, TWQ_NAME_SIZE) __field(u64, id)),
 	TP_fast_assign(memcpy(__entry->pool, twq_pool_name(pool), TWQ_NAME_SIZE);
 		       __entry->fn = twq_entry_call(*work).fn;
 		       __entry->arg = twq_entry_call(*work).arg;
-		       __entry->result = result;),
-	TP_printk("pool=%s function=%ps arg=%p result=%ld", __entry->pool, __entry->fn,
-		  __entry->arg, __entry->result)
+		       __entry->result = result;
+		       __entry->id = twq_trace_job(twq_entry_call(*work), __entry->job);),
+	TP_printk("pool=%s function=%ps arg=%p result=%ld job=%s id=%llu", __entry->pool,
+		  __entry->fn, __entry->arg, __entry->result, __entry->job, __entry->id)
 );
 
 DECLARE_EVENT_CLASS(twq_worker,
@@ -43,6 +47,10 @@ DECLARE_EVENT_CLASS(twq_worker,
 );
 
 DEFINE_EVENT(twq_task, twq_submit,
+	TP_PROTO(struct twq_pool *pool, const struct twq_entry *work), TP_ARGS(pool, work));
+DEFINE_EVENT(twq_task, twq_due,
+	TP_PROTO(struct twq_pool *pool, const struct twq_entry *work), TP_ARGS(pool, work));
+DEFINE_EVENT(twq_task, twq_cancel,
 	TP_PROTO(struct twq_pool *pool, const struct twq_entry *work), TP_ARGS(pool, work));
 DEFINE_EVENT(twq_task, twq_start,
 	TP_PROTO(struct twq_pool *pool, const struct twq_entry *work), TP_ARGS(pool, work));

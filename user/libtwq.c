@@ -27,6 +27,13 @@ static void twq_shell_add(struct twq_pool *pool __always_unused)
 {
 }
 
+static bool twq_shell_name_job(struct twq_pool *pool __always_unused,
+			       const struct twq_task_info *task __always_unused,
+			       char *name __always_unused, size_t size __always_unused)
+{
+	return false;
+}
+
 static void twq_shell_remove(struct twq_pool *pool)
 {
 	twq_io_destroy(pool);

@@ -10,6 +10,7 @@
 #include "dev/ioctl.h"
 #include "dev/job.h"
 #include "dev/job_types.h"
+#include "dev/list.h"
 #include "dev/settings.h"
 #include "dev/submit.h"
 #include "dev/test_jobs.h"
@@ -315,6 +316,8 @@ long twq_ioctl(struct file *file, unsigned int command, unsigned long argument)
 		return twq_ioctl_name(client, command, user);
 	case TWQ_IOC_NEXT_POOL:
 		return twq_ioctl_next_pool(user);
+	case TWQ_IOC_LIST:
+		return twq_ioctl_list(pool, user);
 	case TWQ_IOC_CONFIGURE:
 		return unbound ?: twq_ioctl_settings(client, user, false);
 	case TWQ_IOC_STATS:

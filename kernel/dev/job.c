@@ -68,6 +68,11 @@ static long twq_job_run(void *arg)
 	return clamp_t(s64, job->completion.result, -MAX_ERRNO, 0);
 }
 
+struct twq_job *twq_job_of_call(twq_fn fn, void *arg)
+{
+	return fn == twq_job_run ? arg : NULL;
+}
+
 void twq_job_finish(struct twq_job *job)
 {
 	if (job->ops->finish)
@@ -157,7 +162,7 @@ bool twq_job_request_of(struct twq_device_pool *dpool, const struct twq_task_inf
 {
 	struct twq_job *job;
 
-	if (task->fn != twq_job_run)
+	if (!twq_job_of_call(task->fn, task->arg))
 		return false;
 	spin_lock(&dpool->lock);
 	hash_for_each_possible(dpool->by_address, job, by_address, (unsigned long)task->arg) {

@@ -49,6 +49,7 @@ void twq_jobs_remove(struct twq_device_pool *dpool, struct twq_task **tasks, uns
 void twq_jobs_uncharge(struct twq_device_pool *dpool, struct twq_client *client, unsigned int count)
 	__releases(&dpool->lock);
 
+struct twq_job *twq_job_of_call(twq_fn fn, void *arg);
 struct twq_job *twq_job_find(struct twq_device_pool *dpool, u64 id);
 bool twq_job_request_of(struct twq_device_pool *dpool, const struct twq_task_info *task,
 			struct twq_ioc_job *request);

@@ -145,3 +145,13 @@ void twq_name_job_type(u32 type, char name[TWQ_NAME_SIZE])
 	strscpy(name, class ? class->name : twq_job_ops_of(type)->name ?: "unknown", TWQ_NAME_SIZE);
 	spin_unlock(&twq_classes_lock);
 }
+
+const char *twq_identify_job(twq_fn fn, void *arg, u64 *id)
+{
+	struct twq_job *job = twq_job_of_call(fn, arg);
+
+	if (!job)
+		return NULL;
+	*id = job->request.id;
+	return job->ops->name ?: ((struct twq_job_class *)job->data)->name;
+}

@@ -86,7 +86,7 @@ static int twq_device_pool_make_pool(struct twq_device_pool *dpool, const char *
 	if (!atomic_add_unless(&twq_device_pool_count, 1, TWQ_IOC_MAX_POOLS))
 		return twq_refuse(error, ENOSPC, "over the limit of %d pools", TWQ_IOC_MAX_POOLS);
 	config.hooks.context = &twq_device_pools;
-	ret = twq_pool_create(&config, &dpool->pool, error);
+	ret = twq_operator_pool_create(&config, &dpool->pool, error);
 	if (ret)
 		atomic_dec(&twq_device_pool_count);
 	return ret;

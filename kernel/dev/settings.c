@@ -32,13 +32,18 @@ static noinline int twq_check_tuning(struct twq_pool *pool, const char *settings
 	int ret;
 
 	twq_pool_config(pool, &old);
-	if (!old.tunable)
-		return twq_refuse(error, EPERM, "the pool is a driver's, and not tunable");
 	new = old;
 	ret = twq_config_parse(&new, settings, error);
-	if (!ret &&
-	    (new.ordered != old.ordered || new.freezable != old.freezable || !new.tunable ||
-	     new.grace_ns != old.grace_ns || memcmp(new.policy, old.policy, sizeof(old.policy))))
+	/* These two only watch. */
+	new.histograms = old.histograms;
+	new.stall_ns = old.stall_ns;
+	if (!old.tunable && (ret || memcmp(&new, &old, sizeof(old))))
+		return twq_refuse(
+			error, EPERM,
+			"the pool is a driver's, and not tunable but for histograms and stall");
+	if (!ret && (new.ordered != old.ordered || new.freezable != old.freezable ||
+		     new.tunable != old.tunable || new.grace_ns != old.grace_ns ||
+		     memcmp(new.policy, old.policy, sizeof(old.policy))))
 		return twq_refuse(
 			error, EPERM,
 			"only its driver may set policy, ordered, freezable, grace or tunable");

@@ -28,6 +28,7 @@
 #define TWQ_MAX_STACK_KIB 0U
 #define TWQ_QUEUE_MAY_GROW false
 #define TWQ_MAX_INLINE_DEPTH 4
+#define TWQ_DEFAULT_STALL_NS (30 * TWQ_SEC)
 #define TWQ_ALWAYS_TIME_TASKS true
 #define TWQ_HAS_ATOMIC_CONTEXT true
 
@@ -88,6 +89,10 @@ struct twq_context {
 };
 
 struct twq_deferral {
+	struct delayed_work work;
+};
+
+struct twq_watchdog {
 	struct delayed_work work;
 };
 

@@ -18,6 +18,7 @@
 #define TWQ_MAX_STACK_KIB (sim.traits.kernel ? 0U : 1U << 20)
 #define TWQ_QUEUE_MAY_GROW (!sim.traits.kernel)
 #define TWQ_MAX_INLINE_DEPTH (sim.traits.inline_depth)
+#define TWQ_DEFAULT_STALL_NS 0
 #define TWQ_ALWAYS_TIME_TASKS (sim.traits.kernel)
 #define TWQ_HAS_ATOMIC_CONTEXT (sim.traits.kernel)
 
@@ -65,6 +66,9 @@ struct twq_thread {
 
 struct twq_context {
 	struct twq_context *outer;
+};
+
+struct twq_watchdog {
 };
 
 struct twq_deferral {
@@ -237,6 +241,19 @@ bool twq_thread_is_runnable(int thread_id)
 bool twq_stack_is_low(void)
 {
 	return (char *)__builtin_frame_address(0) < sim_stack(sim.self->id) + SIM_STACK_SIZE / 4;
+}
+
+static inline void twq_watchdog_init(struct twq_watchdog *watchdog)
+{
+}
+
+static inline bool twq_watchdog_arm(struct twq_watchdog *watchdog, int64_t delay)
+{
+	return false;
+}
+
+static inline void twq_watchdog_stop(struct twq_watchdog *watchdog)
+{
 }
 
 static inline long twq_invoke(struct twq_pool *pool, twq_fn fn, void *arg)

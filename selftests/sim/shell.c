@@ -30,6 +30,12 @@ static void twq_shell_add(struct twq_pool *pool)
 {
 }
 
+static bool twq_shell_name_job(struct twq_pool *pool, const struct twq_task_info *task, char *name,
+			       size_t size)
+{
+	return false;
+}
+
 static void twq_shell_remove(struct twq_pool *pool)
 {
 	engine_destroy(pool);

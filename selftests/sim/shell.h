@@ -65,6 +65,8 @@ void model_unpublish(struct twq_pool *twq);
 void model_trace_state(struct twq_pool *twq, enum twq_state state);
 void model_trace_reject(struct twq_pool *twq, const struct twq_entry *entry, int verdict);
 void model_trace_submit(struct twq_pool *twq, const struct twq_entry *entry);
+#define model_trace_cancel(...) ((void)0)
+#define model_trace_due(...) ((void)0)
 #define model_trace_start(...) ((void)0)
 #define model_trace_end(...) ((void)0)
 #define model_trace_worker_start(...) ((void)0)

@@ -12,7 +12,7 @@ _twqctl_setting() {
 
 	if [[ $cur != *=* ]]; then
 		_twqctl_offer {core,max,queue,keepalive,policy,growth,core-timeout,ordered,grace}= \
-			{io,io-rings,io-depth,prestart,histograms,freezable,tunable,nice,cpus,stack}=
+			{io,io-rings,io-depth,prestart,histograms,freezable,tunable,stall,reclaim,nice,cpus,stack}=
 		compopt -o nospace
 		return
 	fi
@@ -22,8 +22,8 @@ _twqctl_setting() {
 		_twqctl_offer abort caller-runs discard discard-oldest block new-thread spill report
 		;;
 	io) _twqctl_offer auto uring threads ;;
-	growth) _twqctl_offer auto queue-first eager ;;
-	core-timeout | ordered | prestart | histograms | freezable | tunable) _twqctl_offer on off ;;
+	growth) _twqctl_offer auto queue-first eager blocked ;;
+	core-timeout | ordered | prestart | histograms | freezable | tunable | reclaim) _twqctl_offer on off ;;
 	esac
 }
 
@@ -31,7 +31,7 @@ _twqctl_setting() {
 _twqctl_operand() {
 	case ${words[1]}:$#:${2:-} in
 	sum:* | scrub:0: | submit:2:sha256) _filedir ;;
-	create:0: | list:* | top:*) ;;
+	create:0: | list:* | top:* | workqueues:*) ;;
 	*:0:) _twqctl_offer "$("$twqctl" list 2>/dev/null | sed '1d; s/ .*//')" ;;
 	create:* | set:*) _twqctl_setting ;;
 	submit:1:) _twqctl_offer nop sleep spin fail hold sha256 ;;

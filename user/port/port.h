@@ -29,6 +29,7 @@
 #define TWQ_MAX_STACK_KIB (1U << 20)
 #define TWQ_QUEUE_MAY_GROW true
 #define TWQ_MAX_INLINE_DEPTH 64
+#define TWQ_DEFAULT_STALL_NS 0
 #define TWQ_ALWAYS_TIME_TASKS false
 #define TWQ_HAS_ATOMIC_CONTEXT false
 
@@ -84,6 +85,9 @@ struct twq_wakeup {
 
 struct twq_context {
 	struct twq_context *outer;
+};
+
+struct twq_watchdog {
 };
 
 struct twq_deferral {
@@ -164,6 +168,20 @@ static inline void twq_be_punctual(void)
 }
 
 static inline void twq_thread_check_cpus(struct twq_thread *thread __always_unused)
+{
+}
+
+static inline void twq_watchdog_init(struct twq_watchdog *watchdog __always_unused)
+{
+}
+
+static inline bool twq_watchdog_arm(struct twq_watchdog *watchdog __always_unused,
+				    int64_t delay __always_unused)
+{
+	return false;
+}
+
+static inline void twq_watchdog_stop(struct twq_watchdog *watchdog __always_unused)
 {
 }
 

@@ -39,6 +39,11 @@ int command_submit(const struct arguments *arguments);
 int command_cancel(const struct arguments *arguments);
 int command_list(const struct arguments *arguments);
 int command_stats(const struct arguments *arguments);
+int command_config(const struct arguments *arguments);
+int command_workers(const struct arguments *arguments);
+int command_queue(const struct arguments *arguments);
+int command_lanes(const struct arguments *arguments);
+int command_workqueues(const struct arguments *arguments);
 int command_top(const struct arguments *arguments);
 
 #endif

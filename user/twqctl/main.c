@@ -44,6 +44,15 @@ static const struct command {
 	  command_set },
 	{ "stats", "[NAME] [--json|--prometheus]", "Print the counters of a pool, or of all", "",
 	  "jP", 0, 1, command_stats },
+	{ "config", "NAME [--json]", "Print a pool's settings", "", "j", 1, 1, command_config },
+	{ "workers", "NAME [--json]", "List what a pool's workers are running",
+	  "Ages are lower bounds.\n", "j", 1, 1, command_workers },
+	{ "queue", "NAME [--json]", "List the tasks that wait in a pool, in turn, with timers last",
+	  "Ages are lower bounds.\n", "j", 1, 1, command_queue },
+	{ "lanes", "NAME [--json]", "List the lanes of a driver's pool", "", "j", 1, 1,
+	  command_lanes },
+	{ "workqueues", "[--json]", "List the workqueues that run on twq", "", "j", 0, 0,
+	  command_workqueues },
 	{ "submit", "NAME JOB [ARG] [--count N] [--delay T] [--every T] [--wait]",
 	  "Submit jobs and print their ids",
 	  "JOB is nop, sleep TIME, spin TIME, fail ERRNO, hold, sha256 FILE, or a module's own\n"
@@ -77,7 +86,7 @@ static void print_overview(FILE *out)
 {
 	fputs("Usage: twqctl COMMAND [--help] ...\n\n", out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
+		fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].summary);
 	fputs("\nAll but a plain 'sum' need the twq module, and root.\n", out);
 	fputs("Exit status: 0 for success, 1 for a failure, 2 for a usage error.\n", out);
 }

@@ -40,8 +40,9 @@ static struct survey take_survey(void)
 static void print_gauges(const struct twq_stats *pool)
 {
 	if (pool)
-		printf("%-16s %-10s %7u %6u %6u %7u", pool->name, twq_state_name(pool->state),
-		       pool->workers, pool->active, pool->queued + pool->spilled, pool->delayed);
+		printf("%-16s %-10s %7u %6u %6u %7u", pool->name,
+		       pool->stalled ? "stalled" : twq_state_name(pool->state), pool->workers,
+		       pool->active, pool->queued + pool->spilled, pool->delayed);
 	else
 		printf("%-16s %-10s %7s %6s %6s %7s", "NAME", "STATE", "WORKERS", "ACTIVE",
 		       "QUEUED", "DELAYED");

@@ -112,7 +112,8 @@ struct twq_hooks {
 
 /**
  * struct twq_config - a pool's settings; start from a preset
- * @name: unique among live pools; if empty, the pool is given one
+ * @name: unique among live pools; if empty, the pool is given one. If an operator's pool has
+ *	it, a driver's gets a suffix.
  * @core: up to this many workers, each new task starts one
  * @max: the most workers there may be
  * @queue: the most tasks that may wait; 0 is direct hand-off; or %TWQ_UNBOUNDED
@@ -133,6 +134,7 @@ struct twq_hooks {
  * @grace_ns: how long twq_pool_destroy() lets tasks finish before it stops them
  * @policy: tried in turn on a task that finds the pool full
  * @hooks: fixed when the pool is created
+ * @stall_ns: if not 0, it is logged when tasks have waited so long and none has finished
  * @reclaim: tasks and timers make progress when no memory or thread can be had; fixed likewise
  */
 struct twq_config {
@@ -157,9 +159,10 @@ struct twq_config {
 	int64_t grace_ns;
 	struct twq_policy policy[TWQ_POLICY_CHAIN];
 	struct twq_hooks hooks;
+	int64_t stall_ns;
 	bool reclaim;
 	/* private: */
-	uint8_t reserved[95];
+	uint8_t reserved[87];
 };
 
 /**

@@ -23,6 +23,8 @@ struct twq_lane_slot;
  * @submitted: tasks that it has taken
  * @ended: those of them that have ended
  * @rejected: submits that found it full, and did not get in
+ * @number: from 1, in the order in which its pool's lanes were made
+ * @capacity: how many may wait
  */
 struct twq_lane_counts {
 	unsigned int limit;
@@ -32,6 +34,8 @@ struct twq_lane_counts {
 	uint64_t submitted;
 	uint64_t ended;
 	uint64_t rejected;
+	unsigned int number;
+	unsigned int capacity;
 	/* private: */
 	uint64_t reserved[2];
 };
@@ -43,10 +47,11 @@ struct twq_lane {
 	/* private: */
 	struct twq_holder holder;
 	struct twq_pool *pool;
+	struct twq_link link;
 	struct twq_list ready;
 	struct twq_lane_slot *heap;
 	struct twq_task *latest;
-	unsigned int heap_size, capacity, limit, active, waiting, watchers;
+	unsigned int heap_size, capacity, limit, active, waiting, watchers, number;
 	bool paused, closed;
 	uint64_t ended, rejected, arrivals;
 	uint64_t reserved[2];
@@ -94,6 +99,17 @@ void twq_lane_pause(struct twq_lane *lane, bool paused);
  * Context: Any context.
  */
 void twq_lane_stats(struct twq_lane *lane, struct twq_lane_counts *stats);
+
+/**
+ * twq_pool_lanes() - take a snapshot of each of a pool's lanes, the oldest first
+ * @pool: the pool
+ * @lanes: receives the first @capacity of them; the pool is locked while they are copied
+ * @capacity: the length of @lanes
+ *
+ * Context: Any context.
+ * Return: how many it wrote.
+ */
+size_t twq_pool_lanes(struct twq_pool *pool, struct twq_lane_counts *lanes, size_t capacity);
 
 /**
  * twq_lane_destroy() - cancel the tasks that wait for their turn, and wait for the others to end

@@ -49,6 +49,9 @@ struct twq_histogram {
  * @missed_ticks: periodic runs that were left out for being late
  * @time_queued: from entering the queue to starting, with histograms=on
  * @time_running: from starting to returning, likewise
+ * @oldest_running_ns: some task has been running for at least this long
+ * @oldest_queued_ns: some task has been waiting for a worker for at least this long
+ * @stalled: 1 if tasks have waited, and none has finished, for the stall setting; else 0
  */
 struct twq_stats {
 	char name[TWQ_NAME_SIZE];
@@ -78,8 +81,11 @@ struct twq_stats {
 	uint64_t missed_ticks;
 	struct twq_histogram time_queued;
 	struct twq_histogram time_running;
+	uint64_t oldest_running_ns;
+	uint64_t oldest_queued_ns;
+	uint64_t stalled;
 	/* private: */
-	uint64_t reserved[9];
+	uint64_t reserved[6];
 };
 
 /**
@@ -99,9 +105,10 @@ enum twq_format {
  * @fn: its function
  * @arg: its argument
  * @task: NULL for twq_execute()
- * @time_ns: how long it has run, or how long until it is due; else -1
+ * @time_ns: at least how long it has run, or how long until it is due; else -1
  * @worker: the number of the worker that runs it, or 0
  * @thread_id: the system's id of that thread, or 0
+ * @waited_ns: at least how long it has been waiting for a worker; else 0
  */
 struct twq_task_info {
 	twq_fn fn;
@@ -110,8 +117,9 @@ struct twq_task_info {
 	int64_t time_ns;
 	unsigned int worker;
 	int thread_id;
+	int64_t waited_ns;
 	/* private: */
-	uint64_t reserved[3];
+	uint64_t reserved[2];
 };
 
 /**
@@ -153,8 +161,6 @@ size_t twq_pool_waiting(struct twq_pool *pool, struct twq_task_info *tasks, size
  * @pool: the pool
  * @tasks: receives the first @capacity of them
  * @capacity: the length of @tasks
- *
- * Their times are known in the kernel, and otherwise with histograms=on or the report policy.
  *
  * Context: Any context.
  * Return: how many it wrote.

@@ -71,6 +71,7 @@
 #include <twq/core/again/again.h>
 #include <twq/core/again/kick.h>
 #include <twq/core/inspect/current.h>
+#include <twq/core/inspect/age.h>
 #include <twq/core/inspect/stats.h>
 #include <twq/core/inspect/listing.h>
 #include <twq/core/inspect/report.h>
@@ -99,7 +100,9 @@
 #include <twq/core/setup/check.h>
 #include <twq/core/setup/trial.h>
 #include <twq/core/setup/change.h>
-#include <twq/core/growth/blocked.h>
+#include <twq/core/watch/check.h>
+#include <twq/core/watch/growth.h>
+#include <twq/core/watch/stall.h>
 #include <twq/core/setup/create.h>
 #include <twq/core/settings/value.h>
 #include <twq/core/settings/key.h>

@@ -11,12 +11,32 @@ struct twq_exemption {
 	bool (*applies)(struct twq_exemption *exemption, struct twq_pool *pool);
 };
 
-/* See growth/blocked.h. */
-struct twq_growth_check {
+/* A look at a pool that is due in a while. See watch/check.h. */
+struct twq_check {
+	struct twq_pool *pool;
 	struct twq_timer timer;
 	struct twq_action action;
 	bool is_under_way; /* B: the timer is armed, or the action is to come */
-	unsigned int lacking; /* the action's: how many runnable workers were missing last time */
+};
+
+/* What earlier looks at a pool have seen. See inspect/age.h. */
+struct twq_history {
+	struct twq_sighting {
+		unsigned int arrivals;
+		int64_t time;
+	} sighting[8]; /* the oldest first */
+	unsigned int sightings;
+	unsigned int progress; /* how many tasks had finished at @waiting_since */
+	int64_t waiting_since; /* if @has_waited */
+	bool has_waited; /* each look since then has seen tasks wait, and none finish */
+	bool is_logged; /* as a stall */
+};
+
+/* Who made a pool. */
+enum twq_origin {
+	TWQ_BY_PROGRAM,
+	TWQ_BY_LAYER, /* it is in no registry, and the shell is not told of it */
+	TWQ_BY_OPERATOR, /* its name keeps no program's pool from being made */
 };
 
 /* See group/local.h. L is its own lock. */
@@ -41,12 +61,19 @@ struct twq_layers {
 	struct twq_pool pool; /* it comes first, and so is aligned as twq_alloc() aligns */
 	struct twq_link registry_link; /* R */
 	struct twq_exemption *exemption; /* B */
-	struct twq_growth_check growth;
 	struct twq_local_queues local;
+	char asked_name[TWQ_NAME_SIZE]; /* C: the name in its first settings */
+	struct twq_check growth_check, stall_check;
+	unsigned int failed_checks; /* B: those that are giving up for want of a timer thread */
+	unsigned int lacking; /* the growth check's: how many runnable workers it last missed */
+	struct twq_watchdog watchdog;
+	struct twq_history history; /* B */
+	struct twq_list lanes; /* B */
+	unsigned int lane_numbers; /* B */
 	uint64_t ran_in_caller; /* B */
 	struct twq_rate_limit reports; /* B */
 	uint64_t missed_ticks; /* O */
-	bool is_private; /* C: a layer's own, with no tasks; neither registry nor shell has it */
+	enum twq_origin origin; /* C */
 	struct twq_team *team; /* B, and set once; read without */
 	bool has_periodic_tasks; /* B: or has had */
 };

@@ -8,7 +8,7 @@
  * and then defines the functions that it declares.
  *
  * Types: struct twq_lock, twq_mutex, twq_parker, twq_wakeup, twq_thread, twq_thread_defaults,
- * twq_context, twq_deferral and twq_fifo.
+ * twq_context, twq_deferral, twq_watchdog and twq_fifo.
  *
  * Macros:
  *   TWQ_MAX_WORKERS, TWQ_MAX_QUEUE	the shell's limits
@@ -18,6 +18,7 @@
  *   TWQ_MAX_STACK_KIB			0 if stacks have one size
  *   TWQ_QUEUE_MAY_GROW		whether a queue may be unbounded
  *   TWQ_MAX_INLINE_DEPTH		how many waits may run tasks inside each other
+ *   TWQ_DEFAULT_STALL_NS		the stall setting of the presets
  *   TWQ_ALWAYS_TIME_TASKS		whether twq_coarse_now() is cheap enough for that
  *   twq_on_unwind(handler)		on a variable: call handler(&it) if the thread is
  *					ended, and at will when it goes out of scope
@@ -105,6 +106,15 @@ static inline void twq_might_wait_for(struct twq_pool *pool, twq_fn fn);
 static inline void twq_defer(struct twq_deferral *deferral, int64_t delay);
 static inline void twq_run_deferred(struct twq_deferral *deferral);
 
+/*
+ * Likewise for twq_run_watchdog(), in a shell that can do that without a thread for each pool. In any
+ * other, arming returns false. Stopping waits for a call that is under way.
+ */
+static inline void twq_watchdog_init(struct twq_watchdog *watchdog);
+static inline bool twq_watchdog_arm(struct twq_watchdog *watchdog, int64_t delay);
+static inline void twq_watchdog_stop(struct twq_watchdog *watchdog);
+static inline void twq_run_watchdog(struct twq_watchdog *watchdog);
+
 /* A stack of contexts for each thread, twq's own or not. */
 static inline void twq_context_push(struct twq_context *context);
 static inline void twq_context_pop(struct twq_context *context);
@@ -147,6 +157,9 @@ static int twq_shell_check(struct twq_pool *pool, const struct twq_config *confi
 			   struct twq_error *error);
 static void twq_shell_add(struct twq_pool *pool);
 static void twq_shell_remove(struct twq_pool *pool);
+/* Returns false unless the task is one of the shell's own, for which it has a better name. */
+static bool twq_shell_name_job(struct twq_pool *pool, const struct twq_task_info *task, char *name,
+			       size_t size);
 
 /*
  * The shell's part in workqueues. It is told when a queue has been made, which it may refuse, and

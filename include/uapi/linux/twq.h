@@ -237,7 +237,101 @@ struct twq_ioc_stats {
 	__aligned_u64 missed_ticks;
 	struct twq_ioc_histogram time_queued;
 	struct twq_ioc_histogram time_running;
-	__aligned_u64 reserved[9];
+	__aligned_u64 oldest_running_ns;
+	__aligned_u64 oldest_queued_ns;
+	__aligned_u64 stalled;
+	__aligned_u64 reserved[6];
+};
+
+/**
+ * enum twq_ioc_list_kind - what TWQ_IOC_LIST gives
+ * @TWQ_LIST_SETTINGS: the pool's settings as text, in bytes, without a terminator
+ * @TWQ_LIST_RUNNING: a struct twq_ioc_task for each task that the pool is running
+ * @TWQ_LIST_WAITING: likewise for those that wait, in turn, with timers last
+ * @TWQ_LIST_LANES: a struct twq_ioc_lane for each of the pool's lanes
+ * @TWQ_LIST_WORKQUEUES: a struct twq_ioc_workqueue for each workqueue; this needs no pool
+ */
+enum twq_ioc_list_kind {
+	TWQ_LIST_SETTINGS,
+	TWQ_LIST_RUNNING,
+	TWQ_LIST_WAITING,
+	TWQ_LIST_LANES,
+	TWQ_LIST_WORKQUEUES,
+};
+
+#define TWQ_IOC_MAX_LISTED 4096
+
+/**
+ * struct twq_ioc_list - argument of TWQ_IOC_LIST, which returns how many items it has written
+ * @items: an array that receives the first @capacity of them
+ * @capacity: its length, up to TWQ_IOC_MAX_LISTED
+ * @kind: an enum twq_ioc_list_kind
+ * @flags: none yet
+ * @reserved: zero
+ */
+struct twq_ioc_list {
+	__aligned_u64 items;
+	__u32 capacity;
+	__u32 kind;
+	__u32 flags;
+	__u32 reserved;
+};
+
+/* The task is a job, so it has an id, and its name is that of its type. */
+#define TWQ_TASK_IS_JOB (1U << 0)
+
+/**
+ * struct twq_ioc_task - a task that runs or waits
+ * @name: of its function, or of its type of job
+ * @id: a job's
+ * @age_ns: at least how long it has run, or has waited for a worker
+ * @due_ns: for a timer, how long until it is due; else -1
+ * @worker: the number of the worker that runs it, or 0
+ * @pid: of that thread, or 0
+ * @flags: TWQ_TASK_IS_JOB
+ * @reserved: zero
+ */
+struct twq_ioc_task {
+	char name[64];
+	__aligned_u64 id;
+	__aligned_u64 age_ns;
+	__s64 due_ns;
+	__u32 worker;
+	__u32 pid;
+	__u32 flags;
+	__u32 reserved[3];
+};
+
+/* The fields mean what those of struct twq_lane_counts do. */
+struct twq_ioc_lane {
+	__u32 number;
+	__u32 limit;
+	__u32 capacity;
+	__u32 active;
+	__u32 waiting;
+	__u32 paused;
+	__aligned_u64 submitted;
+	__aligned_u64 ended;
+	__aligned_u64 rejected;
+	__aligned_u64 reserved[2];
+};
+
+/* The fields mean what those of struct twq_workqueue_counts do. */
+struct twq_ioc_workqueue {
+	char name[TWQ_IOC_NAME_SIZE];
+	__u32 flags;
+	__u32 ordered;
+	__u32 max_active;
+	__u32 bound;
+	__aligned_u64 delayed;
+	__aligned_u64 waiting;
+	__aligned_u64 active;
+	__aligned_u64 queued;
+	__aligned_u64 completed;
+	__aligned_u64 cancelled;
+	__aligned_u64 rejected;
+	__aligned_u64 rescued;
+	__aligned_u64 reserved[2];
 };
 
 #define TWQ_IOC_MAGIC 0xB9
@@ -257,5 +351,6 @@ struct twq_ioc_stats {
 #define TWQ_IOC_DESTROY _IOW(TWQ_IOC_MAGIC, 0x4c, struct twq_ioc_shutdown)
 #define TWQ_IOC_NEXT_POOL _IOWR(TWQ_IOC_MAGIC, 0x4d, struct twq_ioc_stats)
 #define TWQ_IOC_JOB_TYPE _IOW(TWQ_IOC_MAGIC, 0x4e, struct twq_ioc_name)
+#define TWQ_IOC_LIST _IOW(TWQ_IOC_MAGIC, 0x4f, struct twq_ioc_list)
 
 #endif

@@ -213,6 +213,24 @@ static void a_destroy_drains_a_lane_unless_it_is_paused(struct rig *rig)
 	}
 }
 
+static void a_pool_lists_its_lanes_and_idle_ones_cost_no_thread(struct rig *rig)
+{
+	int count = rounds(100000, 100);
+	struct twq_lane *lanes = scratch(rig, count * sizeof(*lanes));
+	struct twq_lane_counts listed[3];
+
+	make_pool(rig, "core=1 max=1");
+	for (int i = 0; i < count; i++)
+		CHECK_EQ(twq_lane_init(&lanes[i], rig->pool, 1 + i, 7, 0), 0);
+	CHECK_EQ(stats(rig)->threads_started, 0);
+	CHECK_EQ(twq_lane_destroy(&lanes[0]), 0);
+	CHECK_EQ(twq_pool_lanes(rig->pool, listed, 2), 2);
+	CHECK(listed[0].number == 2 && listed[1].limit == 3 && listed[1].capacity == 7);
+	for (int i = 1; i < count; i++)
+		CHECK_EQ(twq_lane_destroy(&lanes[i]), 0);
+	CHECK_EQ(twq_pool_lanes(rig->pool, listed, 3), 0);
+}
+
 /* clang-format off */
 #define LANES_CASES(CASE) \
 	CASE(a_lane_of_one_runs_its_tasks_in_order) \
@@ -223,5 +241,6 @@ static void a_destroy_drains_a_lane_unless_it_is_paused(struct rig *rig)
 	CASE(a_task_keeps_its_turn_while_it_waits_to_run_again) \
 	CASE(a_worker_may_wait_for_a_lane_unless_it_has_the_turn) \
 	CASE(destroying_a_lane_cancels_those_who_wait) \
-	CASE(a_destroy_drains_a_lane_unless_it_is_paused)
+	CASE(a_destroy_drains_a_lane_unless_it_is_paused) \
+	CASE(a_pool_lists_its_lanes_and_idle_ones_cost_no_thread)
 /* clang-format on */

@@ -2,6 +2,9 @@
 /* Histograms, listings, and snapshots as text. */
 #include "rig.h"
 
+/* Ages are read from a clock that may lag by a few ticks. */
+#define COARSENESS (50 * TWQ_MSEC)
+
 static uint64_t count_from(const struct twq_histogram *histogram, int bucket)
 {
 	uint64_t count = 0;
@@ -100,10 +103,88 @@ static void task_states_have_names(struct rig *rig)
 	CHECK_CONTAINS(twq_task_state_name(TWQ_TASK_EXPIRED + 1), "unknown");
 }
 
+static void a_snapshot_has_the_age_of_the_oldest_tasks(struct rig *rig)
+{
+	struct twq_task_info *list = scratch(rig, 4 * sizeof(*list));
+	int64_t start = now_ns(), second;
+
+	make_pool(rig, "core=1 max=1 queue=40");
+	CHECK_EQ(stats(rig)->oldest_running_ns + rig->stats.oldest_queued_ns, 0);
+	hold_worker(rig, 0);
+	CHECK_EQ(submit_gated(rig, 1), 0);
+	WAIT_FOR(stats(rig)->oldest_queued_ns >= 100 * TWQ_MSEC);
+	CHECK_BETWEEN(rig->stats.oldest_running_ns, rig->stats.oldest_queued_ns,
+		      now_ns() - start + COARSENESS);
+
+	/* A later task does not take on that age, even when the ring has moved. */
+	second = now_ns();
+	CHECK_EQ(submit(rig, 2), 0);
+	CHECK_EQ(set(rig, "queue=400"), 0);
+	CHECK_EQ(twq_pool_waiting(rig->pool, list, 4), 2);
+	CHECK(list[0].waited_ns >= 100 * TWQ_MSEC);
+	CHECK_BETWEEN(list[1].waited_ns, 0, now_ns() - second + COARSENESS);
+	open_gate(rig, 0);
+	WAIT_FOR(runs(rig, 1));
+	stats(rig);
+	CHECK_BETWEEN(rig->stats.oldest_queued_ns, 0, now_ns() - second + COARSENESS);
+	CHECK_BETWEEN(rig->stats.oldest_running_ns, 0, now_ns() - second + COARSENESS);
+	WAIT_FOR(stats(rig)->oldest_running_ns);
+}
+
+static void count_stall_lines(void *context, const char *pool __always_unused, const char *line)
+{
+	struct rig *rig = context;
+
+	if (strstr(line, "stalled: workers=1 active=1"))
+		atomic_inc(&rig->count[0]);
+	else if (strstr(line, "worker 1 has been running"))
+		atomic_inc(&rig->count[1]);
+}
+
+static void a_stall_is_logged_once_for_each_episode(struct rig *rig)
+{
+	rig->config.hooks = (struct twq_hooks){ .context = rig, .log = count_stall_lines };
+	make_pool(rig, "core=1 max=1 stall=20ms");
+	hold_worker(rig, 0);
+	/* A long task is no stall while nothing waits. */
+	WAIT_FOR(stats(rig)->oldest_running_ns > 40 * TWQ_MSEC);
+	CHECK_EQ(rig->stats.stalled + atomic_read(&rig->count[0]), 0);
+
+	CHECK_EQ(submit_gated(rig, 1), 0);
+	CHECK_EQ(submit(rig, 2), 0);
+	WAIT_FOR(atomic_read(&rig->count[1]));
+	WAIT_FOR(stats(rig)->oldest_queued_ns > 100 * TWQ_MSEC);
+	CHECK_EQ(rig->stats.stalled, 1);
+	CHECK_EQ(atomic_read(&rig->count[0]), 1);
+
+	open_gate(rig, 0);
+	WAIT_FOR(atomic_read(&rig->count[0]) == 2);
+	open_gate(rig, 1);
+	await_task(rig, 2);
+	CHECK_EQ(stats(rig)->stalled, 0);
+}
+
+static void a_device_name_stays_text_in_every_format(struct rig *rig)
+{
+	make_pool(rig, "name=soc@0:qcom,codec+1!a");
+	twq_stats_format(stats(rig), 1, TWQ_FORMAT_JSON, rig->text, sizeof(rig->text));
+	CHECK_CONTAINS(rig->text, "{\"name\":\"soc@0:qcom,codec+1!a\",");
+	rig->stats.oldest_queued_ns = 1500000000;
+	twq_stats_format(&rig->stats, 1, TWQ_FORMAT_PROMETHEUS, rig->text, sizeof(rig->text));
+	CHECK_CONTAINS(rig->text,
+		       "\ntwq_oldest_queued_seconds{pool=\"soc@0:qcom,codec+1!a\"} 1.500000000\n");
+	twq_pool_config(rig->pool, &rig->config);
+	twq_config_format(&rig->config, rig->text, sizeof(rig->text));
+	CHECK_EQ(set(rig, rig->text), 0);
+}
+
 /* clang-format off */
 #define STATISTICS_CASES(CASE) \
 	CASE(task_states_have_names) \
 	CASE(histograms_time_the_queue_and_the_run) \
 	CASE(tasks_can_be_listed) \
-	CASE(snapshots_render_in_three_formats)
+	CASE(snapshots_render_in_three_formats) \
+	CASE(a_snapshot_has_the_age_of_the_oldest_tasks) \
+	CASE(a_stall_is_logged_once_for_each_episode) \
+	CASE(a_device_name_stays_text_in_every_format)
 /* clang-format on */

@@ -434,6 +434,41 @@ static void pools_are_capped(struct rig *rig)
 	CHECK_EQ(device_create_persistent(&each, ""), -EINVAL);
 }
 
+static int list_items(unsigned int kind, void *items, unsigned int capacity)
+{
+	struct twq_ioc_list list = { (uintptr_t)items, capacity, kind, 0, 0 };
+
+	return device_ioctl(&device, TWQ_IOC_LIST, &list);
+}
+
+static void a_list_stays_within_its_array(struct rig *rig)
+{
+	struct twq_ioc_task tasks[3] = { [2].id = 77 };
+
+	CHECK_EQ(device_open(&device), 0);
+	CHECK_EQ(list_items(TWQ_LIST_RUNNING, tasks, 1), -ENXIO);
+	close(device.fd);
+	create(rig, "name=listed core=1 max=1");
+	hold_kernel_worker(rig, 100);
+	CHECK_EQ(submit_nops(5, 3, NULL), 0);
+	CHECK_EQ(list_items(TWQ_LIST_WAITING, tasks, 2), 2);
+	CHECK(tasks[1].id == 6 && tasks[1].due_ns == -1 && tasks[2].id == 77);
+	CHECK_EQ(list_items(TWQ_LIST_RUNNING, tasks, 2), 1);
+	CHECK(tasks->id == 100 && tasks->flags == TWQ_TASK_IS_JOB && tasks->worker == 1);
+	CHECK_CONTAINS(tasks->name, "hold");
+	strcpy(rig->text, "...........");
+	CHECK_EQ(list_items(TWQ_LIST_SETTINGS, rig->text, 8), 8);
+	CHECK_CONTAINS(rig->text, "name=lis...");
+
+	CHECK_EQ(list_items(TWQ_LIST_LANES, NULL, 1), 0);
+	CHECK_EQ(list_items(TWQ_LIST_WAITING, NULL, 0), 0);
+	CHECK_EQ(list_items(TWQ_LIST_WAITING, NULL, 1), -EFAULT);
+	CHECK_EQ(list_items(TWQ_LIST_WAITING, tasks, TWQ_IOC_MAX_LISTED + 1), -E2BIG);
+	CHECK_EQ(list_items(TWQ_LIST_WORKQUEUES + 1, tasks, 1), -EINVAL);
+	CHECK_EQ(device_ioctl(&device, TWQ_IOC_LIST, &(struct twq_ioc_list){ .flags = 1 }),
+		 -EINVAL);
+}
+
 /* clang-format off */
 #define CASES(CASE) \
 	CASE(each_job_does_its_work) \
@@ -450,6 +485,7 @@ static void pools_are_capped(struct rig *rig)
 	CASE(debugfs_shows_each_pool) \
 	CASE(only_an_administrator_gets_in) \
 	CASE(closing_cancels_only_that_files_jobs) \
+	CASE(a_list_stays_within_its_array) \
 	CASE(pools_are_capped)
 /* clang-format on */
 

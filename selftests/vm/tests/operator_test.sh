@@ -17,6 +17,10 @@ threads() {
 	grep -lx "$1" /proc/[0-9]*/comm 2>/dev/null | cut -d/ -f3
 }
 
+logged() {
+	dmesg | grep -qF "$1"
+}
+
 no_threads() {
 	[ -z "$(threads "$1")" ]
 }
@@ -54,6 +58,42 @@ test_a_named_pool_outlives_its_commands() {
 	contains "$pools"/web/state terminated
 	exits 0 twqctl destroy web
 	[ ! -e "$pools"/web ]
+}
+
+test_a_stuck_pool_shows_as_stalled_and_says_why() {
+	twqctl create soc@0:codec core=1 max=1
+	twqctl config soc@0:codec | grep -x stall=30s
+	twqctl set soc@0:codec stall=100ms
+	twqctl submit soc@0:codec hold
+	twqctl submit soc@0:codec sleep 1ms
+	twqctl submit soc@0:codec nop --delay 1h
+	wait_for logged 'twq: soc@0:codec: worker 1 has been running job 1 (hold) for'
+	twqctl list | grep -E '^soc@0:codec +stalled '
+	twqctl top --every 1ms --count 1 | grep -E '^soc@0:codec +stalled '
+	twqctl stats --prometheus | grep -x 'twq_stalled{pool="soc@0:codec"} 1'
+	twqctl workers soc@0:codec | grep -E '^ +1 +[1-9][0-9]* +[1-9][0-9]{2,} +1 hold$'
+	twqctl queue soc@0:codec | grep -E '^ +[1-9][0-9]{2,} +- +2 sleep$'
+	twqctl queue soc@0:codec --json | grep -E '^\{"age_ns":0,"due_ns":3[0-9]{12},"id":3,"name":"nop"\}$'
+	twqctl config soc@0:codec --json | grep '^{"name":"soc@0:codec","core":"1",.*"stall":"100ms",.*"}$'
+	twqctl cancel soc@0:codec 1
+	twqctl wait soc@0:codec
+	twqctl list | grep -E '^soc@0:codec +running '
+	[ "$(dmesg | grep -c 'twq: soc@0:codec: stalled:')" = 1 ]
+	twqctl destroy soc@0:codec
+}
+
+test_workqueues_are_listed() {
+	twqctl workqueues | grep -E '^MAX-ACTIVE .* NAME$'
+	twqctl workqueues --json | grep '^{"max_active":[0-9]*,.*"name":"events"}$'
+}
+
+test_an_operators_name_does_not_keep_a_driver_from_loading() {
+	twqctl create sample
+	insmod /twq/twq_sample.ko
+	twqctl list | grep '^sample+1 '
+	exits 1 twqctl create sample+1
+	rmmod twq_sample
+	twqctl destroy sample
 }
 
 test_waiting_shows_how_jobs_end() {
@@ -125,6 +165,10 @@ test_a_drivers_pool_is_visible_but_its_own() {
 		exits 1 twqctl $command
 		contains err "is a driver's"
 	done
+	twqctl set sample histograms=on stall=1m
+	wait_for grep -q '^time_running=' "$pools"/sample/stats
+	exits 1 twqctl set sample histograms=off max=3
+	twqctl config sample | grep -x histograms=on
 	if echo max=3 >"$pools"/sample/config; then false; fi
 	if rmmod twq; then false; fi
 	rmmod twq_sample

@@ -13,13 +13,17 @@ test_every_tracepoint_fires() {
 	twqctl create traced core=1 max=1 queue=0
 	twqctl submit traced hold
 	exits 1 twqctl submit traced nop
+	twqctl submit traced nop --delay 1ms
+	wait_for grep -q "twq_due: pool=traced .* job=nop id=2" "$tracing"/trace
+	twqctl cancel traced 2
 	twqctl destroy traced
 	echo 0 >"$tracing"/events/twq/enable
 	cat "$tracing"/trace >seen
-	for event in submit start end reject worker_start worker_exit state; do
+	for event in submit due cancel start end reject worker_start worker_exit state; do
 		contains seen "twq_$event: pool=traced "
 	done
 	contains seen 'function=twq_job_run'
+	grep 'twq_start: pool=traced .* job=hold id=1$' seen
 	contains seen 'state=terminated'
 }
 

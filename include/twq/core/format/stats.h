@@ -10,6 +10,7 @@ struct twq_metric {
 	const char *name, *help;
 	size_t offset, size;
 	bool is_counter;
+	bool is_time; /* in nanoseconds, and for Prometheus in seconds */
 };
 
 #define TWQ_METRIC_OF(type, field, counts, text)                                 \
@@ -23,6 +24,12 @@ struct twq_metric {
 	TWQ_METRIC_OF(struct twq_stats, field,                                                    \
 		      offsetof(struct twq_stats, field) >= offsetof(struct twq_stats, submitted), \
 		      help)
+
+#define TWQ_AGE_METRIC(age, text)                                                             \
+	{                                                                                     \
+		.name = #age, .help = (text), .offset = offsetof(struct twq_stats, age##_ns), \
+		.size = sizeof(uint64_t), .is_time = true                                     \
+	}
 
 /* Snapshots of one kind, for Prometheus. */
 struct twq_samples {
@@ -46,6 +53,10 @@ static const struct twq_metric twq_metrics[] = {
 	TWQ_METRIC(io, "I/O tasks in flight"),
 	TWQ_METRIC(one_off, "Threads of the new-thread policy"),
 	TWQ_METRIC(pending, "Tasks that were taken and have not ended"),
+	TWQ_AGE_METRIC(oldest_running, "At least how long the oldest running task has run"),
+	TWQ_AGE_METRIC(oldest_queued, "At least how long the oldest queued task has waited"),
+	TWQ_METRIC_OF(struct twq_stats, stalled, false,
+		      "1 if tasks have waited too long and none has finished"),
 	TWQ_METRIC(submitted, "Tasks taken"),
 	TWQ_METRIC(completed, "Tasks that succeeded"),
 	TWQ_METRIC(failed, "Tasks that failed"),
@@ -101,8 +112,8 @@ static void twq_print_fields(struct twq_text *text, const struct twq_metric *met
 			     const void *snapshot, bool json)
 {
 	for (size_t i = 0; i < count; i++)
-		twq_print(text, json ? ",\"%s\":%llu" : "\n%s=%llu", metrics[i].name,
-			  twq_metric_value(snapshot, &metrics[i]));
+		twq_print(text, json ? ",\"%s%s\":%llu" : "\n%s%s=%llu", metrics[i].name,
+			  metrics[i].is_time ? "_ns" : "", twq_metric_value(snapshot, &metrics[i]));
 }
 
 static const struct twq_histogram *twq_histogram_of(const struct twq_stats *stats,
@@ -161,15 +172,21 @@ static void twq_print_family(struct twq_text *text, const char *prefix,
 static void twq_print_samples(struct twq_text *text, const struct twq_metric *metric,
 			      const struct twq_samples *samples)
 {
-	const char *suffix = metric->is_counter ? "_total" : "";
+	const char *suffix = metric->is_counter ? "_total" : metric->is_time ? "_seconds" : "";
 
-	twq_print_family(text, samples->prefix, metric, suffix, *suffix ? "counter" : "gauge");
+	twq_print_family(text, samples->prefix, metric, suffix,
+			 metric->is_counter ? "counter" : "gauge");
 	for (size_t i = 0; i < samples->count; i++) {
 		const void *snapshot = (const char *)samples->snapshots + i * samples->size;
 
 		twq_print(text, "%s_%s%s{", samples->prefix, metric->name, suffix);
 		samples->print_labels(text, snapshot);
-		twq_print(text, "} %llu\n", twq_metric_value(snapshot, metric));
+		twq_print(text, "} ");
+		if (metric->is_time)
+			twq_print_seconds(text, twq_metric_value(snapshot, metric));
+		else
+			twq_print(text, "%llu", twq_metric_value(snapshot, metric));
+		twq_print(text, "\n");
 	}
 }
 

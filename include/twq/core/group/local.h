@@ -105,6 +105,9 @@ static bool twq_may_open_local_queue(struct twq_pool *pool, struct twq_worker *w
 	struct twq_task *task = twq_entry_task(worker->run.entry);
 	struct twq_group *group = twq_group_of_run(&worker->run);
 
+	/* Only a commit arms the check for a stall. */
+	if (pool->config.stall_ns && !twq_layers_of(pool)->stall_check.is_under_way)
+		return false;
 	return twq_is_running(pool) && !twq_workers_need_attention(pool) &&
 	       twq_workers(pool) == pool->config.max && twq_spare_workers(pool) <= 0 &&
 	       !twq_sleeping_workers(pool) && twq_only_members_wait(pool) && !group->cancelled &&
@@ -240,6 +243,7 @@ static __always_inline bool twq_pop_local(struct twq_worker *worker, long result
 	local->completed++;
 	run->entry = twq_entry_of(next);
 	run->is_last = false;
+	run->dated = TWQ_ALWAYS_TIME_TASKS;
 	if (run->dated)
 		run->coarse_start = twq_coarse_now();
 	next->place = TWQ_ON_THREAD;

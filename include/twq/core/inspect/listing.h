@@ -3,7 +3,7 @@
 #ifndef TWQ_CORE_INSPECT_LISTING_H
 #define TWQ_CORE_INSPECT_LISTING_H
 
-#include <twq/core/task/run.h>
+#include <twq/core/inspect/age.h>
 
 struct twq_listing {
 	struct twq_task_info *next;
@@ -31,10 +31,14 @@ static bool twq_list_entry(void *arg, struct twq_entry entry)
 size_t twq_pool_waiting(struct twq_pool *pool, struct twq_task_info *tasks, size_t capacity)
 {
 	struct twq_listing listing = { tasks, capacity };
-	int64_t now = twq_now();
+	int64_t now = twq_now(), coarse_now;
 
 	twq_lock_pool(pool);
+	coarse_now = twq_coarse_now();
+	twq_note_queue(pool, coarse_now);
 	twq_visit_queue(pool, twq_list_entry, &listing);
+	for (unsigned int i = 0; i < capacity - listing.room; i++)
+		tasks[i].waited_ns = twq_time_waited(pool, i, coarse_now);
 	/* What a device has is under way, and so does not wait. */
 	for (int kind = TWQ_HOLD_DEVICE + 1; kind < TWQ_HOLD_KINDS; kind++) {
 		twq_for_each(link, twq_held_list(pool, kind)) {
@@ -54,18 +58,18 @@ size_t twq_pool_waiting(struct twq_pool *pool, struct twq_task_info *tasks, size
 size_t twq_pool_running(struct twq_pool *pool, struct twq_task_info *tasks, size_t capacity)
 {
 	struct twq_listing listing = { tasks, capacity };
-	int64_t now = twq_coarse_now();
+	int64_t now;
 
 	twq_lock_pool(pool);
+	now = twq_coarse_now();
 	twq_for_each(link, twq_runs(pool)) {
-		const struct twq_run *run = container_of(link, struct twq_run, link);
+		struct twq_run *run = container_of(link, struct twq_run, link);
 		const struct twq_worker *worker = run->frame->worker;
 		struct twq_task_info *info = listing.next;
 
 		if (!run->active || !twq_list_entry(&listing, run->entry))
 			continue;
-		if (run->dated)
-			info->time_ns = now - min(run->coarse_start, now);
+		info->time_ns = twq_time_run(run, now);
 		info->worker = worker && worker->is_worker ? worker->number : 0;
 		info->thread_id = worker ? worker->thread_id : 0;
 	}

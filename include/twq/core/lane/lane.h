@@ -165,6 +165,10 @@ int twq_lane_init(struct twq_lane *lane, struct twq_pool *pool, unsigned int lim
 		.limit = limit,
 	};
 	twq_pool_get(pool);
+	twq_lock_pool(pool);
+	lane->number = ++twq_layers_of(pool)->lane_numbers;
+	twq_list_append(&twq_layers_of(pool)->lanes, &lane->link);
+	twq_unlock_pool(pool);
 	return 0;
 }
 
@@ -204,10 +208,10 @@ void twq_lane_pause(struct twq_lane *lane, bool paused)
 	twq_commit(lane->pool, &later);
 }
 
-void twq_lane_stats(struct twq_lane *lane, struct twq_lane_counts *stats)
+static struct twq_lane_counts twq_counts_of(const struct twq_lane *lane)
 {
-	twq_lock_pool(lane->pool);
-	*stats = (struct twq_lane_counts){
+	twq_assert_locked(lane->pool);
+	return (struct twq_lane_counts){
 		.limit = lane->limit,
 		.active = lane->active,
 		.waiting = lane->waiting,
@@ -215,8 +219,28 @@ void twq_lane_stats(struct twq_lane *lane, struct twq_lane_counts *stats)
 		.submitted = lane->ended + lane->active + lane->waiting,
 		.ended = lane->ended,
 		.rejected = lane->rejected,
+		.number = lane->number,
+		.capacity = lane->capacity,
 	};
+}
+
+void twq_lane_stats(struct twq_lane *lane, struct twq_lane_counts *stats)
+{
+	twq_lock_pool(lane->pool);
+	*stats = twq_counts_of(lane);
 	twq_unlock_pool(lane->pool);
+}
+
+size_t twq_pool_lanes(struct twq_pool *pool, struct twq_lane_counts *lanes, size_t capacity)
+{
+	size_t count = 0;
+
+	twq_lock_pool(pool);
+	for (struct twq_link *link = twq_layers_of(pool)->lanes.first; link && count < capacity;
+	     link = link->next)
+		lanes[count++] = twq_counts_of(container_of(link, struct twq_lane, link));
+	twq_unlock_pool(pool);
+	return count;
 }
 
 /* Cancels the tasks that have a place in a lane, and are with another holder for now. */
@@ -300,6 +324,9 @@ int twq_lane_destroy(struct twq_lane *lane)
 		twq_commit(pool, &later);
 	if (ret)
 		return ret;
+	twq_lock_pool(pool);
+	twq_list_remove(&twq_layers_of(pool)->lanes, &lane->link);
+	twq_unlock_pool(pool);
 release:
 	twq_free_array(lane->heap, lane->heap ? lane->capacity : 0, sizeof(*lane->heap));
 	twq_pool_put(pool);

@@ -132,6 +132,11 @@ static void twq_call_back_for_policy(struct twq_pool *pool, const struct twq_req
 	twq_relock_request(pool, request, later);
 }
 
+static void twq_log_overload(struct twq_pool *pool, struct twq_callback *callback __always_unused)
+{
+	twq_log_activity(pool, "full");
+}
+
 static int twq_policy_report(struct twq_pool *pool, struct twq_request *request,
 			     struct twq_deferred *later)
 {

@@ -14,6 +14,7 @@ struct twq_queue {
 	struct twq_capacity capacity twq_cache_aligned; /* B */
 	struct twq_list overflowing; /* B: capacities whose overflow has a task */
 	unsigned int overflowed, blocked; /* B: tasks there that were taken, and that were not */
+	unsigned int spills; /* B: how many there have been */
 };
 
 struct twq_timers {

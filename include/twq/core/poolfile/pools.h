@@ -84,7 +84,7 @@ static struct twq_section *twq_find_section(struct twq_list *sections, const cha
 	twq_for_each(link, sections) {
 		struct twq_section *section = twq_section_of_link(link);
 
-		if (!strcmp(section->pool ? twq_pool_name(section->pool) :
+		if (!strcmp(section->pool ? twq_layers_of(section->pool)->asked_name :
 					    section->change.config.name,
 			    name))
 			return section;

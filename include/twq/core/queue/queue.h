@@ -50,10 +50,12 @@ static unsigned int twq_runnable(const struct twq_pool *pool)
 	       pool->queue.capacity.spilled;
 }
 
-/* Changes whenever a task becomes runnable. */
+/* Grows by at least one whenever a task becomes runnable. */
 static unsigned int twq_queue_arrivals(const struct twq_pool *pool)
 {
-	return pool->queue.ring.tail + pool->queue.capacity.arrivals + pool->queue.capacity.spilled;
+	const struct twq_queue *queue = &pool->queue;
+
+	return queue->ring.origin + queue->ring.tail + queue->capacity.arrivals + queue->spills;
 }
 
 /* Tasks in any overflow that were taken. */
@@ -158,6 +160,7 @@ static void twq_add_node(struct twq_pool *pool, struct twq_capacity *capacity,
 	node->capacity = capacity;
 	node->arrival = capacity->arrivals;
 	capacity->spilled += !node->is_blocked;
+	pool->queue.spills += !node->is_blocked;
 	pool->queue.overflowed += !node->is_blocked;
 	pool->queue.blocked += node->is_blocked;
 	twq_overflow_append(pool, capacity, &capacity->nodes, &node->link);

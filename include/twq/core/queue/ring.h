@@ -29,6 +29,7 @@ struct twq_storage {
 struct twq_ring {
 	twq_cache_aligned struct twq_fifo fifo;
 	struct twq_storage storage; /* B */
+	unsigned int origin; /* B: with @tail, how many entries were ever pushed */
 
 	twq_cache_aligned unsigned int tail; /* I; workers read it without */
 
@@ -196,6 +197,7 @@ static void twq_ring_move(struct twq_ring *ring, struct twq_storage *storage)
 	ring->fifo = fifo;
 	ring->storage = *storage;
 	*storage = old;
+	ring->origin += ring->tail - count;
 	ring->seen_tail = count;
 	twq_store(&ring->head, 0);
 	twq_store(&ring->tail, count);

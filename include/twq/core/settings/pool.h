@@ -172,6 +172,26 @@ static void twq_write_stack(struct twq_text *text, const struct twq_key *key __a
 
 static const struct twq_key_type twq_stack_key = { twq_read_stack, twq_write_stack };
 
+static int twq_read_stall(const struct twq_key *key, struct twq_span text, void *field,
+			  struct twq_error *error)
+{
+	if (!twq_span_is(text, "off"))
+		return twq_parse_duration(key->name, text, field, error);
+	*(int64_t *)field = 0;
+	return 0;
+}
+
+static void twq_write_stall(struct twq_text *text, const struct twq_key *key __always_unused,
+			    const void *field)
+{
+	if (*(const int64_t *)field)
+		twq_print_duration(text, *(const int64_t *)field);
+	else
+		twq_print(text, "off");
+}
+
+static const struct twq_key_type twq_stall_key = { twq_read_stall, twq_write_stall };
+
 #define TWQ_POOL_FIELD(field) .offset = offsetof(struct twq_config, field)
 
 static const struct twq_key twq_pool_keys[] = {
@@ -192,6 +212,7 @@ static const struct twq_key twq_pool_keys[] = {
 	{ "histograms", TWQ_POOL_FIELD(histograms), &twq_switch_key },
 	{ "freezable", TWQ_POOL_FIELD(freezable), &twq_switch_key },
 	{ "tunable", TWQ_POOL_FIELD(tunable), &twq_switch_key },
+	{ "stall", TWQ_POOL_FIELD(stall_ns), &twq_stall_key },
 	{ "reclaim", TWQ_POOL_FIELD(reclaim), &twq_switch_key },
 	{ "nice", TWQ_POOL_FIELD(nice), &twq_nice_key },
 	{ "cpus", TWQ_POOL_FIELD(cpus), &twq_cpus_key },

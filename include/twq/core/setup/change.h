@@ -47,7 +47,8 @@ static int twq_prepare_change(struct twq_pool *pool, struct twq_change *change,
 	ret = twq_check_config(config, error);
 	if (ret)
 		return ret;
-	if (config->name[0] && strcmp(config->name, pool->config.name) != 0)
+	if (config->name[0] && strcmp(config->name, pool->config.name) != 0 &&
+	    strcmp(config->name, twq_layers_of(pool)->asked_name) != 0)
 		return twq_invalid(error, "name: a pool keeps its name, '%s'", pool->config.name);
 	if (config->reclaim != pool->config.reclaim)
 		return twq_invalid(error, "reclaim: it is fixed when a pool is created");

@@ -53,6 +53,8 @@ static int twq_check_config(const struct twq_config *config, struct twq_error *e
 	if (twq_check_name(config->name, strnlen(config->name, TWQ_NAME_SIZE), error) ||
 	    twq_check_rules(config, error) || twq_check_policies(config, error))
 		return -EINVAL;
+	if (config->stall_ns < 0)
+		return twq_invalid(error, "stall: the duration is negative");
 	return twq_check_reclaim(config, error) ?: twq_check_io(config, error);
 }
 

@@ -4,7 +4,6 @@
 #define TWQ_CORE_SETUP_CREATE_H
 
 #include <twq/core/again/again.h>
-#include <twq/core/growth/blocked.h>
 #include <twq/core/group/local.h>
 #include <twq/core/parallel/scope.h>
 #include <twq/core/policy/policy.h>
@@ -12,6 +11,8 @@
 #include <twq/core/setup/change.h>
 #include <twq/core/setup/registry.h>
 #include <twq/core/wait/task.h>
+#include <twq/core/watch/growth.h>
+#include <twq/core/watch/stall.h>
 
 static bool twq_is_exempt(struct twq_pool *pool)
 {
@@ -22,8 +23,11 @@ static bool twq_is_exempt(struct twq_pool *pool)
 
 static bool twq_update_layers(struct twq_pool *pool, struct twq_deferred *later)
 {
+	bool is_watched;
+
 	twq_team_update(pool, later);
-	return twq_update_growth(pool, later);
+	is_watched = twq_update_growth(pool, later);
+	return twq_update_stall_check(pool, later) || is_watched;
 }
 
 static void twq_free_layers(struct twq_pool *pool)
@@ -57,7 +61,8 @@ static void twq_finish_destroy(struct twq_pool *pool, int64_t deadline)
 	twq_might_wait_for(pool, NULL);
 	twq_join_pool(pool, deadline);
 	if (!twq_is_forked(pool)) {
-		if (!twq_layers_of(pool)->is_private) {
+		twq_watchdog_stop(&twq_layers_of(pool)->watchdog);
+		if (twq_layers_of(pool)->origin != TWQ_BY_LAYER) {
 			twq_shell_remove(pool);
 			twq_unregister(pool);
 		}
@@ -96,6 +101,7 @@ static int twq_set_up(struct twq_pool *pool, const struct twq_config *config,
 	int ret;
 
 	twq_pool_init(pool, &twq_layer_ops);
+	twq_watchdog_init(&twq_layers_of(pool)->watchdog);
 	twq_thread_defaults_init(&pool->threads.defaults);
 	ret = twq_try_config(pool, config, &storage, error);
 	if (ret)
@@ -103,7 +109,7 @@ static int twq_set_up(struct twq_pool *pool, const struct twq_config *config,
 	memcpy(pool->config.name, config->name, sizeof(config->name));
 	pool->config.hooks = config->hooks;
 	twq_adopt_config(pool, config, &storage, twq_dates_runs(config));
-	if (twq_layers_of(pool)->is_private || twq_register(pool))
+	if (twq_layers_of(pool)->origin == TWQ_BY_LAYER || twq_register(pool))
 		return 0;
 	twq_explain(error, "name: there is a pool called '%s' already", config->name);
 	return -EEXIST;
@@ -123,7 +129,7 @@ static bool twq_reserve_threads(struct twq_pool *pool)
 	return !later.start_failed;
 }
 
-static int twq_create_pool(const struct twq_config *config, bool is_private,
+static int twq_create_pool(const struct twq_config *config, enum twq_origin origin,
 			   struct twq_pool **result, struct twq_error *error)
 {
 	struct twq_layers *layers;
@@ -138,7 +144,8 @@ static int twq_create_pool(const struct twq_config *config, bool is_private,
 	layers = twq_alloc(sizeof(*layers));
 	if (!layers)
 		return twq_out_of_memory(error);
-	layers->is_private = is_private;
+	layers->origin = origin;
+	memcpy(layers->asked_name, config->name, sizeof(config->name));
 	pool = &layers->pool;
 	ret = twq_set_up(pool, config, error);
 	if (ret) {
@@ -146,7 +153,7 @@ static int twq_create_pool(const struct twq_config *config, bool is_private,
 		twq_pool_put(pool);
 		return ret;
 	}
-	if (!is_private)
+	if (origin != TWQ_BY_LAYER)
 		twq_shell_add(pool);
 	if (!twq_follow_config(pool)) {
 		twq_pool_discard(pool);
@@ -165,7 +172,7 @@ static int twq_create_pool(const struct twq_config *config, bool is_private,
 int twq_pool_create(const struct twq_config *config, struct twq_pool **result,
 		    struct twq_error *error)
 {
-	return twq_create_pool(config, false, result, error);
+	return twq_create_pool(config, TWQ_BY_PROGRAM, result, error);
 }
 
 /* Call this before anything else, unless locks and mutexes that are all zeroes are ready for use. */
@@ -182,6 +189,7 @@ static inline void twq_core_forked(void)
 	twq_for_each_registered(link) {
 		twq_pool_forked(twq_pool_of_link(link));
 		twq_layers_of(twq_pool_of_link(link))->team = NULL;
+		twq_layers_of(twq_pool_of_link(link))->lanes = (struct twq_list){};
 		twq_has_forked = true;
 	}
 	memset(twq_registry.pools, 0, sizeof(twq_registry.pools));

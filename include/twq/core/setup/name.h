@@ -23,9 +23,9 @@ static int twq_check_name(const char *name, size_t length, struct twq_error *err
 	for (size_t i = 0; i < length; i++) {
 		if (twq_is_letter(name[i]) || twq_is_digit(name[i]))
 			continue;
-		if (!i || !strchr("._:-", name[i]))
+		if (!i || !strchr("._:-@,+!", name[i]))
 			return twq_invalid(error, "name: '%.*s' %s", (int)length, name,
-					   i ? "may hold only A-Z, a-z, 0-9 and ._:-" :
+					   i ? "may hold only A-Z, a-z, 0-9 and ._:-@,+!" :
 					       "must begin with a letter or digit");
 	}
 	return 0;

@@ -16,6 +16,7 @@ static struct twq_config twq_preset(unsigned int core, unsigned int most, unsign
 		.io_rings = 1,
 		.keepalive_ns = 60 * TWQ_SEC,
 		.grace_ns = TWQ_FOREVER,
+		.stall_ns = TWQ_DEFAULT_STALL_NS,
 		.policy = { { .kind = policy } },
 	};
 }

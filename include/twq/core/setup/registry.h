@@ -35,30 +35,49 @@ static struct twq_pool *twq_pool_of_link(struct twq_link *link)
 	return &container_of(link, struct twq_layers, registry_link)->pool;
 }
 
-static bool twq_name_is_taken(const char *name)
+static struct twq_layers *twq_holder_of_name(const char *name)
 {
 	twq_assert_held(&twq_registry.lock);
 	twq_for_each(link, &twq_registry.pools[twq_hash_name(name) % TWQ_REGISTRY_BUCKETS]) {
 		if (!strcmp(twq_pool_of_link(link)->config.name, name))
-			return true;
+			return twq_layers_of(twq_pool_of_link(link));
 	}
-	return false;
+	return NULL;
 }
 
-/* Names the pool if need be. Returns false if the name that it was given is taken. */
+/* Puts "+NUMBER" after the name that was asked for, which is cut short if need be. */
+static void twq_add_suffix(struct twq_layers *layers, unsigned int number)
+{
+	char suffix[12];
+	struct twq_text text = { suffix, sizeof(suffix), 0 };
+
+	twq_print(&text, "+%u", number);
+	twq_print(&(struct twq_text){ layers->pool.config.name, TWQ_NAME_SIZE, 0 }, "%.*s%s",
+		  TWQ_NAME_SIZE - 1 - (int)text.length, layers->asked_name, suffix);
+}
+
+/*
+ * Names the pool if need be. Returns false if the name that it was given is taken. A driver must
+ * load whatever an operator has done, so its pool gets a suffix if an operator's has its name.
+ */
 static bool twq_register(struct twq_pool *pool)
 {
+	struct twq_layers *layers = twq_layers_of(pool), *taken;
 	char *name = pool->config.name;
-	bool given = name[0], taken;
+	unsigned int tries = 0;
 
 	twq_lock(&twq_registry.lock);
 	do {
-		struct twq_text text = { name, TWQ_NAME_SIZE, 0 };
-
-		if (!given)
-			twq_print(&text, "twq%u", ++twq_registry.last_number);
-		taken = twq_name_is_taken(name);
-	} while (taken && !given);
+		if (!layers->asked_name[0])
+			twq_print(&(struct twq_text){ name, TWQ_NAME_SIZE, 0 }, "twq%u",
+				  ++twq_registry.last_number);
+		else if (tries++)
+			twq_add_suffix(layers, tries - 1);
+		taken = twq_holder_of_name(name);
+	} while (taken && (!layers->asked_name[0] ||
+			   (layers->origin == TWQ_BY_PROGRAM &&
+			    (taken->origin == TWQ_BY_OPERATOR ||
+			     (tries > 1 && strcmp(taken->asked_name, layers->asked_name) != 0)))));
 	twq_pool_enrol(pool, twq_hash_name(name) % TWQ_REGISTRY_BUCKETS, twq_registry.freezing);
 	if (!taken)
 		twq_list_append(&twq_registry.pools[twq_pool_tag(pool)],

@@ -9,15 +9,9 @@
 
 #include <twq/core/pool/timer_thread.h>
 
-/* A task that was taken after a failed start is owed another try, by the commit. */
-static inline void twq_allow_starts(struct twq_deferred *later)
-{
-	later->may_not_start = later->fails_tasks;
-}
-
 static void twq_unlock_request(struct twq_pool *pool, struct twq_deferred *later)
 {
-	twq_allow_starts(later);
+	later->may_not_start = later->fails_tasks;
 	twq_commit_and_hold(pool, later);
 }
 

@@ -30,7 +30,8 @@ static int twq_commit_and_submit(struct twq_pool *pool, struct twq_entry entry,
 	if (twq_found_full(&request, ret))
 		ret = options->wait ? twq_wait_for_room(pool, &request, options->wait, later) :
 				      pool->layers->reject(pool, &request, later);
-	twq_allow_starts(later);
+	/* A task that was taken after a failed start is owed another try, by the commit. */
+	later->may_not_start = later->fails_tasks;
 
 	if (ret > 0)
 		twq_trace(reject, pool, &request.call, ret);

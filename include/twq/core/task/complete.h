@@ -132,6 +132,11 @@ static inline void twq_count_end(struct twq_pool *pool, enum twq_task_status sta
 	pool->tasks.ended[state]++;
 }
 
+static inline uint64_t twq_ended(const struct twq_pool *pool, enum twq_task_status state)
+{
+	return pool->tasks.ended[state];
+}
+
 static inline enum twq_task_status twq_state_for(long result)
 {
 	return likely(result >= 0) ? TWQ_TASK_DONE : TWQ_TASK_FAILED;
@@ -194,6 +199,8 @@ static __always_inline void twq_complete(struct twq_pool *pool, struct twq_task 
 	twq_count_end(pool, state);
 	if (!task)
 		return;
+	if (state == TWQ_TASK_CANCELLED)
+		twq_trace(cancel, pool, &(struct twq_entry){ .arg = task });
 	twq_disarm_deadline(pool, task);
 	if (task->done || task->observers || (task->traits & TWQ_TAKES_TURNS))
 		twq_complete_with_care(pool, task, state, result, later);

@@ -235,11 +235,6 @@ static void twq_read_task_stats(const struct twq_pool *pool, struct twq_stats *s
 	const struct twq_tasks *tasks = &pool->tasks;
 
 	stats->pending += twq_backlog(pool) + tasks->aside - !!tasks->rerun;
-	stats->completed = tasks->ended[TWQ_TASK_DONE];
-	stats->failed = tasks->ended[TWQ_TASK_FAILED];
-	stats->cancelled = tasks->ended[TWQ_TASK_CANCELLED];
-	stats->discarded = tasks->ended[TWQ_TASK_DISCARDED];
-	stats->expired = tasks->ended[TWQ_TASK_EXPIRED];
 	stats->time_queued = tasks->time_queued;
 	stats->time_running = tasks->time_running;
 }

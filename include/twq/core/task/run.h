@@ -67,16 +67,16 @@ static inline void twq_start_task(struct twq_pool *pool, struct twq_task *task, 
 		task->holder->ops->starting(pool, task);
 }
 
-/* @queued_at is 0 if the entry did not wait, or if that is not known. */
+/* @queued_at is 0 if it is not known. A run that @follows another at once is seldom dated. */
 static __always_inline void twq_start_run(struct twq_pool *pool, struct twq_run *run,
-					  struct twq_entry entry, int64_t queued_at)
+					  struct twq_entry entry, int64_t queued_at, bool follows)
 {
 	struct twq_task *task = twq_entry_task(entry);
 
 	twq_assert_held(&pool->out_lock);
 	run->entry = entry;
 	run->active = true;
-	run->dated = pool->tasks.dated;
+	run->dated = pool->tasks.dated || !follows;
 	run->hooked = pool->tasks.hooked;
 	if (task)
 		twq_start_task(pool, task, run);
@@ -216,7 +216,7 @@ static void twq_commit_and_run(struct twq_pool *pool, struct twq_run *run, int64
 
 	twq_frame_push(&frame, pool, run, NULL);
 	twq_add_run(pool, &frame);
-	twq_start_run(pool, run, run->entry, queued_at);
+	twq_start_run(pool, run, run->entry, queued_at, true);
 	twq_commit(pool, later);
 	result = twq_call_guarded(twq_call_aside, run);
 	twq_store(&guard, NULL);

@@ -31,11 +31,15 @@ static void twq_task_timer_fired(struct twq_pool *pool, struct twq_timer *timer,
 {
 	struct twq_task *task = container_of(timer, struct twq_task, timer);
 
-	if (timer->node.time < task->layer.timing.due_ns)
+	if (timer->node.time < task->layer.timing.due_ns) {
 		twq_withdraw(pool, task, TWQ_TASK_EXPIRED, later);
-	/* Otherwise it stays, for whoever is closing the pool to cancel. */
-	else if (!twq_is_stopped(pool) && !twq_timer_must_cancel(pool, task))
-		twq_release(pool, task, later);
+		return;
+	}
+	/* It stays, for whoever is closing the pool to cancel. */
+	if (twq_is_stopped(pool) || twq_timer_must_cancel(pool, task))
+		return;
+	twq_trace(due, pool, &(struct twq_entry){ .arg = task });
+	twq_release(pool, task, later);
 }
 
 /* A task has one timer, so a deadline that comes first stands in for the due time. */

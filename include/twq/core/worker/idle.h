@@ -11,7 +11,8 @@
 /* So many tasks in a row, without a wait between them, are taken for a flood. */
 #define TWQ_FLOOD_STREAK 4
 
-static __always_inline bool twq_take_task(struct twq_pool *pool, struct twq_worker *worker)
+static __always_inline bool twq_take_task(struct twq_pool *pool, struct twq_worker *worker,
+					  bool follows)
 {
 	struct twq_entry entry;
 	int64_t queued_at;
@@ -19,7 +20,7 @@ static __always_inline bool twq_take_task(struct twq_pool *pool, struct twq_work
 	if (!twq_dequeue(pool, &entry, &queued_at))
 		return false;
 	pool->workers.busy++;
-	twq_start_run(pool, &worker->run, entry, queued_at);
+	twq_start_run(pool, &worker->run, entry, queued_at, follows);
 	return true;
 }
 
@@ -51,7 +52,7 @@ static bool twq_spin_for_task(struct twq_pool *pool, struct twq_worker *worker, 
 	while (!found && !attention && twq_spin_while(must_wait, pool, deadline)) {
 		twq_lock(&pool->out_lock);
 		attention = pool->workers.attention;
-		found = !attention && twq_take_task(pool, worker);
+		found = !attention && twq_take_task(pool, worker, false);
 		twq_unlock(&pool->out_lock);
 	}
 	if (found && twq_atomic_add(&pool->idle.spinning, -1) == 1) {
@@ -141,7 +142,7 @@ static bool twq_find_task(struct twq_pool *pool, struct twq_worker *worker, bool
 		    twq_is_stopped(pool))
 			return false;
 		twq_serve(pool, twq_run_queue(pool), later);
-		if (!twq_is_paused(pool) && twq_take_task(pool, worker)) {
+		if (!twq_is_paused(pool) && twq_take_task(pool, worker, false)) {
 			twq_commit(pool, later);
 			break;
 		}

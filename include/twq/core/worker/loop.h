@@ -25,7 +25,7 @@ static __always_inline enum twq_worker_next twq_take_next(struct twq_pool *pool,
 {
 	if (!goes_on || pool->workers.attention)
 		return TWQ_NEXT_ATTEND;
-	if (!twq_is_contended(pool, worker) && twq_take_task(pool, worker))
+	if (!twq_is_contended(pool, worker) && twq_take_task(pool, worker, true))
 		return TWQ_NEXT_TASK;
 	return pool->has_local_queues ? TWQ_NEXT_ATTEND : TWQ_NEXT_IDLE;
 }

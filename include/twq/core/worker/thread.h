@@ -69,7 +69,7 @@ static void twq_worker_main(struct twq_pool *pool, struct twq_worker *worker,
 	if (twq_has_callback(later))
 		twq_commit_and_begin(pool, later);
 	if (!twq_entry_is_blank(worker->run.entry))
-		twq_start_run(pool, &worker->run, worker->run.entry, 0);
+		twq_start_run(pool, &worker->run, worker->run.entry, 0, false);
 	twq_commit(pool, later);
 	if (worker->run.active)
 		attention = twq_run_tasks(pool, worker);

@@ -69,7 +69,7 @@ static struct twq_pool *twq_make_work_pool(const char *name, struct twq_shard *s
 	} else if (is_highpri) {
 		config.hooks.worker_start = twq_highpri_worker_start;
 	}
-	if (twq_create_pool(&config, true, &pool, NULL))
+	if (twq_create_pool(&config, TWQ_BY_LAYER, &pool, NULL))
 		return NULL;
 	twq_shell_share_pool(pool);
 	return pool;

@@ -6,20 +6,14 @@
  * only then, a timer asks the system about the busy workers. A worker may be asleep for a moment on
  * a lock, so a lack counts only if two checks in a row have seen it.
  */
-#ifndef TWQ_CORE_GROWTH_BLOCKED_H
-#define TWQ_CORE_GROWTH_BLOCKED_H
+#ifndef TWQ_CORE_WATCH_GROWTH_H
+#define TWQ_CORE_WATCH_GROWTH_H
 
-#include <twq/core/layers.h>
-#include <twq/core/pool/timer_thread.h>
+#include <twq/core/watch/check.h>
 
 #define TWQ_GROWTH_CHECK_NS (500 * TWQ_USEC)
 /* The newest workers are asked about, since the older ones had blocked when those started. */
 #define TWQ_WORKERS_PER_CHECK 32
-
-static inline struct twq_pool *twq_pool_of_check(struct twq_growth_check *check)
-{
-	return &container_of(check, struct twq_layers, growth)->pool;
-}
 
 static bool twq_may_grow(const struct twq_pool *pool)
 {
@@ -54,9 +48,9 @@ static unsigned int twq_count_lacking(struct twq_pool *pool)
 
 static void twq_check_growth(struct twq_action *action, struct twq_deferred *outer)
 {
-	struct twq_growth_check *check = container_of(action, struct twq_growth_check, action);
-	struct twq_pool *pool = twq_pool_of_check(check);
-	unsigned int lacking = twq_count_lacking(pool), count = min(lacking, check->lacking);
+	struct twq_layers *layers = container_of(action, struct twq_layers, growth_check.action);
+	struct twq_pool *pool = &layers->pool;
+	unsigned int lacking = twq_count_lacking(pool), count = min(lacking, layers->lacking);
 	struct twq_deferred later;
 
 	twq_begin_again(pool, &later);
@@ -64,66 +58,34 @@ static void twq_check_growth(struct twq_action *action, struct twq_deferred *out
 	later.leaves_starts = true;
 	for (; count && twq_queued(pool) && twq_may_grow(pool) && !twq_is_retrying(pool); count--)
 		twq_add_worker(pool, &later);
-	check->lacking = twq_queued(pool) ? lacking : 0;
-	check->is_under_way = false;
+	layers->lacking = twq_queued(pool) ? lacking : 0;
+	layers->growth_check.is_under_way = false;
 	twq_commit(pool, &later);
 }
 
-static void twq_growth_timer_fired(struct twq_pool *pool, struct twq_timer *timer,
+static void twq_growth_timer_fired(struct twq_pool *pool, struct twq_timer *timer __always_unused,
 				   struct twq_deferred *later)
 {
-	struct twq_growth_check *check = container_of(timer, struct twq_growth_check, timer);
+	struct twq_layers *layers = twq_layers_of(pool);
 
-	if (!twq_queued(pool)) {
-		check->lacking = 0;
-		check->is_under_way = false;
-		return;
+	if (twq_queued(pool)) {
+		twq_defer_check(pool, &layers->growth_check, twq_check_growth, later);
+	} else {
+		layers->lacking = 0;
+		layers->growth_check.is_under_way = false;
 	}
-	check->action.run = twq_check_growth;
-	twq_add_hold(pool);
-	twq_defer_action(later, &check->action);
-}
-
-/* If the thread will not start, it is the next submit that tries again, and not this commit. */
-static void twq_start_growth_timer(struct twq_action *action, struct twq_deferred *outer)
-{
-	struct twq_growth_check *check = container_of(action, struct twq_growth_check, action);
-	struct twq_pool *pool = twq_pool_of_check(check);
-	bool has_failed = twq_start_timer_thread(pool);
-	struct twq_deferred later;
-
-	twq_pool_get(pool);
-	twq_begin_again(pool, &later);
-	later.outer = outer;
-	check->is_under_way = has_failed;
-	twq_commit(pool, &later);
-	if (has_failed) {
-		twq_lock_pool(pool);
-		check->is_under_way = false;
-		twq_revoke_credit(pool);
-		twq_unlock_pool(pool);
-	}
-	twq_pool_put(pool);
 }
 
 /* Arms the timer if tasks wait. Returns true if it has to hear of the first that does. */
 static inline bool twq_update_growth(struct twq_pool *pool, struct twq_deferred *later)
 {
-	struct twq_growth_check *check = &twq_layers_of(pool)->growth;
+	struct twq_check *check = &twq_layers_of(pool)->growth_check;
 
 	if (likely(!twq_may_grow(pool)) || check->is_under_way)
 		return false;
 	if (!twq_queued(pool))
 		return true;
-	check->is_under_way = true;
-	if (twq_has_timer_thread(pool)) {
-		twq_timer_arm(pool, &check->timer, twq_deadline(TWQ_GROWTH_CHECK_NS),
-			      twq_growth_timer_fired);
-	} else {
-		check->action.run = twq_start_growth_timer;
-		twq_add_hold(pool);
-		twq_defer_action(later, &check->action);
-	}
+	twq_arm_check(pool, check, TWQ_GROWTH_CHECK_NS, twq_growth_timer_fired, later);
 	return false;
 }
 
