@@ -48,8 +48,13 @@ static inline struct twq_link *twq_list_rotate(struct twq_list *list)
 /* Moves all of @from to the end of @list. */
 static inline void twq_list_splice(struct twq_list *list, struct twq_list *from)
 {
-	while (from->first)
-		twq_list_append(list, twq_list_pop(from));
+	if (!from->first)
+		return;
+	from->first->prev = list->last;
+	*(list->last ? &list->last->next : &list->first) = from->first;
+	list->last = from->last;
+	list->length += from->length;
+	*from = (struct twq_list){};
 }
 
 #endif
