@@ -30,6 +30,7 @@ write_man() {
 	local section=3
 
 	[ "$2" != twq/twq.h ] || return 0 # it only includes the others
+	[ "$2" != twq/api/linux_names.h ] || return 0 # it only renames
 	[ "$2" != twq/kernel.h ] || section=9
 	mkdir -p "$output/man$section"
 	kernel_doc -man -no-doc-sections "$1" | awk -F'"' -v folder="$output/man$section" \

@@ -4,8 +4,8 @@
 /**
  * DOC: Workqueues
  *
- * Each name here is Linux's with the prefix twq_ or TWQ_, and takes the same arguments. In
- * userspace, define %TWQ_LINUX_NAMES before including this file to have them without it as well.
+ * Each name here is Linux's with the prefix ``twq_`` or ``TWQ_``, and takes the same arguments.
+ * In userspace, define %TWQ_LINUX_NAMES before including this file to have them without it too.
  *
  * Delays are in jiffies. In userspace a jiffy is a millisecond.
  *
@@ -107,7 +107,7 @@ enum twq_wq_flags {
 
 /* clang-format off */
 #if defined(__KERNEL__) && defined(CONFIG_LOCKDEP)
-#define TWQ_STATIC_WORK_CLASS(name) STATIC_LOCKDEP_MAP_INIT(#name, &(name))
+#define TWQ_STATIC_WORK_CLASS(name) STATIC_LOCKDEP_MAP_INIT("(twq_work)" #name, &(name))
 #define twq_init_work_class(item, name) \
 	({ \
 		static struct lock_class_key twq_key; \

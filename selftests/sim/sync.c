@@ -4,8 +4,8 @@
 
 /* The order in which locks may be taken, by a part of what twq_lock_init() is given. */
 static const char *const lock_order[] = {
-	"pools->lock", "registry", "shard",	 "in_lock",
-	"out_lock",    "local",	   "wait_table", "scope->lock",
+	"pools->lock", "registry", "shard->lock", "in_lock",
+	"out_lock",    "local",	   "wait_table",  "scope->lock",
 };
 
 void sim_lock_init(struct twq_lock *lock, const char *name)

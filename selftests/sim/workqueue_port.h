@@ -80,9 +80,11 @@ static inline void twq_lock_nested(struct twq_lock *lock)
 	struct twq_lock *outer = sim.self->locks[sim.self->lock_count - 1];
 
 	expect(outer < lock, "lock order: two shards are locked against their addresses' order");
-	outer->rank--;
+	/* The check of ranks is not to see the other shard. */
+	sim.self->lock_count--;
 	twq_lock(lock);
-	outer->rank++;
+	sim.self->locks[sim.self->lock_count - 1] = outer;
+	sim.self->locks[sim.self->lock_count++] = lock;
 }
 
 static inline unsigned int twq_this_cpu(void)

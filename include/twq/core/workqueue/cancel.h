@@ -11,7 +11,7 @@
 static inline bool twq_cancel_if_pending(struct twq_shard *shard, struct twq_work_struct *work,
 					 struct twq_wakeups *wakeups)
 {
-	bool is_pending = twq_work_state(work) & TWQ_WORK_PENDING;
+	bool is_pending = twq_claim_work(work) & TWQ_WORK_PENDING;
 
 	if (is_pending)
 		twq_cancel_item(shard, work, wakeups);
@@ -38,7 +38,7 @@ bool twq_enable_work(struct twq_work_struct *work)
 	unsigned int depth = 0;
 
 	if (shard) {
-		depth = twq_work_pending(work) ? 0 : twq_work_count(work);
+		depth = twq_claim_work(work) & TWQ_WORK_PENDING ? 0 : twq_work_count(work);
 		if (depth)
 			twq_set_work_state(work, shard, 0, depth - 1);
 		twq_unlock(&shard->lock);

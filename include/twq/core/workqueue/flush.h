@@ -27,7 +27,7 @@ static void twq_await_flush(struct twq_flusher *flusher)
 {
 	if (twq_flusher_waits(flusher))
 		twq_wait_on(flusher, twq_flusher_waits,
-			    &(struct twq_wait){ .deadline = TWQ_FOREVER });
+			    &(struct twq_wait){ .deadline = TWQ_FOREVER, .signals = TWQ_WATCHED });
 }
 
 /*
@@ -145,6 +145,7 @@ void twq_workqueue_stats(struct twq_workqueue_struct *wq, struct twq_workqueue_c
 	memcpy(counts->name, wq->name, sizeof(wq->name));
 	twq_for_each_lane(lane, wq) {
 		twq_lock(&lane->shard->lock);
+		twq_gather_items(lane, false);
 		counts->delayed += lane->delayed.length;
 		counts->waiting += lane->waiting.length;
 		counts->active += lane->active.length;

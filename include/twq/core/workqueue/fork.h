@@ -13,12 +13,16 @@ static inline void twq_workqueues_before_fork(void)
 	twq_mutex_lock(&twq_workqueues.mutex);
 	twq_for_each_shard(shard)
 		twq_lock_nested(&shard->lock);
+	twq_for_each_shard(shard)
+		twq_lock_nested(&shard->in_lock);
 }
 
 static inline void twq_workqueues_after_fork_in_parent(void)
 {
-	for (unsigned int i = twq_workqueues.groups * TWQ_WORK_KINDS; i; i--)
-		twq_unlock(&twq_workqueues.shards[i - 1].lock);
+	for (struct twq_shard *shard = twq_workqueues.end; shard != twq_workqueues.shards;)
+		twq_unlock(&(--shard)->in_lock);
+	for (struct twq_shard *shard = twq_workqueues.end; shard != twq_workqueues.shards;)
+		twq_unlock(&(--shard)->lock);
 	twq_mutex_unlock(&twq_workqueues.mutex);
 }
 
@@ -44,6 +48,7 @@ static inline void twq_forget_runners(struct twq_shard *shard)
 
 static inline void twq_forget_lane(struct twq_work_lane *lane)
 {
+	twq_gather_items(lane, true);
 	twq_forget_items(lane, &lane->waiting);
 	twq_forget_items(lane, &lane->delayed);
 	lane->cancelled += lane->active.length;
@@ -56,13 +61,14 @@ static inline void twq_forget_lane(struct twq_work_lane *lane)
 /* The pools are never freed, since their locks may have been held. */
 static inline void twq_workqueues_after_fork_in_child(void)
 {
+	twq_for_each_shard(shard)
+		twq_lock_init(&shard->in_lock);
 	twq_for_each(link, &twq_workqueues.queues) {
 		struct twq_workqueue_struct *wq = twq_workqueue_of_link(link);
 
 		twq_for_each_lane(lane, wq)
 			twq_forget_lane(lane);
 		wq->rescuer = NULL;
-		wq->wants_rescue = false;
 		wq->bounded = 0;
 	}
 	twq_for_each_shard(shard) {

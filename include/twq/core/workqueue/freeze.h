@@ -14,6 +14,7 @@ static bool twq_freeze_lane(struct twq_work_lane *lane, bool is_frozen)
 	bool is_still;
 
 	twq_lock(&lane->shard->lock);
+	twq_gather_items(lane, false);
 	if (!lane->is_frozen)
 		lane->starts_left = lane->limit - min(lane->active.length, lane->limit);
 	/* Also later, since some of those may have been cancelled. */

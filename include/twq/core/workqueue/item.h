@@ -2,12 +2,15 @@
 /*
  * A work item's state, which is one word:
  *
- *   31           15 14            4 3      0
+ *   31           15 14            5 4      0
  *   |     count    |     shard     | flags |
  *
  * The shard is where the item was last queued, and that shard's lock covers the item. Shards are
  * never freed, so any item can be locked at any time. The count is the queue's generation while
  * the item is pending, and otherwise how many times it has been disabled.
+ *
+ * There are two exceptions to that lock. An item whose state is 0, and one that is marked as
+ * unclaimed, may be taken by a compare-and-swap. Whoever is to change an idle item claims it first.
  */
 #ifndef TWQ_CORE_WORKQUEUE_ITEM_H
 #define TWQ_CORE_WORKQUEUE_ITEM_H
@@ -18,7 +21,8 @@
 #define TWQ_WORK_DELAYED 2U /* it is pending in the shard's heap */
 #define TWQ_WORK_BOUNDED 4U /* it counts against its queue's bound */
 #define TWQ_WORK_FLUSHED 8U /* a flusher waits for it to start */
-#define TWQ_WORK_SHARD_SHIFT 4
+#define TWQ_WORK_UNCLAIMED 16U /* it has started, and nothing has been done to it since */
+#define TWQ_WORK_SHARD_SHIFT 5
 #define TWQ_WORK_COUNT_SHIFT 15
 #define TWQ_WORK_COUNT_MASK (~0U >> TWQ_WORK_COUNT_SHIFT)
 
@@ -86,6 +90,18 @@ static inline struct twq_shard *twq_adopt_work(struct twq_work_struct *work,
 static inline bool twq_work_is_in(const struct twq_work_struct *work, const struct twq_shard *shard)
 {
 	return twq_shard_index(twq_work_state(work)) == shard->index;
+}
+
+/* Keeps twq_join_backlog() from taking the item while its shard is locked. Returns its state. */
+static inline unsigned int twq_claim_work(struct twq_work_struct *work)
+{
+	unsigned int state = twq_work_state(work);
+
+	if (state & TWQ_WORK_UNCLAIMED) {
+		twq_atomic_cas(&work->state, state, state & ~TWQ_WORK_UNCLAIMED);
+		state = twq_work_state(work);
+	}
+	return state;
 }
 
 /* Locks the item's shard and returns it, or returns NULL if it has none. */

@@ -9,6 +9,10 @@
  *
  * An item stops being pending when it starts, but its run stays active until the function returns.
  *
+ * An item that comes behind others changes nothing else, so a lane that has some is open: it takes
+ * more under the in-lock alone, and a flood does not fight its runners for the shard's lock. They
+ * are gathered before the last waiting item leaves, so only a lane without any has none waiting.
+ *
  * To flush a queue is to raise its generation, and wait for the items of earlier ones. Items start
  * in order, so the oldest is the first that is active or the first that waits.
  */
@@ -40,21 +44,48 @@ static inline struct twq_work_lane *twq_lane_of_ready_link(struct twq_link *link
 	return container_of(link, struct twq_work_lane, ready_link);
 }
 
-/* This is done under the shard's lock, since only that keeps the queue from being destroyed. */
+/*
+ * This is done under the shard's lock, since only that keeps the queue from being destroyed. So it
+ * must start no thread, as a submit would if an item had ended the rescuer's.
+ */
 static noinline void twq_call_rescuer(struct twq_workqueue_struct *wq)
 {
-	if (!twq_atomic_swap(&wq->wants_rescue, true) &&
-	    twq_execute_anywhere(wq->rescuer, wq->rescue, wq))
-		twq_atomic_swap(&wq->wants_rescue, false);
+	struct twq_entry entry = { wq->rescue, wq };
+	struct twq_pool *pool = wq->rescuer;
+	struct twq_deferred later;
+
+	twq_begin(pool, &later);
+	later.may_not_start = true;
+	if (twq_workers(pool) && !twq_queue_length(pool)) {
+		twq_count_taken(pool, entry);
+		twq_enqueue(pool, entry);
+	}
+	twq_commit(pool, &later);
+}
+
+/* Moves the incoming items to the end of those that wait. It closes the lane if that has none. */
+static noinline void twq_gather_items(struct twq_work_lane *lane, bool closes)
+{
+	twq_assert_held(&lane->shard->lock);
+	twq_lock(&lane->shard->in_lock);
+	lane->queued += lane->incoming.length;
+	twq_list_splice(&lane->waiting, &lane->incoming);
+	twq_store(&lane->arrivals, 0);
+	if (closes || !lane->waiting.first)
+		twq_store(&lane->is_open, false);
+	twq_unlock(&lane->shard->in_lock);
 }
 
 /* Follows any change to what a lane has waiting or active, or to its limits. */
 static inline void twq_update_lane(struct twq_work_lane *lane)
 {
-	bool is_ready = lane->waiting.first && lane->active.length < lane->limit &&
-			(!lane->is_frozen || lane->starts_left);
+	bool is_ready;
 
 	twq_assert_held(&lane->shard->lock);
+	if (!lane->waiting.first && twq_load(&lane->is_open))
+		twq_gather_items(lane, false);
+	is_ready = lane->waiting.first && lane->active.length < lane->limit &&
+		   (!lane->is_frozen || lane->starts_left);
 	twq_store(&lane->backlog, lane->waiting.length);
 	if (is_ready == lane->is_ready)
 		return;
@@ -140,7 +171,7 @@ static inline void twq_item_left(struct twq_work_lane *lane, struct twq_wakeups 
 /* Makes an item idle. Its flushers go on to wait for @runner, if there is one. */
 static __always_inline void twq_clear_pending(struct twq_work_lane *lane,
 					      struct twq_work_struct *work,
-					      struct twq_runner *runner,
+					      struct twq_runner *runner, unsigned int flags,
 					      struct twq_wakeups *wakeups)
 {
 	struct twq_workqueue_struct *wq = lane->wq;
@@ -152,7 +183,7 @@ static __always_inline void twq_clear_pending(struct twq_work_lane *lane,
 	if (unlikely(state & TWQ_WORK_BOUNDED) &&
 	    twq_atomic_add(&wq->bounded, -1) == twq_load(&wq->bound))
 		twq_wake_waiters(&wq->bounded, wakeups);
-	twq_set_work_state(work, lane->shard, 0, 0);
+	twq_set_work_state(work, lane->shard, flags, 0);
 }
 
 /* Takes the first item of a ready lane, and notes it in @run. The item is still pending. */
@@ -198,8 +229,14 @@ static __always_inline void twq_append_item(struct twq_work_lane *lane,
 {
 	struct twq_shard *shard = lane->shard;
 
+	/* Otherwise an incoming item could be of an earlier generation than this one. */
+	if (twq_load(&lane->is_open))
+		twq_gather_items(lane, true);
 	twq_set_work_state(work, shard, TWQ_WORK_PENDING | flags, twq_load(&lane->wq->generation));
 	twq_list_append(&lane->waiting, &work->link);
+	/* Pairs with twq_join_backlog(), which must not read an earlier generation either. */
+	if (lane->waiting.length > 1)
+		twq_store_release(&lane->is_open, true);
 	twq_update_lane(lane);
 	/* If nothing else could start, a worker need not wake to find that this item is running. */
 	if (lane->waiting.length == 1 && lane->is_ready && shard->ready.length == 1 &&
@@ -209,6 +246,31 @@ static __always_inline void twq_append_item(struct twq_work_lane *lane,
 		if (runner)
 			twq_activate_item(lane, runner->next);
 	}
+}
+
+/* Queues an idle item in an open lane, without the shard's lock. Returns false if it cannot. */
+static __always_inline bool twq_join_backlog(struct twq_work_lane *lane,
+					     struct twq_work_struct *work)
+{
+	struct twq_shard *shard = lane->shard;
+	unsigned int state = twq_work_state(work), place = shard->index << TWQ_WORK_SHARD_SHIFT;
+	bool joins;
+
+	if (!twq_load(&lane->is_open) || (state && state != (place | TWQ_WORK_UNCLAIMED)))
+		return false;
+	twq_lock(&shard->in_lock);
+	/* Pairs with twq_append_item(). */
+	joins = twq_load_acquire(&lane->is_open) &&
+		twq_atomic_cas(&work->state, state,
+			       twq_load(&lane->wq->generation) << TWQ_WORK_COUNT_SHIFT | place |
+				       TWQ_WORK_PENDING) == state;
+	if (joins) {
+		work->queue_id = lane->wq->id;
+		twq_list_append(&lane->incoming, &work->link);
+		twq_store(&lane->arrivals, lane->incoming.length);
+	}
+	twq_unlock(&shard->in_lock);
+	return joins;
 }
 
 static inline void twq_delay_item(struct twq_work_lane *lane, struct twq_work_struct *work,
@@ -240,20 +302,27 @@ static void twq_end_delay(struct twq_shard *shard, struct twq_work_struct *work)
 static inline void twq_cancel_item(struct twq_shard *shard, struct twq_work_struct *work,
 				   struct twq_wakeups *wakeups)
 {
-	struct twq_work_lane *lane = twq_find_lane(shard, work->queue_id);
 	bool is_delayed = twq_work_state(work) & TWQ_WORK_DELAYED;
 	struct twq_runner *runner = is_delayed ? NULL : twq_runner_of(shard, work);
+	struct twq_work_lane *lane;
 
+	/* An item that is joining a backlog has its id once the in-lock is free. */
+	if (!is_delayed) {
+		twq_lock(&shard->in_lock);
+		twq_unlock(&shard->in_lock);
+	}
+	lane = twq_find_lane(shard, work->queue_id);
 	lane->cancelled++;
 	if (is_delayed) {
 		twq_remove_delayed(lane, work);
 	} else if (runner && runner->next->lane) {
 		twq_deactivate_run(runner->next, wakeups);
 	} else {
+		twq_gather_items(lane, false);
 		twq_list_remove(&lane->waiting, &work->link);
 		twq_item_left(lane, wakeups);
 	}
-	twq_clear_pending(lane, work, runner, wakeups);
+	twq_clear_pending(lane, work, runner, 0, wakeups);
 }
 
 #endif

@@ -323,6 +323,7 @@ static inline void twq_workqueues_exit(void)
 	twq_shell_end_softirqs();
 	twq_free(twq_workqueues.shards);
 	twq_workqueues.shards = NULL;
+	twq_workqueues.end = NULL;
 	twq_workqueues.last_id = 0;
 }
 

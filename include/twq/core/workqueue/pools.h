@@ -61,7 +61,7 @@ static struct twq_pool *twq_make_work_pool(const char *name, struct twq_shard *s
 		config.core = min(twq_workqueues.cpus - shard->group * TWQ_CPUS_PER_GROUP,
 				  TWQ_CPUS_PER_GROUP);
 		config.max = TWQ_MAX_SHARED_WORKERS;
-		config.growth = TWQ_GROWTH_EAGER;
+		config.growth = TWQ_GROWTH_BLOCKED;
 		config.hooks.context = shard;
 		config.hooks.worker_start = twq_shared_worker_start;
 		config.hooks.worker_exit = twq_shared_worker_exit;
@@ -128,6 +128,7 @@ static int twq_start_work_pools(void)
 static void twq_reset_shard(struct twq_shard *shard)
 {
 	twq_lock_init(&shard->lock);
+	twq_lock_init(&shard->in_lock);
 	shard->pool = NULL;
 	shard->has_runner = false;
 	shard->lost_runner = false;
@@ -149,6 +150,7 @@ static int twq_make_shards(void)
 	twq_workqueues.shards = twq_alloc(sizeof(struct twq_shard) * groups * TWQ_WORK_KINDS);
 	if (!twq_workqueues.shards)
 		return -ENOMEM;
+	twq_workqueues.end = twq_workqueues.shards + (size_t)groups * TWQ_WORK_KINDS;
 	twq_workqueues.cpus = cpus;
 	twq_workqueues.groups = groups;
 	twq_for_each_shard(shard) {

@@ -11,6 +11,11 @@ enum twq_queueing {
 	TWQ_WITHIN_BOUND,
 };
 
+static inline unsigned int twq_lane_backlog(const struct twq_work_lane *lane)
+{
+	return twq_load(&lane->backlog) + twq_load(&lane->arrivals);
+}
+
 /* The lane nearest to the caller, unless that has a backlog and the queue may use another. */
 static inline struct twq_work_lane *twq_choose_lane(struct twq_workqueue_struct *wq)
 {
@@ -27,7 +32,7 @@ static inline struct twq_work_lane *twq_choose_lane(struct twq_workqueue_struct 
 	turn = twq_load(&wq->next_lane);
 	twq_store(&wq->next_lane, turn + 1);
 	other = &wq->lanes[turn % wq->lane_count];
-	return twq_load(&other->backlog) < twq_load(&near->backlog) ? other : near;
+	return twq_lane_backlog(other) < twq_lane_backlog(near) ? other : near;
 }
 
 static inline bool twq_take_room(struct twq_workqueue_struct *wq)
@@ -61,7 +66,7 @@ static __always_inline int twq_place_work(struct twq_shard *from, struct twq_wor
 					  struct twq_work_struct *work, unsigned long delay,
 					  enum twq_queueing how, struct twq_wakeups *wakeups)
 {
-	bool was_pending = twq_work_state(work) & TWQ_WORK_PENDING;
+	bool was_pending = twq_claim_work(work) & TWQ_WORK_PENDING;
 	struct twq_workqueue_struct *wq = lane->wq;
 
 	if (was_pending ? how != TWQ_EVEN_IF_PENDING : twq_work_count(work))
@@ -127,6 +132,8 @@ static __always_inline int twq_queue_as(struct twq_workqueue_struct *wq,
 	}
 	twq_need_workqueues();
 	lane = twq_choose_lane(wq);
+	if (!delay && how == TWQ_UNLESS_PENDING && twq_join_backlog(lane, work))
+		return 1;
 	shard = lane->shard;
 	if (twq_adopt_work(work, shard) != shard)
 		return twq_place_across_shards(lane, work, delay, how);

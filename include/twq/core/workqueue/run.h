@@ -52,7 +52,7 @@ static __always_inline void twq_start_item(struct twq_runner *runner, struct twq
 	runner->next_in_bucket = *bucket;
 	*bucket = runner;
 	runner->is_flushed = false;
-	twq_clear_pending(run->lane, run->work, runner, wakeups);
+	twq_clear_pending(run->lane, run->work, runner, TWQ_WORK_UNCLAIMED, wakeups);
 }
 
 static __always_inline void twq_finish_item(struct twq_runner *runner, struct twq_wakeups *wakeups)
@@ -161,7 +161,6 @@ static long twq_rescue(void *arg)
 	struct twq_wakeups wakeups = {};
 	bool found;
 
-	twq_atomic_swap(&wq->wants_rescue, false);
 	twq_frame_push(&runner.frame, NULL, &twq_runner_mark, NULL);
 	do {
 		found = false;

@@ -20,6 +20,7 @@
  *
  *   W  the mutex of twq_workqueues
  *   H  shards' locks, in the order of their addresses
+ *   J  a shard's in-lock, which is all that queueing behind other items takes
  *      the locks of pools, and of the wait table
  *
  * A means atomic, and C constant from creation on.
@@ -31,7 +32,7 @@
 #include <twq/workqueue.h>
 
 #define TWQ_CPUS_PER_GROUP 4U
-#define TWQ_MAX_CPU_GROUPS 256U
+#define TWQ_MAX_CPU_GROUPS 128U
 #define TWQ_SHARD_BUCKETS 32U
 #define TWQ_SYSTEM_WORKQUEUES 9U
 #define TWQ_JIFFY_NS (TWQ_SEC / TWQ_HZ)
@@ -59,14 +60,16 @@ struct twq_shard {
 	unsigned int watched_starts; /* H: @starts, when it last did */
 	unsigned int stalls; /* H: how often in a row it has found no progress */
 
-	unsigned int index; /* C: among all shards, from 1 */
+	twq_cache_aligned struct twq_lock in_lock;
+
+	twq_cache_aligned unsigned int index; /* C: among all shards, from 1 */
 	unsigned int group; /* C */
 	enum twq_work_kind kind; /* C */
 	bool is_softirq; /* C: the shell runs its runners, and it has no pool */
 	struct twq_pool *pool; /* W; constant once the workqueues have started */
 	twq_fn run; /* C: a runner's function */
 
-	struct twq_heap delayed; /* H */
+	twq_cache_aligned struct twq_heap delayed; /* H */
 	struct twq_timer timer; /* the locks of the timers' pool */
 	struct twq_action expiry; /* the timer thread's */
 	struct twq_list flushers; /* H: those who wait for one item */
@@ -74,19 +77,24 @@ struct twq_shard {
 	struct twq_list lanes[TWQ_SHARD_BUCKETS]; /* H: by the id of the queue */
 };
 
-/* Its shard's lock covers it. */
+/* Its shard's lock covers what has no letter. */
 struct twq_work_lane {
+	twq_cache_aligned struct twq_list incoming; /* J: items that come after all of @waiting */
+	unsigned int arrivals; /* J: its length, as a hint to be read without the lock */
+	bool is_open; /* H, and J to clear it; read without. Items may be added to @incoming. */
+
+	twq_cache_aligned struct twq_shard *shard; /* C */
+	struct twq_workqueue_struct *wq; /* C */
+
 	twq_cache_aligned struct twq_list waiting; /* items */
+	unsigned int backlog; /* its length, as a hint to be read without the lock */
 	struct twq_list active; /* runs, the oldest first */
 	unsigned int limit;
-	unsigned int backlog; /* how many are waiting, as a hint to be read without the lock */
 	unsigned int starts_left; /* if @is_frozen */
 	bool is_frozen;
 	bool is_ready;
 	bool needs_rescue; /* the pool was stuck, and has taken none of its items since */
 	struct twq_link ready_link;
-	struct twq_shard *shard; /* C */
-	struct twq_workqueue_struct *wq; /* C */
 	uint64_t queued, completed, cancelled, rejected, rescued;
 	struct twq_list delayed; /* items */
 	struct twq_list flushers; /* those who wait for the whole queue */
@@ -108,7 +116,6 @@ struct twq_workqueue_struct {
 	void *shell; /* the shell's own */
 
 	twq_cache_aligned unsigned int bounded; /* A: pending items that count against @bound */
-	unsigned int wants_rescue; /* A: @rescue is waiting in @rescuer */
 	unsigned int next_lane; /* A: where to look when the nearest lane is busy */
 	struct twq_work_lane lanes[];
 };
@@ -147,7 +154,7 @@ static struct {
 	struct twq_mutex mutex;
 	unsigned int is_started; /* W; read without. All pools exist, and the timer thread runs. */
 	unsigned int cpus, groups; /* W; constant once there are @shards */
-	struct twq_shard *shards; /* likewise; TWQ_WORK_KINDS for each group */
+	struct twq_shard *shards, *end; /* likewise; TWQ_WORK_KINDS for each group */
 	struct twq_workqueue_struct *system[TWQ_SYSTEM_WORKQUEUES]; /* likewise */
 	struct twq_pool *timers; /* W; it has no workers */
 	struct twq_list queues; /* W */
@@ -157,10 +164,8 @@ static struct {
 } twq_workqueues;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): @shard and @lane are being declared. */
-#define twq_for_each_shard(shard)                                                             \
-	for (struct twq_shard *shard = twq_workqueues.shards;                                 \
-	     shard && shard < twq_workqueues.shards + twq_workqueues.groups * TWQ_WORK_KINDS; \
-	     shard++)
+#define twq_for_each_shard(shard) \
+	for (struct twq_shard *shard = twq_workqueues.shards; shard != twq_workqueues.end; shard++)
 
 #define twq_for_each_lane(lane, wq)                                                           \
 	for (struct twq_work_lane *lane = (wq)->lanes; lane < (wq)->lanes + (wq)->lane_count; \
