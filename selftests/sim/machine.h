@@ -40,7 +40,7 @@ struct sim_thread {
 	bool detached, over;
 	const void *key; /* what it is blocked on */
 	int64_t deadline;
-	struct twq_lock *locks[4];
+	struct twq_lock *locks[6];
 	unsigned int lock_count;
 	bool atomic, signalled;
 	struct twq_context *context;
@@ -51,6 +51,7 @@ struct sim_thread {
 /* What differs between the shells, and between machines. */
 struct sim_traits {
 	bool kernel, other_cpus;
+	unsigned int cpus; /* if not 0, and there are others */
 	unsigned int inline_depth;
 	int64_t tick; /* what a reading of the clock takes */
 	bool watchful; /* the model looks after every unlock, besides at every switch */

@@ -13,6 +13,7 @@ static const char usage[] =
 	"usage: twq-sim [--seed FIRST] [--count N]    random programs; 100000 from seed 0\n"
 	"       twq-sim --small[=CASE] [--bound N]    every schedule of the small cases, with\n"
 	"                                             N preemptions or each case's own number\n"
+	"  --workqueues  random programs on workqueues, in place of those on pools\n"
 	"  --path PATH   only this schedule of a small case\n"
 	"  --trace       print each call, sleep and preemption; if given twice, each step\n";
 
@@ -22,6 +23,7 @@ static const char *program_name;
 static unsigned long long seed;
 static const struct small_case *small;
 static unsigned int bound, cases;
+static bool uses_workqueues;
 static _Atomic bool progressed;
 
 static void print_line(const char *format, va_list args)
@@ -51,7 +53,8 @@ static void run_again_with_trace(void)
 		fprintf(text, "%s --small=%s --bound %u --path ", program_name, small->name, bound);
 		explore_print_path(text);
 	} else {
-		fprintf(text, "%s --seed %llu --count 1", program_name, seed);
+		fprintf(text, "%s%s --seed %llu --count 1", program_name,
+			uses_workqueues ? " --workqueues" : "", seed);
 	}
 	fputs(" --trace", text);
 	fclose(text);
@@ -107,7 +110,7 @@ static void run_seeds(unsigned long long count)
 	unsigned long long first = seed, steps = 0, faults = 0;
 
 	for (; seed - first < count; seed++) {
-		run_random_program(seed);
+		(uses_workqueues ? run_workqueue_program : run_random_program)(seed);
 		steps += sim.steps;
 		faults += sim.faults;
 		progressed = true;
@@ -143,6 +146,7 @@ int main(int argc, char **argv)
 		{ "small", optional_argument, NULL, 'x' },
 		{ "bound", required_argument, NULL, 'b' },
 		{ "path", required_argument, NULL, 'p' },
+		{ "workqueues", no_argument, NULL, 'w' },
 		{ "trace", no_argument, NULL, 't' },
 		{},
 	};
@@ -162,6 +166,8 @@ int main(int argc, char **argv)
 			name = optarg ?: "";
 		else if (option == 'p')
 			path = optarg;
+		else if (option == 'w')
+			uses_workqueues = true;
 		else if (option == 't')
 			sim_detail = sim_detail ? SIM_STEPS : SIM_CALLS;
 		else

@@ -31,7 +31,8 @@ class Mutant:
     case: str = ""
 
     def search(self, seeds: int) -> str:
-        return f"--small={self.case}" if self.case else f"--count={seeds}"
+        programs = " --workqueues" if self.file.startswith("workqueue/") else ""
+        return f"--small={self.case}" if self.case else f"--count={seeds}{programs}"
 
 
 def simulate(mutant: Mutant | None, searches: set[str]) -> str:
@@ -44,7 +45,7 @@ def simulate(mutant: Mutant | None, searches: set[str]) -> str:
             source.write_text(source.read_text().replace(mutant.old, mutant.new))
         subprocess.run([sys.argv[1], f"-I{folder}", *sys.argv[2:], "-o", program], check=True)
         for search in searches:
-            run = subprocess.run([program, search], stdout=subprocess.PIPE, text=True)
+            run = subprocess.run([program, *search.split()], stdout=subprocess.PIPE, text=True)
             found = re.search(r"^not ok \d+ (.*?: (.*))", run.stdout, re.MULTILINE)
             if found and f"# FAILS: {found[2]}" in run.stdout:
                 return found[1]

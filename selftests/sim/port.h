@@ -332,7 +332,7 @@ static inline bool twq_has_other_cpus(void)
 
 static inline unsigned int twq_usable_cpus(void)
 {
-	return sim.traits.other_cpus ? 2 : 1;
+	return sim.traits.other_cpus ? sim.traits.cpus ?: 2 : 1;
 }
 
 static inline int64_t twq_now(void)

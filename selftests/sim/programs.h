@@ -24,6 +24,9 @@ void run_small_case(const struct small_case *small);
 /* random.c */
 void run_random_program(uint64_t seed);
 
+/* workqueues.c */
+void run_workqueue_program(uint64_t seed);
+
 /* settings.c */
 int64_t any_duration(void);
 void any_settings(char text[SETTINGS_SIZE]);

@@ -20,6 +20,21 @@ void shell_freeze(struct twq_pool *pool, int stage)
 	twq_pool_freeze(pool, stage);
 }
 
+int shell_start_workqueues(void)
+{
+	return twq_workqueues_start();
+}
+
+void shell_end_workqueues(void)
+{
+	twq_workqueues_exit();
+}
+
+bool shell_freeze_workqueues(bool is_frozen)
+{
+	return twq_workqueues_freeze(is_frozen);
+}
+
 static int twq_shell_check(struct twq_pool *pool, const struct twq_config *config,
 			   struct twq_error *error)
 {

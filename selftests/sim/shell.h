@@ -21,6 +21,11 @@ int twq_task_wait_interruptible(struct twq_task *task, int64_t timeout_ns);
 /* As a suspend does: 1 while the system freezes, 2 once it has, and 0 afterwards. */
 void shell_freeze(struct twq_pool *pool, int stage);
 
+/* As the module does when it is loaded, unloaded and suspended. */
+int shell_start_workqueues(void);
+void shell_end_workqueues(void);
+bool shell_freeze_workqueues(bool is_frozen);
+
 /* As an operator does: finds a pool by its name, or the next, and reads its counters. */
 bool shell_peek(const char *name, bool after, struct twq_stats *stats);
 
