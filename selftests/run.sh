@@ -79,6 +79,7 @@ user_suites() {
 	suite 'examples' selftests/user/examples_test.sh
 	suite 'commands' selftests/user/host_test.sh
 	suite 'simulator' twq-sim
+	suite 'simulated workqueues' twq-sim --workqueues --count 20000
 	suite 'small cases' twq-sim --small
 	suite 'benchmarks' selftests/bench/smoke_test.sh
 }
@@ -108,7 +109,8 @@ shipping_suites() {
 
 through_device=(device_test "'selftests/common/replay/traces_test.sh --kernel'"
 	"'selftests/common/sum_test.sh --kernel'" selftests/vm/tests/operator_test.sh)
-on_stock=("${through_device[@]}" io_test io_forbidden_test selftests/vm/tests/stock_test.sh)
+on_stock=("${through_device[@]}" io_test io_forbidden_test selftests/vm/tests/stock_test.sh
+	selftests/vm/tests/work_test.sh)
 workqueue_replay="'env ONLY=test_twq_ selftests/vm/tests/differential_test.sh'"
 
 kernel_suites() {
@@ -119,6 +121,8 @@ kernel_suites() {
 	suite 'workqueue beside Linux' in_guest 6.12 selftests/vm/tests/differential_test.sh
 	suite 'an isolated CPU' selftests/vm/run.sh -o isolcpus=1 -f selftests \
 		'ONLY=isolated_ selftests/vm/tests/stock_test.sh'
+	suite 'reports of mistakes' selftests/vm/tests/reports_test.sh
+	suite 'eight CPUs' selftests/vm/run.sh -c 8 -f selftests 'ONLY=wide_ selftests/vm/tests/work_test.sh'
 	suite 'guest rig' selftests/vm/tests/rig_test.sh
 	for kernel in 6.1 6.12; do
 		suite "Linux $kernel" in_guest "$kernel" "${on_stock[@]}"

@@ -54,8 +54,8 @@ check: all $(USER_TESTS) $(USER_PROGRAMS) needs-test ## run every test
 lint: needs-lint needs-user needs-vm needs-debug ## check style and types
 	@selftests/verify/lint/run.sh
 
-module-%: KBUILD_OPTIONS := TWQ_BENCH=m TWQ_SUSPEND=m
-module-debug: KBUILD_OPTIONS := TWQ_KUNIT=m
+module-%: KBUILD_OPTIONS := TWQ_BENCH=m TWQ_SUSPEND=m TWQ_WORK=m
+module-debug: KBUILD_OPTIONS := TWQ_KUNIT=m TWQ_WORK=m
 module-debug: needs-debug
 module-%: needs-user needs-vm
 	$(call say,KBUILD,$(BUILD)/$@) kernel=$$(selftests/vm/kernel.sh $*) && \

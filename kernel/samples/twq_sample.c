@@ -36,7 +36,8 @@ static void handle_interrupt(struct irq_work *work)
 	twq_kick(pool, &drainer);
 }
 
-static struct irq_work interrupt = IRQ_WORK_INIT_HARD(handle_interrupt);
+/* Like most handlers, it runs in a hard interrupt, except on PREEMPT_RT. */
+static DEFINE_IRQ_WORK(interrupt, handle_interrupt);
 
 static long poll_device(void *unused)
 {

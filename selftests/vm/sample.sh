@@ -18,4 +18,4 @@ make -s -C "$top" -o module install-kernel MODULE_DIR="$output" PREFIX="$work/pr
 cp -r "$top/kernel/samples" "$work/"
 make -s -C "$kdir" M="$work/samples" TWQ_PREFIX="$work/prefix" CONFIG_DEBUG_INFO_BTF_MODULES= \
 	KBUILD_EXTRA_SYMBOLS="$work/prefix/lib/twq/Module.symvers" "$@" modules >&2
-cp "$work/samples/twq_sample.ko" "$output/"
+cp "$work"/samples/*.ko "$output/"

@@ -6,7 +6,7 @@
 
 #include <twq/kernel.h>
 
-#include "rig.h"
+#include "workqueues.h"
 
 struct interruption {
 	struct irq_work work;
@@ -252,6 +252,74 @@ static void a_stuck_wait_is_in_the_state_that_the_hung_task_detector_looks_for(s
 	}
 }
 
+/* Uses the item that has the task's number. Returns 0 if every call gave what it should. */
+static int use_work_item(struct twq_pool *pool, struct twq_task *task)
+{
+	struct probe *probe = container_of(task, struct probe, task);
+	struct rig *rig = probe->rig;
+	int i = probe - rig->probe;
+
+	return !(delay_item(rig, i, AN_HOUR) && twq_cancel_work(item(rig, i)) &&
+		 !twq_disable_work(item(rig, i)) && !queue_item(rig, i) &&
+		 twq_enable_work(item(rig, i)) && !mod_item(rig, i, AN_HOUR) &&
+		 mod_item(rig, i, 1) && twq_schedule_work(item(rig, i + 1)) &&
+		 twq_queue_work_bounded(twq_system_bh_wq, item(rig, i + 2), 0) == 1 &&
+		 !twq_current_work());
+}
+
+static void note_context(struct work_probe *self)
+{
+	self->probe->seen = in_serving_softirq() ? 100 : task_nice(current);
+}
+
+static void an_interrupt_can_queue_delay_and_cancel_work(struct rig *rig)
+{
+	make_queue(rig, TWQ_WQ_HIGHPRI, 0);
+	for (int hard = 0; hard < 2; hard++) {
+		int first = 10 * hard;
+
+		for (int i = first; i < first + 3; i++)
+			works(rig)->item[i].then = note_context;
+		CHECK_EQ(interrupt_with(rig, hard, use_work_item, first), 0);
+		WAIT_FOR(ends(rig, first) && ends(rig, first + 1) && ends(rig, first + 2));
+		CHECK_EQ(rig->probe[first].seen, MIN_NICE);
+		CHECK_EQ(rig->probe[first + 1].seen, 0);
+		CHECK_EQ(rig->probe[first + 2].seen, 100);
+	}
+}
+
+static void bh_work_can_be_cancelled_without_sleeping(struct rig *rig)
+{
+	make_queue(rig, TWQ_WQ_BH, 0);
+	works(rig)->item[0].then = queue_self;
+	for (int round = 1; round <= 20; round++) {
+		int busy;
+
+		CHECK(queue_item(rig, 0));
+		WAIT_FOR(runs(rig, 0) >= round);
+		local_bh_disable();
+		twq_cancel_work_sync(item(rig, 0));
+		busy = twq_work_busy(item(rig, 0));
+		local_bh_enable();
+		CHECK_EQ(busy, 0);
+	}
+}
+
+static void managed_work_goes_with_its_device(struct rig *rig)
+{
+	struct device *device;
+	bool is_queued;
+
+	make_queue(rig, 0, 0);
+	device = root_device_register("twq_kunit_work");
+	CHECK(!IS_ERR(device));
+	is_queued =
+		!twq_devm_delayed_work_autocancel(device, delayed_item(rig, 0), work_probe_run) &&
+		delay_item(rig, 0, AN_HOUR);
+	root_device_unregister(device);
+	CHECK(is_queued && !twq_work_pending(item(rig, 0)));
+}
+
 /* clang-format off */
 #define CONTEXTS_CASES(CASE) \
 	CASE(an_interrupt_can_start_grow_and_fill_a_pool) \
@@ -262,5 +330,8 @@ static void a_stuck_wait_is_in_the_state_that_the_hung_task_detector_looks_for(s
 	CASE(an_interrupt_can_fulfil_a_promise) \
 	CASE(an_interrupt_can_arm_move_and_cancel_a_timer) \
 	CASE(a_pool_for_reclaim_does_not_wait_for_a_thread_to_start) \
-	CASE(a_stuck_wait_is_in_the_state_that_the_hung_task_detector_looks_for)
+	CASE(a_stuck_wait_is_in_the_state_that_the_hung_task_detector_looks_for) \
+	CASE(an_interrupt_can_queue_delay_and_cancel_work) \
+	CASE(bh_work_can_be_cancelled_without_sleeping) \
+	CASE(managed_work_goes_with_its_device)
 /* clang-format on */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Workqueues. Each work item runs the probe of the same number. */
+#ifndef TWQ_CASES_WORKQUEUES_H
+#define TWQ_CASES_WORKQUEUES_H
+
 #include <twq/workqueue.h>
 
 #include "rig.h"
@@ -617,3 +620,5 @@ static void bh_queues_run_delay_and_flush(struct rig *rig)
 	CASE(items_that_compute_keep_nobody_waiting_for_good) \
 	CASE(bh_queues_run_delay_and_flush)
 /* clang-format on */
+
+#endif

@@ -63,7 +63,7 @@ sparse() {
 	local said
 
 	said=$(selftests/vm/modules/build.sh "$stock/build" "$build/module" C=2 CF=-Wno-context \
-		W=1 TWQ_BENCH=m TWQ_TORTURE=m KCFLAGS=-Werror 2>&1) || {
+		W=1 TWQ_BENCH=m TWQ_TORTURE=m TWQ_WORK=m KCFLAGS=-Werror 2>&1) || {
 		echo "$said"
 		return 1
 	}

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * twq_suspend.ko: a driver that suspends the system while its freezable pools are busy, uses them
- * from its suspend callback, and then calls the suspend off. It loads only if all went well.
+ * twq_suspend.ko: a driver that suspends the system while its freezable pools and work are busy,
+ * uses them from its suspend callback, and calls the suspend off. It loads only if all went well.
  */
 #define pr_fmt(format) KBUILD_MODNAME ": " format
 
@@ -11,7 +11,7 @@
 #include <linux/platform_device.h>
 #include <linux/suspend.h>
 
-#include <twq/twq.h>
+#include <twq/workqueue.h>
 
 #define ITEMS 8
 
@@ -50,17 +50,48 @@ static long count_run(void *unused)
 	return 0;
 }
 
+/* Workers are not frozen, so one can ask only by pretending to be freezable. */
+static void await_freezing(void)
+{
+	current->flags &= ~PF_NOFREEZE;
+	while (!freezing(current))
+		msleep(20);
+	current->flags |= PF_NOFREEZE;
+}
+
+static void outlast_freezing(struct twq_work_struct *work)
+{
+	await_freezing();
+	msleep(200);
+}
+
+static void do_no_work(struct twq_work_struct *work)
+{
+}
+
+static TWQ_DECLARE_WORK(early_work, outlast_freezing);
+static TWQ_DECLARE_WORK(frozen_work, do_no_work);
+static TWQ_DECLARE_DELAYED_WORK(ordinary_work, do_no_work);
+
+static void use_work_in_suspend(void)
+{
+	EXPECT(!twq_work_busy(&early_work));
+	EXPECT(twq_queue_work(twq_system_freezable_wq, &frozen_work));
+	EXPECT(twq_cancel_work_sync(&frozen_work));
+	EXPECT(twq_queue_work(twq_system_freezable_wq, &frozen_work));
+	EXPECT(twq_schedule_delayed_work(&ordinary_work, HZ / 10));
+	while (twq_work_busy(&ordinary_work.work))
+		msleep(20);
+	EXPECT(twq_work_pending(&frozen_work));
+}
+
 /* Once the system is freezing, it waits for room in another pool, and for a task there. */
 static long produce(void *unused)
 {
 	struct twq_task last;
 	int ret = 0;
 
-	/* Workers are not frozen, so it can ask only by pretending to be freezable. */
-	current->flags &= ~PF_NOFREEZE;
-	while (!freezing(current))
-		msleep(20);
-	current->flags |= PF_NOFREEZE;
+	await_freezing();
 	/* A task that still starts shows that the other pool has yet to be paused. */
 	do {
 		twq_task_init(&last, do_nothing, NULL);
@@ -78,6 +109,7 @@ static int on_suspend(struct device *device)
 	struct twq_task task;
 
 	reached = true;
+	use_work_in_suspend();
 	EXPECT(twq_task_state(&producer) == TWQ_TASK_DONE && atomic_xchg(&runs, 0) == ITEMS);
 	twq_task_init(&task, count_run, NULL);
 	for (int i = CONSUMERS; i <= UNUSED; i++) {
@@ -113,7 +145,10 @@ static void suspend_with_pools(void)
 		EXPECT(!twq_submit(pools[PRODUCERS], &producer));
 		while (twq_task_state(&producer) == TWQ_TASK_QUEUED)
 			msleep(20);
+		twq_queue_work(twq_system_freezable_wq, &early_work);
 		pm_suspend(PM_SUSPEND_TO_IDLE);
+		twq_flush_workqueue(twq_system_freezable_wq);
+		EXPECT(!twq_work_pending(&frozen_work));
 		EXPECT(reached && !twq_task_wait(&held, 60 * TWQ_SEC));
 	}
 	for (int i = 0; i < POOLS; i++)

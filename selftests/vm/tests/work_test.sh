@@ -1,0 +1,58 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=dash disable=SC2317
+#
+# Workqueues in a guest: the sample, sysfs and reclaim.
+# shellcheck source=selftests/common/tap.sh
+. "$(dirname "$0")/../../common/tap.sh"
+
+queues=/sys/module/twq/workqueues
+
+run() {
+	echo "$1" >/sys/module/twq_work/parameters/run
+}
+
+sample_has_handled_some() {
+	[ "$(cat /sys/module/twq_work_sample/parameters/handled)" -gt 5 ]
+}
+
+test_the_sample_handles_events_and_unloads() {
+	insmod /twq/twq_work_sample.ko
+	wait_for sample_has_handled_some
+	grep '^completed=[1-9]' "$queues"/work_sample/stats
+	rmmod twq_work_sample
+	[ ! -e "$queues"/work_sample ]
+}
+
+test_sysfs_sets_max_active_and_tells_namesakes_apart() {
+	insmod /twq/twq_work.ko
+	if echo 2 >"$queues"/lower/max_active; then false; fi
+	for wrong in 0 513 many; do
+		if echo "$wrong" >"$queues"/lower#2/max_active; then false; fi
+	done
+	contains "$queues"/lower#2/max_active 3
+	echo 7 >"$queues"/lower#2/max_active
+	contains "$queues"/lower#2/max_active 7
+	rmmod twq_work
+}
+
+test_stacked_reclaim_queues_need_no_new_thread() {
+	local limit=/proc/sys/kernel/threads-max before status=0
+
+	insmod /twq/twq_work.ko
+	before=$(cat "$limit")
+	echo 20 >"$limit"
+	run reclaim || status=1
+	echo "$before" >"$limit"
+	rmmod twq_work
+	return "$status"
+}
+
+# For a guest with more than four CPUs, under ONLY=wide_.
+wide_machines_have_a_pool_for_each_group() {
+	insmod /twq/twq_work.ko
+	run groups
+	rmmod twq_work
+}
+
+run_cases
