@@ -64,21 +64,41 @@ long twq_reduce(struct twq_pool *pool, size_t count, void *result, size_t size,
 		long (*body)(void *arg, size_t from, size_t to, void *partial),
 		void (*combine)(void *arg, void *into, const void *next), void *arg);
 
-/* These are private. Programs depend on the size of the record and on the place of its result. */
-struct twq_scope;
+/*
+ * These are private. A fork is pushed by the library and popped here, since a second call would
+ * nearly double its cost. So programs depend on these two structs as they are.
+ */
+struct twq_deque {
+	struct twq_fork *top, *shared;
+	unsigned int attention;
+};
 
 struct twq_fork {
-	long result;
 	twq_fn fn;
 	void *arg;
-	struct twq_scope *scope;
-	struct twq_fork *older, *newer;
+	struct twq_fork *older;
+	long result;
+	struct twq_fork *newer;
 	unsigned long is_done;
+	struct twq_deque unshared;
 	void *reserved;
 };
 
-void twq_fork_push(struct twq_fork *record, twq_fn fn, void *arg);
-bool twq_fork_pop(struct twq_fork *record);
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__KERNEL__)
+__attribute__((__noplt__))
+#endif
+struct twq_deque *
+twq_fork_push(struct twq_fork *record);
+__attribute__((__cold__)) bool twq_fork_reclaim(struct twq_deque *deque, struct twq_fork *record);
+
+/* Returns whether the fork is sure to be the caller's still. See <twq/core/parallel/deque.h>. */
+static inline bool twq_fork_pop(struct twq_deque *deque, struct twq_fork *record)
+{
+	__atomic_store_n(&deque->top, record->older, __ATOMIC_RELAXED);
+	__asm__ __volatile__("" : : : "memory");
+	return __builtin_expect(!__atomic_load_n(&deque->attention, __ATOMIC_RELAXED), 1) &&
+	       __builtin_expect(__atomic_load_n(&deque->shared, __ATOMIC_RELAXED) != record, 1);
+}
 
 /* An exception would leave another thread with a record that is gone, so it ends the program. */
 #ifdef __cplusplus
@@ -103,14 +123,20 @@ bool twq_fork_pop(struct twq_fork *record);
  */
 static inline long twq_join(twq_fn a, void *a_arg, twq_fn b, void *b_arg) TWQ_NOEXCEPT
 {
+	struct twq_deque *deque;
 	struct twq_fork record;
 	long first, second;
 
 	if (!a || !b)
 		return -EINVAL;
-	twq_fork_push(&record, b, b_arg);
+	record.fn = b;
+	record.arg = b_arg;
+	deque = twq_fork_push(&record);
 	first = a(a_arg);
-	second = twq_fork_pop(&record) ? b(b_arg) : record.result;
+	if (twq_fork_pop(deque, &record) || twq_fork_reclaim(deque, &record))
+		second = b(b_arg);
+	else
+		second = record.result;
 	if (first < 0)
 		return first;
 	return second < 0 ? second : 0;

@@ -31,6 +31,7 @@
 #define TWQ_DEFAULT_STALL_NS (30 * TWQ_SEC)
 #define TWQ_ALWAYS_TIME_TASKS true
 #define TWQ_HAS_ATOMIC_CONTEXT true
+#define TWQ_RELEASE_MAKES_CALL false
 
 /* Only the assertion: a reschedule point would be a call on every submit. */
 #define twq_might_sleep() __might_sleep(__FILE__, __LINE__)

@@ -21,6 +21,7 @@
 #define TWQ_DEFAULT_STALL_NS 0
 #define TWQ_ALWAYS_TIME_TASKS (sim.traits.kernel)
 #define TWQ_HAS_ATOMIC_CONTEXT (sim.traits.kernel)
+#define TWQ_RELEASE_MAKES_CALL (!sim.traits.other_cpus)
 
 #define twq_might_sleep() sim_might_sleep(__func__)
 #define twq_trace(event, ...) model_trace_##event(__VA_ARGS__)

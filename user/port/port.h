@@ -32,6 +32,7 @@
 #define TWQ_DEFAULT_STALL_NS 0
 #define TWQ_ALWAYS_TIME_TASKS false
 #define TWQ_HAS_ATOMIC_CONTEXT false
+#define TWQ_RELEASE_MAKES_CALL (TWQ_TELLS_SANITIZER && __tsan_release)
 
 #define twq_might_sleep() ((void)0)
 #define twq_trace(...) ((void)0)

@@ -139,7 +139,7 @@ _Static_assert(sizeof(void *) != 8 || sizeof(struct twq_task) == 192, "struct tw
 _Static_assert(sizeof(void *) != 8 || sizeof(struct twq_group) == 96, "struct twq_group");
 _Static_assert(sizeof(void *) != 8 || sizeof(struct twq_config) == 576, "struct twq_config");
 _Static_assert(sizeof(struct twq_workqueue_counts) == 160, "struct twq_workqueue_counts");
-_Static_assert(sizeof(struct twq_fork) == 8 * sizeof(void *), "struct twq_fork");
+_Static_assert(sizeof(struct twq_fork) == 10 * sizeof(void *), "struct twq_fork");
 _Static_assert(sizeof(struct twq_stats) == 640, "struct twq_stats");
 
 #endif

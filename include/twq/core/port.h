@@ -20,6 +20,7 @@
  *   TWQ_MAX_INLINE_DEPTH		how many waits may run tasks inside each other
  *   TWQ_DEFAULT_STALL_NS		the stall setting of the presets
  *   TWQ_ALWAYS_TIME_TASKS		whether twq_coarse_now() is cheap enough for that
+ *   TWQ_RELEASE_MAKES_CALL		whether twq_store_release() tells a sanitizer
  *   twq_on_unwind(handler)		on a variable: call handler(&it) if the thread is
  *					ended, and at will when it goes out of scope
  *   twq_cache_aligned			starts a member on a cache line of its own

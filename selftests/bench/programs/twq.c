@@ -13,7 +13,7 @@ static struct twq_pool *pool;
 		uint64_t out;                                                 \
 	};                                                                    \
 	static inline __attribute__((always_inline)) uint64_t name(type arg); \
-	static long name##_fn(void *data)                                     \
+	static inline long name##_fn(void *data)                              \
 	{                                                                     \
 		struct name##_call *call = data;                              \
 		call->out = name(call->in);                                   \

@@ -33,33 +33,24 @@
 static void twq_deque_init(struct twq_scope *scope)
 {
 	twq_lock_init(&scope->lock);
-	scope->attention = TWQ_SHARE | (twq_load(&scope->team->needs_fences) ? TWQ_FENCE : 0);
+	scope->deque.attention = TWQ_SHARE | (twq_load(&scope->team->needs_fences) ? TWQ_FENCE : 0);
 }
 
 /* Returns whether twq_deque_share() must follow. */
 static __always_inline bool twq_deque_push(struct twq_scope *scope, struct twq_fork *record)
 {
-	record->older = scope->top;
+	record->older = scope->deque.top;
 	/* Pairs with twq_share_private(). */
-	twq_store_release(&scope->top, record);
+	twq_store_release(&scope->deque.top, record);
 	barrier();
-	return twq_load(&scope->attention) & TWQ_SHARE;
-}
-
-/* Returns whether twq_deque_finish_pop() must follow. */
-static __always_inline bool twq_deque_pop(struct twq_scope *scope, struct twq_fork *record)
-{
-	/* Likewise. */
-	twq_store_release(&scope->top, record->older);
-	barrier();
-	return twq_load(&scope->attention) || twq_load(&scope->shared) == record;
+	return twq_load(&scope->deque.attention) & TWQ_SHARE;
 }
 
 /* Returns whether there was a private fork. */
 static bool twq_share_private(struct twq_scope *scope)
 {
 	/* Pairs with twq_deque_push(), and so shows the records and what their functions need. */
-	struct twq_fork *top = twq_load_acquire(&scope->top), *shared = scope->shared;
+	struct twq_fork *top = twq_load_acquire(&scope->deque.top), *shared = scope->deque.shared;
 	struct twq_fork *first = NULL;
 
 	twq_assert_held(&scope->lock);
@@ -74,16 +65,16 @@ static bool twq_share_private(struct twq_scope *scope)
 		shared->newer = first;
 	else
 		twq_store(&scope->oldest, first);
-	twq_store(&scope->shared, top);
+	twq_store(&scope->deque.shared, top);
 	return true;
 }
 
 static void twq_request_share(struct twq_scope *scope)
 {
 	twq_assert_held(&scope->lock);
-	if (scope->attention & TWQ_SHARE)
+	if (scope->deque.attention & TWQ_SHARE)
 		return;
-	twq_store(&scope->attention, scope->attention | TWQ_SHARE);
+	twq_store(&scope->deque.attention, scope->deque.attention | TWQ_SHARE);
 	/* Pairs with twq_deque_force(). */
 	twq_store_release(&scope->requests, scope->requests + 1);
 }
@@ -94,7 +85,8 @@ static bool twq_answer_request(struct twq_scope *scope)
 	bool has_shared = twq_share_private(scope);
 	unsigned int fence = twq_load(&scope->team->needs_fences) ? TWQ_FENCE : 0;
 
-	twq_store(&scope->attention, fence | (scope->oldest ? 0 : scope->attention & TWQ_SHARE));
+	twq_store(&scope->deque.attention,
+		  fence | (scope->oldest ? 0 : scope->deque.attention & TWQ_SHARE));
 	if (!scope->oldest)
 		twq_request_share(scope);
 	return has_shared;
@@ -110,11 +102,12 @@ static bool twq_deque_share(struct twq_scope *scope)
 	return has_shared;
 }
 
-/* For an owner that fences its pops. Returns whether twq_deque_finish_pop() must still follow. */
+/* After twq_fork_pop() has returned false. Returns whether twq_deque_finish_pop() must follow. */
 static inline bool twq_deque_fence_pop(struct twq_scope *scope, const struct twq_fork *record)
 {
 	twq_fence();
-	return (twq_load(&scope->attention) & TWQ_SHARE) || twq_load(&scope->shared) == record;
+	return (twq_load(&scope->deque.attention) & TWQ_SHARE) ||
+	       twq_load(&scope->deque.shared) == record;
 }
 
 /* Returns whether @record has been stolen. @has_shared says whether older ones are now shared. */
@@ -123,9 +116,9 @@ static bool twq_deque_finish_pop(struct twq_scope *scope, struct twq_fork *recor
 	bool is_stolen = false;
 
 	twq_lock(&scope->lock);
-	if (scope->shared == record) {
+	if (scope->deque.shared == record) {
 		is_stolen = !scope->oldest;
-		twq_store(&scope->shared, record->older);
+		twq_store(&scope->deque.shared, record->older);
 		if (scope->oldest == record)
 			twq_store(&scope->oldest, NULL);
 	}
@@ -140,7 +133,7 @@ static struct twq_fork *twq_deque_steal(struct twq_scope *scope)
 	struct twq_fork *record = scope->oldest;
 
 	twq_assert_held(&scope->lock);
-	twq_store(&scope->oldest, record == scope->shared ? NULL : record->newer);
+	twq_store(&scope->oldest, record == scope->deque.shared ? NULL : record->newer);
 	if (!scope->oldest)
 		twq_request_share(scope);
 	twq_store(&record->is_done, false);
@@ -150,8 +143,9 @@ static struct twq_fork *twq_deque_steal(struct twq_scope *scope)
 /* Whether twq_deque_force() is worth a try. This takes no lock, and so is only a hint. */
 static bool twq_has_private_forks(const struct twq_scope *scope)
 {
-	return twq_load(&scope->top) != twq_load(&scope->shared) &&
-	       ((twq_load(&scope->attention) & TWQ_FENCE) || !twq_load(&scope->team->needs_fences));
+	return twq_load(&scope->deque.top) != twq_load(&scope->deque.shared) &&
+	       ((twq_load(&scope->deque.attention) & TWQ_FENCE) ||
+		!twq_load(&scope->team->needs_fences));
 }
 
 /* Shares another thread's private forks. Returns whether it did. */
@@ -162,14 +156,14 @@ static bool twq_deque_force(struct twq_scope *scope)
 	bool has_shared;
 
 	/* An owner that has set this has passed through the lock since its last pop without a fence. */
-	if (twq_load(&scope->attention) & TWQ_FENCE) {
+	if (twq_load(&scope->deque.attention) & TWQ_FENCE) {
 		twq_fence();
 	} else if (!twq_fence_others()) {
 		twq_store(&scope->team->needs_fences, true);
 		return false;
 	}
 	twq_lock(&scope->lock);
-	has_shared = (scope->attention & TWQ_SHARE) && scope->requests == requests &&
+	has_shared = (scope->deque.attention & TWQ_SHARE) && scope->requests == requests &&
 		     twq_share_private(scope);
 	twq_unlock(&scope->lock);
 	return has_shared;

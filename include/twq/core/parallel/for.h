@@ -12,7 +12,8 @@
 static bool twq_has_call_to_itself(const struct twq_scope *scope)
 {
 	for (; scope->parent; scope = scope->parent) {
-		if (scope->parent != scope->outer || scope->parent->top || scope->parent->loop.body)
+		if (scope->parent != scope->outer || scope->parent->deque.top ||
+		    scope->parent->loop.body)
 			return false;
 	}
 	return true;

@@ -65,39 +65,53 @@ long twq_parallel(struct twq_pool *pool, twq_fn fn, void *arg)
 	return result;
 }
 
-static noinline void twq_share_and_announce(struct twq_scope *scope)
+static noinline struct twq_deque *twq_share_and_announce(struct twq_scope *scope)
 {
 	if (twq_deque_share(scope))
 		twq_announce(scope);
+	return &scope->deque;
 }
 
 /* A task's join is a call of its own. Its fork is shared at once, so the pop will notice it. */
-static noinline void twq_push_first(struct twq_fork *record, struct twq_frame *frame)
+static noinline struct twq_deque *twq_push_first(struct twq_fork *record, struct twq_frame *frame)
 {
 	struct twq_scope *scope = twq_active_run(frame) ? twq_begin_call(frame->pool, frame) : NULL;
 
-	record->scope = scope;
-	if (scope) {
-		scope->first_fork = record;
-		twq_deque_push(scope, record);
-		twq_share_and_announce(scope);
+	if (!scope) {
+		record->older = NULL;
+		record->unshared = (struct twq_deque){};
+		return &record->unshared;
 	}
+	scope->first_fork = record;
+	twq_deque_push(scope, record);
+	return twq_share_and_announce(scope);
 }
 
-void twq_fork_push(struct twq_fork *record, twq_fn fn, void *arg)
+static __always_inline struct twq_deque *twq_push(struct twq_scope *scope, struct twq_fork *record)
+{
+	return unlikely(twq_deque_push(scope, record)) ? twq_share_and_announce(scope) :
+							 &scope->deque;
+}
+
+/* This is apart so that the usual push saves no registers, which is a tenth of its cost. */
+static __cold noinline struct twq_deque *twq_push_with_call(struct twq_scope *scope,
+							    struct twq_fork *record)
+{
+	return twq_push(scope, record);
+}
+
+struct twq_deque *twq_fork_push(struct twq_fork *record)
 {
 	struct twq_frame *frame = twq_current_frame();
 	struct twq_scope *scope = likely(frame) ? frame->layer : NULL;
 
 	twq_might_sleep();
 	twq_between_tasks();
-	record->fn = fn;
-	record->arg = arg;
-	record->scope = scope;
 	if (unlikely(!scope))
-		twq_push_first(record, frame);
-	else if (unlikely(twq_deque_push(scope, record)))
-		twq_share_and_announce(scope);
+		return twq_push_first(record, frame);
+	if (unlikely(TWQ_RELEASE_MAKES_CALL))
+		return twq_push_with_call(scope, record);
+	return twq_push(scope, record);
 }
 
 static noinline bool twq_pop_with_lock(struct twq_scope *scope, struct twq_fork *record)
@@ -115,19 +129,12 @@ static noinline bool twq_pop_with_lock(struct twq_scope *scope, struct twq_fork 
 	return !is_stolen;
 }
 
-static noinline bool twq_pop_with_fence(struct twq_scope *scope, struct twq_fork *record)
-{
-	return !twq_deque_fence_pop(scope, record) || twq_pop_with_lock(scope, record);
-}
-
 /* Returns whether the fork is the caller's to run. If not, a thief has run it. */
-bool twq_fork_pop(struct twq_fork *record)
+bool twq_fork_reclaim(struct twq_deque *deque, struct twq_fork *record)
 {
-	struct twq_scope *scope = record->scope;
+	struct twq_scope *scope = container_of(deque, struct twq_scope, deque);
 
-	if (unlikely(!scope) || likely(!twq_deque_pop(scope, record)))
-		return true;
-	return twq_pop_with_fence(scope, record);
+	return !twq_deque_fence_pop(scope, record) || twq_pop_with_lock(scope, record);
 }
 
 #endif

@@ -20,7 +20,7 @@
 #include <twq/core/layers.h>
 #include <twq/parallel.h>
 
-/* In scope->attention; see parallel/deque.h. */
+/* In deque->attention; see parallel/deque.h. */
 #define TWQ_SHARE 1U
 #define TWQ_FENCE 2U
 
@@ -49,9 +49,7 @@ struct twq_loop {
 
 struct twq_scope {
 	/* The deque, which its owner has to itself until a thief acts. */
-	twq_cache_aligned struct twq_fork *top; /* the newest fork */
-	struct twq_fork *shared; /* locked: the newest that is not private */
-	unsigned int attention; /* locked */
+	twq_cache_aligned struct twq_deque deque; /* all but its @top are written under the lock */
 	unsigned int requests; /* locked: how often TWQ_SHARE has been set */
 	struct twq_lock lock; /* no other is taken under it */
 
