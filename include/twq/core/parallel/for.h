@@ -13,7 +13,7 @@ static bool twq_has_call_to_itself(const struct twq_scope *scope)
 {
 	for (; scope->parent; scope = scope->parent) {
 		if (scope->parent != scope->outer || scope->parent->deque.top ||
-		    scope->parent->loop.body)
+		    scope->parent->has_loop)
 			return false;
 	}
 	return true;
@@ -49,6 +49,7 @@ static long twq_run_shared_loop(void *arg)
 	struct twq_loop *loop = &scope->loop;
 
 	twq_choose_parts(scope, call->count, width);
+	scope->has_loop = true;
 	loop->body = call->body;
 	loop->arg = call->arg;
 	loop->failure = 0;
@@ -59,7 +60,7 @@ static long twq_run_shared_loop(void *arg)
 	twq_run_loop(loop, scope->number, scope->caller, NULL);
 	twq_close_loop(loop);
 	twq_wait_for_thieves(scope, NULL);
-	loop->body = NULL;
+	scope->has_loop = false;
 	return (long)loop->failure;
 }
 

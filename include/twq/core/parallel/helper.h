@@ -6,10 +6,33 @@
 #include <twq/core/parallel/steal.h>
 
 /*
- * A helper for which there is no CPU is of use only if others block. It waits this long first, so
- * that short calls do not meet it.
+ * A helper for which there is no CPU is of use if others block, and otherwise only gets in their
+ * way. So it takes nothing but work that has been on offer for this long, and it does not linger.
  */
 #define TWQ_SURPLUS_DELAY_NS TWQ_MSEC
+
+static bool twq_has_stale_work(struct twq_scope *scope)
+{
+	return twq_load(&scope->is_stale) && twq_has_work_to_take(scope);
+}
+
+static bool twq_mark_stale(struct twq_scope *scope)
+{
+	if (twq_has_work_to_take(scope))
+		twq_store(&scope->is_stale, true);
+	return false;
+}
+
+static void twq_delay_surplus(struct twq_helper *helper)
+{
+	struct twq_team *team = helper->scope.team;
+
+	if (!twq_any_scope(team, twq_has_stale_work)) {
+		twq_any_scope(team, twq_mark_stale);
+		twq_sleep(TWQ_SURPLUS_DELAY_NS);
+	}
+	twq_store(&helper->is_delayed, false);
+}
 
 static struct twq_helper *twq_new_helper(struct twq_team *team, unsigned int number, twq_fn help)
 {
@@ -45,15 +68,15 @@ static long twq_help_parallel_calls(void *arg)
 		.own = scope,
 		.helper = helper,
 		.may_steal = true,
-		.lingers = scope->number < team->cpus,
+		.lingers = !twq_is_surplus(helper),
 	};
 
+	if (twq_is_surplus(helper))
+		twq_delay_surplus(helper);
 	twq_atomic_add(&team->searching, 1);
 	twq_store(&team->wants_helper, false);
 	if (!helper->successor)
 		twq_add_successor(helper);
-	if (!search.lingers)
-		twq_sleep(TWQ_SURPLUS_DELAY_NS);
 	twq_attach_scope(scope, twq_current_frame());
 	while (twq_search_for_work(&search)) {
 		if (twq_atomic_add(&team->searching, -1) == 1 && !twq_load(&team->wants_helper))

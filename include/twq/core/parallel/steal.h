@@ -2,7 +2,7 @@
 /*
  * Finding work in other threads' scopes, and doing it.
  *
- * A helper takes any. A thread that waits for thieves takes only what descends from the work that it
+ * A helper takes any, unless it is a surplus one. A thread that waits for thieves takes only what descends from the work that it
  * waits for. So its stack gets no deeper than in a serial run, nothing unrelated delays it, and it
  * never runs code that the same locks would not have been held around in a serial run.
  */
@@ -37,7 +37,9 @@ static inline bool twq_search_is_over(const struct twq_search *search)
 static inline bool twq_may_steal_from(const struct twq_search *search,
 				      const struct twq_scope *scope)
 {
-	return search->helper || twq_descends_from(scope, search->own, search->awaited);
+	if (search->helper)
+		return !twq_is_surplus(search->helper) || twq_load(&scope->is_stale);
+	return twq_descends_from(scope, search->own, search->awaited);
 }
 
 /* Outer scopes have the larger pieces, so they come first. Each helper starts at another thread. */

@@ -36,15 +36,26 @@ static inline bool twq_offers_work(const struct twq_scope *scope)
 	return twq_load(&scope->oldest) || (twq_load(&scope->loop.state) & TWQ_LOOP_OPEN);
 }
 
-static bool twq_team_has_work(const struct twq_team *team)
+static bool twq_has_work_to_take(struct twq_scope *scope)
+{
+	return twq_offers_work(scope) || twq_has_private_forks(scope);
+}
+
+static bool twq_any_scope(const struct twq_team *team, bool (*test)(struct twq_scope *scope))
 {
 	for (struct twq_scope *first = twq_first_scope(team); first; first = first->next) {
 		for (struct twq_scope *scope = first; scope; scope = twq_nested_scope(scope)) {
-			if (twq_offers_work(scope) || twq_has_private_forks(scope))
+			if (test(scope))
 				return true;
 		}
 	}
 	return false;
+}
+
+/* With the caller, such a helper makes more threads than CPUs. See parallel/helper.h. */
+static inline bool twq_is_surplus(const struct twq_helper *helper)
+{
+	return helper->scope.number >= helper->scope.team->cpus;
 }
 
 /*
@@ -61,12 +72,17 @@ static unsigned int twq_team_width(const struct twq_team *team)
 
 static struct twq_helper *twq_free_helper(struct twq_team *team)
 {
-	struct twq_helper *helper = team->first_helper;
+	struct twq_helper *helper = team->first_helper, *surplus = team->latest_surplus;
 
 	/* Pairs with twq_add_successor(). */
 	while (helper && twq_task_is_pending(&helper->task))
 		helper = twq_load_acquire(&helper->successor);
-	return helper && helper->scope.number < team->width ? helper : NULL;
+	if (!helper || helper->scope.number >= team->width)
+		return NULL;
+	if (twq_is_surplus(helper) && surplus && twq_load(&surplus->is_delayed) &&
+	    twq_task_is_pending(&surplus->task))
+		return NULL;
+	return helper;
 }
 
 static void twq_review_team(struct twq_team *team, struct twq_deferred *later)
@@ -98,13 +114,17 @@ static void twq_review_team(struct twq_team *team, struct twq_deferred *later)
 		return;
 	twq_store(&team->wants_helper, false);
 	twq_fence();
-	if (twq_load(&team->searching) || !twq_team_has_work(team))
+	if (twq_load(&team->searching) || !twq_any_scope(team, twq_has_work_to_take))
 		return;
 	twq_store(&team->wants_helper, true);
 	twq_recruit(pool, &helper->task, later);
 	/* So its end is a commit, which may recruit it again. */
 	helper->task.traits |= TWQ_LOCKS_POOL;
 	team->latest_recruit = helper;
+	if (twq_is_surplus(helper)) {
+		twq_store(&helper->is_delayed, true);
+		team->latest_surplus = helper;
+	}
 }
 
 static void twq_team_update(struct twq_pool *pool, struct twq_deferred *later)
@@ -151,6 +171,8 @@ static inline void twq_announce(struct twq_scope *scope)
 {
 	struct twq_team *team = scope->team;
 
+	if (unlikely(twq_load(&scope->is_stale)))
+		twq_store(&scope->is_stale, false);
 	twq_fence();
 	if (twq_load(&team->sleepers))
 		twq_wake_ancestors(scope);

@@ -60,6 +60,7 @@ struct twq_scope {
 	struct twq_scope *outer; /* where that pointed before */
 	struct twq_scope *inner; /* kept for the next time that it needs a nested one */
 	struct twq_fork *first_fork; /* if a task's twq_join() has opened it */
+	bool has_loop;
 	struct twq_part *parts; /* one for each CPU, once a loop has needed them */
 
 	/* What idle threads keep reading. It fills 64 bytes. */
@@ -76,6 +77,7 @@ struct twq_scope {
 	const struct twq_fork *awaited; /* if @asleep; NULL stands for its loop */
 	const struct twq_frame *caller; /* of the outermost call; NULL if that was in no frame */
 	unsigned int level; /* the number of its ancestors */
+	bool is_stale; /* a surplus helper has seen work here, and nothing was offered since */
 	unsigned int number; /* its helper's, or 0 on a caller's thread */
 
 	struct twq_part only_part;
@@ -87,6 +89,7 @@ struct twq_helper {
 	struct twq_scope scope;
 	struct twq_task task;
 	struct twq_helper *successor; /* it has the next number */
+	bool is_delayed; /* it is a surplus one, and is not yet searching */
 	int64_t next_check; /* when it is to look whether the pool needs its worker back */
 };
 
@@ -99,7 +102,7 @@ struct twq_team {
 	unsigned int sleepers; /* scopes that are asleep */
 	struct twq_scope *scopes; /* B; read without. It only grows, at the front. */
 	struct twq_helper *first_helper;
-	struct twq_helper *latest_recruit; /* B */
+	struct twq_helper *latest_recruit, *latest_surplus; /* B */
 
 	twq_cache_aligned unsigned int searching; /* helpers that are looking for work */
 	twq_cache_aligned struct twq_scope *hints[1 << TWQ_SCOPE_HINT_BITS]; /* callers' last */
