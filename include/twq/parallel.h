@@ -84,12 +84,30 @@ struct twq_fork {
 	void *reserved;
 };
 
-#if defined(__GNUC__) && !defined(__clang__) && !defined(__KERNEL__)
-__attribute__((__noplt__))
+#if defined(__clang__) || defined(__KERNEL__)
+#define TWQ_NO_PLT
+#else
+#define TWQ_NO_PLT __attribute__((__noplt__))
 #endif
-struct twq_deque *
-twq_fork_push(struct twq_fork *record);
-__attribute__((__cold__)) bool twq_fork_reclaim(struct twq_deque *deque, struct twq_fork *record);
+
+/**
+ * twq_fork_push() - the first step of twq_join(), which is the only caller
+ * @record: the fork, with its function and argument
+ *
+ * Context: May sleep.
+ * Return: the deque that it is on.
+ */
+struct twq_deque *twq_fork_push(struct twq_fork *record) TWQ_NO_PLT;
+
+/**
+ * twq_fork_reclaim() - the last step of twq_join(), if other threads may have seen the fork
+ * @deque: as twq_fork_push() has returned it
+ * @record: the fork
+ *
+ * Context: May sleep.
+ * Return: true if the caller is to run the fork, or false once another thread has.
+ */
+bool twq_fork_reclaim(struct twq_deque *deque, struct twq_fork *record) __attribute__((__cold__));
 
 /* Returns whether the fork is sure to be the caller's still. See <twq/core/parallel/deque.h>. */
 static inline bool twq_fork_pop(struct twq_deque *deque, struct twq_fork *record)
@@ -143,6 +161,7 @@ static inline long twq_join(twq_fn a, void *a_arg, twq_fn b, void *b_arg) TWQ_NO
 }
 
 #undef TWQ_NOEXCEPT
+#undef TWQ_NO_PLT
 
 #ifdef __cplusplus
 }

@@ -86,8 +86,9 @@ test_replay_refuses_what_is_no_trace() {
 	contains err 'missing:0: cannot read'
 }
 
+# twq_join() is inline.
 documented_functions() {
-	sed -n 's/^ \* \([a-z0-9_]*\)() -.*/\1/p' "$@" | sort
+	sed -n 's/^ \* \([a-z0-9_]*\)() -.*/\1/p' "$@" | grep -vx twq_join | sort
 }
 
 test_each_shell_exports_what_its_headers_declare() {
@@ -97,7 +98,7 @@ test_each_shell_exports_what_its_headers_declare() {
 		sed -n 's/.* T \([^@]*\).*/\1/p' | sort |
 		diff - <(documented_functions "${headers[@]/*kernel.h//dev/null}")
 	sed -n 's/^EXPORT_SYMBOL_GPL(\(.*\));/\1/p' "$top"/kernel/{,*/}*.[ch] | sort |
-		diff - <(documented_functions "$top"/include/twq/{api/*,kernel,workqueue}.h)
+		diff - <(documented_functions "$top"/include/twq/{api/*,kernel,parallel,workqueue}.h)
 }
 
 recorded() {

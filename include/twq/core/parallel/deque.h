@@ -87,6 +87,7 @@ static bool twq_answer_request(struct twq_scope *scope)
 
 	twq_store(&scope->deque.attention,
 		  fence | (scope->oldest ? 0 : scope->deque.attention & TWQ_SHARE));
+	twq_store(&scope->is_forced, false);
 	if (!scope->oldest)
 		twq_request_share(scope);
 	return has_shared;
@@ -143,9 +144,11 @@ static struct twq_fork *twq_deque_steal(struct twq_scope *scope)
 /* Whether twq_deque_force() is worth a try. This takes no lock, and so is only a hint. */
 static bool twq_has_private_forks(const struct twq_scope *scope)
 {
-	return twq_load(&scope->deque.top) != twq_load(&scope->deque.shared) &&
-	       ((twq_load(&scope->deque.attention) & TWQ_FENCE) ||
-		!twq_load(&scope->team->needs_fences));
+	if (twq_load(&scope->deque.top) == twq_load(&scope->deque.shared) ||
+	    twq_load(&scope->is_forced))
+		return false;
+	return (twq_load(&scope->deque.attention) & TWQ_FENCE) ||
+	       !twq_load(&scope->team->needs_fences);
 }
 
 /* Shares another thread's private forks. Returns whether it did. */
@@ -153,7 +156,7 @@ static bool twq_deque_force(struct twq_scope *scope)
 {
 	/* Pairs with twq_request_share(), so that the flag is set before the fence. */
 	unsigned int requests = twq_load_acquire(&scope->requests);
-	bool has_shared;
+	bool has_shared = false;
 
 	/* An owner that has set this has passed through the lock since its last pop without a fence. */
 	if (twq_load(&scope->deque.attention) & TWQ_FENCE) {
@@ -163,8 +166,10 @@ static bool twq_deque_force(struct twq_scope *scope)
 		return false;
 	}
 	twq_lock(&scope->lock);
-	has_shared = (scope->deque.attention & TWQ_SHARE) && scope->requests == requests &&
-		     twq_share_private(scope);
+	if ((scope->deque.attention & TWQ_SHARE) && scope->requests == requests) {
+		has_shared = twq_share_private(scope);
+		twq_store(&scope->is_forced, true);
+	}
 	twq_unlock(&scope->lock);
 	return has_shared;
 }

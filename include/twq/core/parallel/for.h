@@ -19,7 +19,8 @@ static bool twq_has_call_to_itself(const struct twq_scope *scope)
 	return true;
 }
 
-static void twq_choose_parts(struct twq_scope *scope, size_t count, unsigned int width)
+/* If this is more than one, the scope has that many. */
+static unsigned int twq_count_parts(struct twq_scope *scope, size_t count, unsigned int width)
 {
 	unsigned int most = min(scope->team->cpus, TWQ_MOST_PARTS);
 	unsigned int wanted = twq_has_call_to_itself(scope) ? min(width, most) : 1;
@@ -28,34 +29,19 @@ static void twq_choose_parts(struct twq_scope *scope, size_t count, unsigned int
 		wanted = count;
 	if (wanted > 1 && !scope->parts)
 		scope->parts = twq_alloc(most * sizeof(*scope->parts));
-	if (!scope->parts)
-		wanted = 1;
-	scope->loop.parts = wanted > 1 ? scope->parts : &scope->only_part;
-	scope->loop.part_count = wanted;
+	return scope->parts ? wanted : 1;
 }
-
-struct twq_loop_call {
-	struct twq_scope *scope; /* NULL if there was no memory for one */
-	size_t count;
-	long (*body)(void *arg, size_t from, size_t to);
-	void *arg;
-};
 
 static long twq_run_shared_loop(void *arg)
 {
 	const struct twq_loop_call *call = arg;
 	struct twq_scope *scope = call->scope;
 	unsigned int width = twq_load(&scope->team->width);
+	unsigned int parts = twq_count_parts(scope, call->count, width);
 	struct twq_loop *loop = &scope->loop;
 
-	twq_choose_parts(scope, call->count, width);
 	scope->has_loop = true;
-	loop->body = call->body;
-	loop->arg = call->arg;
-	loop->failure = 0;
-	twq_divide_loop(loop, call->count, width);
-	/* A thief that came too late for the last loop may still be counted. */
-	twq_atomic_add(&loop->state, TWQ_LOOP_OPEN);
+	twq_open_loop(loop, call, parts > 1 ? scope->parts : &scope->only_part, parts, width);
 	twq_announce(scope);
 	twq_run_loop(loop, scope->number, scope->caller, NULL);
 	twq_close_loop(loop);
@@ -64,17 +50,14 @@ static long twq_run_shared_loop(void *arg)
 	return (long)loop->failure;
 }
 
-static noinline long twq_run_serial_loop(void *arg)
+static noinline long twq_run_serial_loop(void *call)
 {
-	const struct twq_loop_call *call = arg;
-	struct twq_part part;
-	struct twq_loop loop = {
-		.part_count = 1, .parts = &part, .body = call->body, .arg = call->arg
-	};
 	struct twq_frame *frame = twq_current_frame();
 	struct twq_scope *outer = frame ? frame->layer : NULL;
+	struct twq_loop loop = {};
+	struct twq_part part;
 
-	twq_divide_loop(&loop, call->count, 1);
+	twq_open_loop(&loop, call, &part, 1, 1);
 	twq_run_loop(&loop, 0, outer ? outer->caller : frame, NULL);
 	return (long)loop.failure;
 }

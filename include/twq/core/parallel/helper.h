@@ -71,12 +71,13 @@ static long twq_help_parallel_calls(void *arg)
 		.lingers = !twq_is_surplus(helper),
 	};
 
+	/* This comes first, since a request that finds no free helper waits for the flag below. */
+	if (!helper->successor)
+		twq_add_successor(helper);
 	if (twq_is_surplus(helper))
 		twq_delay_surplus(helper);
 	twq_atomic_add(&team->searching, 1);
 	twq_store(&team->wants_helper, false);
-	if (!helper->successor)
-		twq_add_successor(helper);
 	twq_attach_scope(scope, twq_current_frame());
 	while (twq_search_for_work(&search)) {
 		if (twq_atomic_add(&team->searching, -1) == 1 && !twq_load(&team->wants_helper))

@@ -21,6 +21,12 @@
 /* However cheap the first iterations were, others may not be, so a thread leaves most of a part. */
 #define TWQ_FEWEST_CHUNKS 8U
 
+/*
+ * How long another thread is given to finish its part of a loop, or to share its forks. It is about
+ * what it costs to move that part's data, or to force the forks out.
+ */
+#define TWQ_PATIENCE_NS (2 * TWQ_USEC)
+
 /* Between them, a team's helpers look this often whether the pool has tasks that wait. */
 #define TWQ_CHECK_INTERVAL_NS (50 * TWQ_USEC)
 
@@ -66,19 +72,45 @@ static inline unsigned long twq_take_chunk(struct twq_part *part, unsigned long 
 	return 0;
 }
 
-static void twq_divide_loop(struct twq_loop *loop, unsigned long count, unsigned int threads)
+/* What twq_for() was asked to do. */
+struct twq_loop_call {
+	struct twq_scope *scope; /* NULL if there was no memory for one */
+	size_t count;
+	long (*body)(void *arg, size_t from, size_t to);
+	void *arg;
+};
+
+/* @loop is written last and all at once, since idle threads keep taking its cache line away. */
+static void twq_open_loop(struct twq_loop *loop, const struct twq_loop_call *call,
+			  struct twq_part *parts, unsigned int part_count, unsigned int threads)
 {
-	unsigned long size = count / loop->part_count, longer = count % loop->part_count, next = 0;
-	unsigned long largest_chunk = (count - 1) / threads / TWQ_FEWEST_CHUNKS + 1;
+	unsigned long size = call->count / part_count, longer = call->count % part_count, next = 0;
+	unsigned long largest_chunk = (call->count - 1) / threads / TWQ_FEWEST_CHUNKS + 1;
 
-	for (unsigned int i = 0; i < loop->part_count; i++) {
-		struct twq_part *part = &loop->parts[i];
-
-		part->next = next;
+	for (unsigned int i = 0; i < part_count; i++) {
+		parts[i].next = next;
 		next += size + (i < longer);
-		part->end = next;
-		part->largest_chunk = largest_chunk;
+		parts[i].end = next;
+		parts[i].largest_chunk = largest_chunk;
 	}
+	twq_store(&loop->parts, parts);
+	twq_store(&loop->part_count, part_count);
+	twq_store(&loop->arg, call->arg);
+	loop->parts_left = part_count;
+	loop->body = call->body;
+	loop->failure = 0;
+	/* A thief that came too late for the last loop may still be counted. */
+	twq_atomic_add(&loop->state, TWQ_LOOP_OPEN);
+}
+
+/* The caller is the owner, or is counted as a thief, and knows that every part is empty. */
+static inline void twq_close_loop(struct twq_loop *loop)
+{
+	unsigned int state = twq_load(&loop->state), seen;
+
+	while ((state & TWQ_LOOP_OPEN) &&
+	       (seen = twq_atomic_cas(&loop->state, state, state & ~TWQ_LOOP_OPEN)) != state)
+		state = seen;
 }
 
 static __cold void twq_fail_loop(struct twq_loop *loop, long failure)
@@ -109,6 +141,15 @@ static inline bool twq_helper_must_leave(struct twq_helper *helper, int64_t now)
 	return unlikely(now >= helper->next_check) && twq_pool_needs_worker(helper, now);
 }
 
+/* Whether iterations may be left, and there are threads enough for every part. */
+static bool twq_loop_is_attended(void *arg)
+{
+	const struct twq_loop *loop = arg;
+	unsigned int state = twq_load(&loop->state);
+
+	return (state & TWQ_LOOP_OPEN) && state / TWQ_LOOP_THIEF + 1 >= loop->part_count;
+}
+
 /*
  * Runs chunks until none is left, and returns true. If @helper is set, it may instead return false
  * to give its worker back to the pool. A request to stop @caller fails the loop.
@@ -123,15 +164,17 @@ static bool twq_run_loop(struct twq_loop *loop, unsigned int number, const struc
 	void *arg = loop->arg;
 	unsigned long from, size;
 
-	twq_prefetch_write(home);
 	grain.started_at = twq_now();
 	grain.measured_at = grain.started_at;
 	do {
 		while ((size = twq_take_chunk(part, grain.size, &from))) {
-			long ret = caller && twq_frame_must_stop(caller) ?
-					   -EINTR :
-					   body(arg, from, from + size);
+			long ret;
 
+			/* This spares the others a look at every part. */
+			if (from + size == part->end && twq_atomic_add(&loop->parts_left, -1) == 1)
+				twq_close_loop(loop);
+			ret = caller && twq_frame_must_stop(caller) ? -EINTR :
+								      body(arg, from, from + size);
 			if (unlikely(ret < 0))
 				twq_fail_loop(loop, ret);
 			grain.done += size;
@@ -142,19 +185,11 @@ static bool twq_run_loop(struct twq_loop *loop, unsigned int number, const struc
 			if (helper && twq_helper_must_leave(helper, grain.measured_at))
 				return false;
 		}
+		if (part == home && end - first > 1 && twq_loop_is_attended(loop))
+			twq_spin_while(twq_loop_is_attended, loop, twq_deadline(TWQ_PATIENCE_NS));
 		part = part + 1 == end ? first : part + 1;
 	} while (part != home && (twq_load(&loop->state) & TWQ_LOOP_OPEN));
 	return true;
-}
-
-/* The caller is the owner, or is counted as a thief, and has found every part empty. */
-static inline void twq_close_loop(struct twq_loop *loop)
-{
-	unsigned int state = twq_load(&loop->state), seen;
-
-	while ((state & TWQ_LOOP_OPEN) &&
-	       (seen = twq_atomic_cas(&loop->state, state, state & ~TWQ_LOOP_OPEN)) != state)
-		state = seen;
 }
 
 static inline void twq_leave_loop(struct twq_scope *scope)
@@ -166,8 +201,13 @@ static inline void twq_leave_loop(struct twq_scope *scope)
 }
 
 /* Returns whether the caller is now counted in an open loop, which keeps @scope from ending. */
-static inline bool twq_enter_loop(struct twq_scope *scope)
+static inline bool twq_enter_loop(struct twq_scope *scope, unsigned int number)
 {
+	unsigned int part_count = twq_load(&scope->loop.part_count) ?: 1;
+
+	/* The owner has just written these too, and they can all be on their way together. */
+	twq_prefetch_write(twq_load(&scope->loop.parts) + number % part_count);
+	__builtin_prefetch(twq_load(&scope->loop.arg));
 	if (twq_atomic_add(&scope->loop.state, TWQ_LOOP_THIEF) & TWQ_LOOP_OPEN)
 		return true;
 	twq_leave_loop(scope);

@@ -11,9 +11,6 @@
 
 #include <twq/core/parallel/loop.h>
 
-/* How long an owner is given to share its forks, which is about what forcing it costs. */
-#define TWQ_PATIENCE_NS (2 * TWQ_USEC)
-
 struct twq_search {
 	struct twq_scope *own; /* the helper's scope, or the one that waits */
 	struct twq_helper *helper; /* NULL for a waiter */
@@ -79,7 +76,7 @@ static bool twq_try_steal(struct twq_search *search)
 
 	search->stolen = NULL;
 	if (twq_load(&victim->loop.state) & TWQ_LOOP_OPEN) {
-		if (!twq_enter_loop(victim))
+		if (!twq_enter_loop(victim, search->own->number))
 			return false;
 		if (twq_may_steal_from(search, victim))
 			return true;

@@ -40,7 +40,8 @@ struct twq_part {
 /* Its owner writes it while it is closed, and a thief reads it once it is counted in @state. */
 struct twq_loop {
 	unsigned int state;
-	unsigned int part_count;
+	unsigned int part_count,
+		parts_left; /* the second lags behind, and is not kept on failure */
 	struct twq_part *parts;
 	long (*body)(void *arg, size_t from, size_t to);
 	void *arg;
@@ -51,6 +52,7 @@ struct twq_scope {
 	/* The deque, which its owner has to itself until a thief acts. */
 	twq_cache_aligned struct twq_deque deque; /* all but its @top are written under the lock */
 	unsigned int requests; /* locked: how often TWQ_SHARE has been set */
+	bool is_forced; /* locked: a thief has shared all that there is until the owner locks */
 	struct twq_lock lock; /* no other is taken under it */
 
 	/* What only its owner looks at. */
@@ -67,7 +69,6 @@ struct twq_scope {
 	twq_cache_aligned struct twq_fork *oldest; /* locked: the next fork to steal */
 	struct twq_scope *nested; /* @inner, while that is in use */
 	struct twq_loop loop;
-	unsigned int asleep; /* its owner is, until thieves have finished or have work to offer */
 
 	/* These seldom change from one use to the next. */
 	twq_cache_aligned struct twq_team *team;
@@ -76,6 +77,7 @@ struct twq_scope {
 	const struct twq_fork *origin; /* the parent's fork that it runs, if any */
 	const struct twq_fork *awaited; /* if @asleep; NULL stands for its loop */
 	const struct twq_frame *caller; /* of the outermost call; NULL if that was in no frame */
+	unsigned int asleep; /* its owner is, until thieves have finished or have work to offer */
 	unsigned int level; /* the number of its ancestors */
 	bool is_stale; /* a surplus helper has seen work here, and nothing was offered since */
 	unsigned int number; /* its helper's, or 0 on a caller's thread */
