@@ -54,6 +54,7 @@ struct sim_traits {
 	unsigned int cpus; /* if not 0, and there are others */
 	unsigned int inline_depth;
 	int64_t tick; /* what a reading of the clock takes */
+	bool has_caches; /* threads run side by side; see caches.c */
 	bool watchful; /* the model looks after every unlock, besides at every switch */
 };
 
@@ -116,6 +117,7 @@ struct twq_task *sim_task(unsigned int index);
 void *sim_alloc(size_t size, int fill);
 void sim_free(void *memory);
 void sim_touch(const void *address);
+void sim_touch_to_write(const void *address);
 void sim_stored(const void *address);
 
 /* Whoever makes the choices that a real machine leaves to chance. */
@@ -144,6 +146,15 @@ unsigned int any_bit(uint64_t mask);
 void explore_begin(unsigned int bound, bool with_faults, const char *path);
 bool explore_next(void);
 void explore_print_path(FILE *file);
+
+/* caches.c: each thread has a CPU and a cache of its own. */
+#define SIM_PAUSE_NS 30
+
+void caches_begin(void);
+void caches_access(const void *address, bool writes);
+void caches_work(int64_t duration);
+void caches_back_off(const struct twq_lock *lock);
+uint64_t caches_moves(void);
 
 /* What the machine tells the model, and asks it. */
 void model_look(void);

@@ -14,6 +14,7 @@ static const char usage[] =
 	"       twq-sim --small[=CASE] [--bound N]    every schedule of the small cases, with\n"
 	"                                             N preemptions or each case's own number\n"
 	"  --workqueues  random programs on workqueues, in place of those on pools\n"
+	"       twq-sim --traffic                     cache lines that move between 2 to 64 CPUs\n"
 	"  --path PATH   only this schedule of a small case\n"
 	"  --trace       print each call, sleep and preemption; if given twice, each step\n";
 
@@ -77,7 +78,7 @@ void sim_fail(const char *format, ...)
 	va_start(args, format);
 	print_line(format, args);
 	va_end(args);
-	if (!sim_detail && sim.self)
+	if (!sim_detail && sim.self && !sim.traits.has_caches)
 		run_again_with_trace();
 	exit(1);
 }
@@ -147,13 +148,14 @@ int main(int argc, char **argv)
 		{ "bound", required_argument, NULL, 'b' },
 		{ "path", required_argument, NULL, 'p' },
 		{ "workqueues", no_argument, NULL, 'w' },
+		{ "traffic", no_argument, NULL, 'c' },
 		{ "trace", no_argument, NULL, 't' },
 		{},
 	};
 	const char *name = NULL, *path = NULL;
 	unsigned long long count = 100000;
 	int option, chosen_bound = -1;
-	bool valid = true;
+	bool valid = true, counts_traffic = false;
 
 	while (valid && (option = getopt_long(argc, argv, "", options, NULL)) != -1) {
 		if (option == 's')
@@ -168,6 +170,8 @@ int main(int argc, char **argv)
 			path = optarg;
 		else if (option == 'w')
 			uses_workqueues = true;
+		else if (option == 'c')
+			counts_traffic = true;
 		else if (option == 't')
 			sim_detail = sim_detail ? SIM_STEPS : SIM_CALLS;
 		else
@@ -181,9 +185,12 @@ int main(int argc, char **argv)
 	sim_memory_init();
 	sim_threads_init();
 	shell_init();
-	catch_crashes_and_loops();
+	if (!counts_traffic)
+		catch_crashes_and_loops();
 	puts("TAP version 13");
-	if (name)
+	if (counts_traffic)
+		cases = count_cache_traffic();
+	else if (name)
 		explore_cases(name, chosen_bound, path);
 	else
 		run_seeds(count);

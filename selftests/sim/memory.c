@@ -79,12 +79,14 @@ void sim_free(void *memory)
 	blocks--;
 }
 
-void sim_touch(const void *address)
+static __always_inline void touch(const void *address, bool writes)
 {
 	uintptr_t in_heap = (uintptr_t)address - (uintptr_t)arena->heap;
 	uintptr_t in_tasks = (uintptr_t)address - (uintptr_t)arena->tasks;
 	uintptr_t in_stacks = (uintptr_t)address - (uintptr_t)arena->stacks;
 
+	if (unlikely(sim.traits.has_caches) && in_stacks < sizeof(*arena))
+		caches_access(address, writes);
 	if (likely(in_heap < sizeof(arena->heap)))
 		expect(is_live[in_heap / GRAIN],
 		       "freed or unallocated memory is touched, in or after %s()", sim.where);
@@ -95,6 +97,16 @@ void sim_touch(const void *address)
 		model_task_touched(in_tasks / TASK_STRIDE);
 }
 
+void sim_touch(const void *address)
+{
+	touch(address, false);
+}
+
+void sim_touch_to_write(const void *address)
+{
+	touch(address, true);
+}
+
 void sim_stored(const void *address)
 {
 	uintptr_t in_tasks = (uintptr_t)address - (uintptr_t)arena->tasks;
@@ -103,10 +115,10 @@ void sim_stored(const void *address)
 		model_task_stored(in_tasks / TASK_STRIDE);
 }
 
-/* What -fsanitize=kernel-address calls. */
-#define ON_ACCESS(size)                                                             \
-	void __asan_load##size##_noabort(const void *address) __alias("sim_touch"); \
-	void __asan_store##size##_noabort(const void *address) __alias("sim_touch")
+/* What -fsanitize=thread calls. Unlike the address sanitizer, it tells every store from a load. */
+#define ON_ACCESS(size)                                                   \
+	void __tsan_read##size(const void *address) __alias("sim_touch"); \
+	void __tsan_write##size(const void *address) __alias("sim_touch_to_write")
 #define __alias(name) __attribute__((__alias__(name)))
 
 ON_ACCESS(1);
@@ -114,8 +126,27 @@ ON_ACCESS(2);
 ON_ACCESS(4);
 ON_ACCESS(8);
 ON_ACCESS(16);
-ON_ACCESS(N);
+ON_ACCESS(_range);
 
-void __asan_handle_no_return(void)
+void __tsan_init(void)
 {
+}
+
+/* These are for twq_fork_pop(), which is in a public header and so does not use the port. */
+uint32_t __tsan_atomic32_load(const uint32_t *word, int order)
+{
+	sim_touch(word);
+	return *word;
+}
+
+uint64_t __tsan_atomic64_load(const uint64_t *word, int order)
+{
+	sim_touch(word);
+	return *word;
+}
+
+void __tsan_atomic64_store(uint64_t *word, uint64_t value, int order)
+{
+	sim_touch_to_write(word);
+	*word = value;
 }

@@ -305,7 +305,10 @@ static inline struct twq_context *twq_context_top(void)
 /* Long enough that a spin takes a turn or two. */
 static inline void twq_cpu_relax(void)
 {
-	sim_spend(12 * TWQ_USEC);
+	if (sim.traits.has_caches)
+		caches_work(SIM_PAUSE_NS);
+	else
+		sim_spend(12 * TWQ_USEC);
 }
 
 static inline void twq_prefetch_write(const void *address)
@@ -333,7 +336,7 @@ static inline bool twq_has_other_cpus(void)
 
 static inline unsigned int twq_usable_cpus(void)
 {
-	return sim.traits.other_cpus ? sim.traits.cpus ?: 2 : 1;
+	return sim.traits.cpus ?: 1U + sim.traits.other_cpus;
 }
 
 static inline int64_t twq_now(void)

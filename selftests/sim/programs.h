@@ -38,6 +38,15 @@ void use_a_set_of_pools(void);
 void flood_a_pool(void);
 void chain_many_tasks(void);
 
+/* forks.c */
+void run_parallel_calls(void *with_faults);
+void steal_from_a_join(void);
+void steal_from_a_loop(void);
+void meet_in_a_join(void);
+
+/* traffic.c; it prints a line of TAP for each count, and returns how many. */
+unsigned int count_cache_traffic(void);
+
 /* misuse.c */
 void misuse(struct pool *pool);
 

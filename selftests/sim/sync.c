@@ -25,15 +25,17 @@ void sim_lock(struct twq_lock *lock)
 	if (sim.observing)
 		return;
 	sim_step("a lock");
-	sim_touch(lock);
+	sim_touch_to_write(lock);
 	expect(lock->rank, "%s() takes a lock that was not initialised", sim.where);
 	expect(!self->lock_count || self->locks[self->lock_count - 1]->rank < lock->rank,
 	       "lock order: %s() takes %s under %s", sim.where, lock_order[lock->rank - 1],
 	       lock_order[self->locks[self->lock_count - 1]->rank - 1]);
+	if (sim.traits.has_caches)
+		caches_back_off(lock);
 	while (lock->holder) {
 		lock->wanted = true;
 		sim_block(lock, TWQ_FOREVER);
-		sim_touch(lock);
+		sim_touch_to_write(lock);
 	}
 	lock->holder = self;
 	self->locks[self->lock_count++] = lock;
@@ -46,7 +48,7 @@ void sim_unlock(struct twq_lock *lock)
 
 	if (sim.observing)
 		return;
-	sim_touch(lock);
+	sim_touch_to_write(lock);
 	expect(self->lock_count && self->locks[--self->lock_count] == lock,
 	       "lock order: %s() drops a lock that is not the last it took", sim.where);
 	lock->holder = NULL;
@@ -64,14 +66,14 @@ void sim_park(struct twq_parker *parker, int64_t deadline, bool interruptible)
 {
 	sim_might_sleep("a park");
 	sim_step("a park");
-	sim_touch(parker);
+	sim_touch_to_write(parker);
 	expect(parker->owner == sim.self, "%s() parks on another thread's parker", sim.where);
 	if (!parker->unparked && deadline > sim.now && !(interruptible && sim.self->signalled)) {
 		sim_note("sleeps%s", deadline == TWQ_FOREVER ? "" : " for a time");
 		parker->asleep = true;
 		sim.parked |= BIT(sim.self->id);
 		sim_block(parker, deadline);
-		sim_touch(parker);
+		sim_touch_to_write(parker);
 	}
 	parker->asleep = false;
 	parker->unparked = false;
@@ -83,7 +85,7 @@ bool sim_unpark(struct twq_parker *parker)
 	bool asleep;
 
 	sim_step("an unpark");
-	sim_touch(parker);
+	sim_touch_to_write(parker);
 	asleep = parker->asleep;
 	parker->asleep = false;
 	parker->unparked = true;

@@ -8,12 +8,11 @@ SIM_SHELL := $(call objects,selftests/sim/shell.c)
 
 # The fortified longjmp() refuses to change stacks.
 SIM_CFLAGS := -U_FORTIFY_SOURCE -Wno-unused-parameter -Wno-missing-field-initializers
-# This has each load and store of the core call memory.c; no sanitizer library is linked.
-SIM_SHELL_CFLAGS := -fexceptions -fsanitize=kernel-address \
-	--param asan-instrumentation-with-call-threshold=0
+# This has each load and store of the core call memory.c. -Wp keeps the sanitizer's library out.
+SIM_SHELL_CFLAGS := -fexceptions -Wp,-fsanitize=thread --param tsan-instrument-func-entry-exit=0
 
 $(SIM_OBJECTS): TWQ_CFLAGS += $(SIM_CFLAGS)
-$(SIM_SHELL): TWQ_CFLAGS += $(SIM_SHELL_CFLAGS)
+$(SIM_SHELL) $(call objects,selftests/sim/traffic.c): TWQ_CFLAGS += $(SIM_SHELL_CFLAGS)
 
 $(BUILD)/twq-sim: $(SIM_OBJECTS)
 	$(call say,LD) $(LINK) -o $@ $^
