@@ -18,6 +18,16 @@
 #define THE_LAST_SPINNER_LOOKS_BEFORE_IT_LOCKS 12 /* idle reordering */
 #define A_WORKER_LOOKS_BEFORE_IT_LOCKS_TO_SLEEP 13 /* idle logic */
 #define UNLOCKING_THE_POOL_WAKES_NOBODY 14 /* idle logic */
+#define THE_THIEF_FENCES_ONLY_ITSELF 15 /* steal reordering */
+#define THE_THIEF_IGNORES_A_NEWER_REQUEST 16 /* steal reordering */
+#define THE_POP_LOOKS_BEFORE_IT_STORES 17 /* steal logic */
+#define THE_OWNER_OMITS_ITS_FENCE 18 /* steal reordering */
+#define THE_PUSH_IS_RELAXED 19 /* steal reordering */
+#define THE_THIEF_CLEARS_THE_REQUEST 20 /* steal reordering */
+#define THE_SLEEPER_OMITS_ITS_FENCE 21 /* join reordering */
+#define A_FINISHED_THIEF_OMITS_ITS_FENCE 22 /* join reordering */
+#define AN_OFFER_OMITS_ITS_FENCE 23 /* join reordering */
+#define A_FORK_IS_DONE_RELAXED 24 /* join reordering */
 
 /* They come from the environment, so that a model is compiled once. */
 hidden byte flaw, reorders;

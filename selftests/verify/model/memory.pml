@@ -121,6 +121,20 @@ inline cas(result, location, expected, value, order)
 	}
 }
 
+/* A full fence in @thread: an ordered read-modify-write of a @location that only fences use. */
+inline fence_in(thread, location)
+{
+	for (each : 0 .. LOADED - 1) {
+		stale(thread, each) = stale(thread, each) & released(location, each);
+		released(location, each) = stale(thread, each)
+	}
+}
+
+inline fence(location)
+{
+	d_step { fence_in(_pid, location); skip }
+}
+
 /* What lock.pml shows the real lock to be. */
 inline lock(location)
 {

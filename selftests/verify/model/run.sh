@@ -38,7 +38,7 @@ expect() {
 }
 
 echo 'TAP version 13'
-for model in lock parker wait idle; do
+for model in lock parker wait idle steal join; do
 	expect holds 'as written' $model 0 1
 done
 while read -r _ name number _ model kind _; do

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# Models of the sleep and wake protocols, for the Spin model checker.
+# Models of the sleep, wake and steal protocols, for the Spin model checker.
 
-MODELS := $(addprefix $(BUILD)/model/,lock parker wait idle)
+MODELS := $(addprefix $(BUILD)/model/,lock parker wait idle steal join)
 
 .PHONY: models check-model
 
@@ -14,5 +14,5 @@ $(MODELS): $(BUILD)/model/%: selftests/verify/model/%.pml \
 
 models: $(MODELS)
 
-check-model: models ## model-check sleeping and waking under weak memory order
+check-model: models ## model-check sleeping, waking and stealing under weak memory order
 	@selftests/verify/model/run.sh
