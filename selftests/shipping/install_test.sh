@@ -154,7 +154,7 @@ test_an_exception_that_leaves_a_task_ends_the_program_wherever_it_runs() {
 
 	install_here
 	CC=g++ build_program throwing "$top/selftests/shipping/throwing.cpp"
-	for where in worker inline caller-runs new-thread; do
+	for where in worker inline caller-runs new-thread join loop; do
 		./throwing "$where"
 	done
 }

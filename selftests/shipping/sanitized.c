@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <twq/io.h>
+#include <twq/parallel.h>
 
 #define ITEMS 200
 
@@ -81,6 +82,59 @@ static int use_every_way(struct twq_pool *pool)
 	return ret || close(ends[0]) || close(ends[1]);
 }
 
+struct slice {
+	long *values;
+	size_t count;
+};
+
+static long increment_range(void *values, size_t from, size_t to)
+{
+	/* Others get time to take the rest. */
+	usleep(10);
+	while (from < to)
+		increment((long *)values + from++);
+	return 0;
+}
+
+static long increment_by_halves(void *arg)
+{
+	struct slice *all = arg, left = { all->values, all->count / 2 };
+	struct slice right = { all->values + left.count, all->count - left.count };
+
+	increment_range(all->values, 0, all->count);
+	if (all->count > 1)
+		twq_join(increment_by_halves, &left, increment_by_halves, &right);
+	while (all->count)
+		--all->values[--all->count];
+	return 0;
+}
+
+static long add_range(void *values, size_t from, size_t to, void *sum)
+{
+	usleep(10);
+	while (from < to)
+		*(long *)sum += ((long *)values)[from++];
+	return 0;
+}
+
+static void add(void *unused, void *sum, const void *next)
+{
+	*(long *)sum += *(const long *)next;
+}
+
+static int use_parallel_calls(struct twq_pool *pool)
+{
+	long values[ITEMS] = { 0 }, sum = 0;
+	struct slice all = { values, ITEMS }, again = all;
+	struct twq_task task;
+
+	twq_task_init(&task, increment_by_halves, &again);
+	return twq_for(pool, ITEMS, increment_range, values) ||
+	       twq_parallel(pool, increment_by_halves, &all) || twq_submit(pool, &task) ||
+	       twq_task_wait(&task, TWQ_FOREVER) ||
+	       twq_reduce(pool, ITEMS, &sum, sizeof(sum), add_range, add, values) || sum != ITEMS;
+}
+
 int main(int argc, char **argv)
 {
 	struct twq_config config = twq_config_fixed(2);
@@ -88,7 +142,8 @@ int main(int argc, char **argv)
 
 	config.queue = 16;
 	if (twq_pool_create(&config, &pool, NULL) || use_every_way(pool) ||
-	    twq_pool_set(pool, "io=threads", NULL) || use_every_way(pool))
+	    twq_pool_set(pool, "io=threads", NULL) || use_every_way(pool) ||
+	    use_parallel_calls(pool))
 		return 1;
 	for (int i = 0; i < 2 && argv[argc - 1] != argv[0]; i++)
 		twq_execute(pool, race, &items[0].value);

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <exception>
 #include <string>
-#include <twq/twq.h>
+#include <twq/parallel.h>
 
 static long fail(void *)
 {
@@ -28,6 +28,20 @@ static long run_failure(void *pool)
 	std::_Exit(1);
 }
 
+static long fail_in_join(void *)
+{
+	try {
+		twq_join(fail, nullptr, fail, nullptr);
+	} catch (...) {
+	}
+	std::_Exit(1);
+}
+
+static long fail_in_loop(void *, size_t, size_t)
+{
+	throw 1;
+}
+
 int main(int, char **argv)
 {
 	twq_config config = twq_config_fixed(1);
@@ -40,6 +54,17 @@ int main(int, char **argv)
 		twq_config_parse(&config, ("queue=0 policy=" + where).c_str(), nullptr);
 	if (twq_pool_create(&config, &pool, nullptr) || (aside && twq_execute(pool, hold, nullptr)))
 		return 2;
+	try {
+		// With no helper, the exception is sure to be thrown under these handlers.
+		if (where == "join" || where == "loop")
+			twq_shutdown(pool);
+		if (where == "join")
+			twq_parallel(pool, fail_in_join, nullptr);
+		if (where == "loop")
+			twq_for(pool, 1, fail_in_loop, nullptr);
+	} catch (...) {
+		return 1;
+	}
 	if (where != "inline")
 		run_failure(pool);
 	twq_execute(pool, run_failure, pool);
