@@ -51,7 +51,7 @@ struct sim_thread {
 /* What differs between the shells, and between machines. */
 struct sim_traits {
 	bool kernel, other_cpus;
-	unsigned int cpus; /* if not 0, and there are others */
+	unsigned int cpus; /* if not 0, what the core is told */
 	unsigned int inline_depth;
 	int64_t tick; /* what a reading of the clock takes */
 	bool has_caches; /* threads run side by side; see caches.c */
