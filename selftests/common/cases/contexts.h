@@ -232,8 +232,8 @@ static long wait_until_idle(struct rig *rig, int index __always_unused)
 
 static void a_stuck_wait_is_in_the_state_that_the_hung_task_detector_looks_for(struct rig *rig)
 {
-	long (*waits[])(struct rig * rig, int index) = { cancel_first_probe, wait_for_first_probe,
-							 wait_until_idle };
+	typeof(&wait_until_idle) waits[] = { cancel_first_probe, wait_for_first_probe,
+					     wait_until_idle };
 
 	make_pool(rig, "core=1 max=1");
 	rig->probe[0].gated = true;
