@@ -31,8 +31,7 @@ static struct lockdep_map *twq_find_class(const void *object)
 	struct twq_class *class;
 
 	rcu_read_lock();
-	hash_for_each_possible_rcu(twq_classes, class, node, (unsigned long)object)
-	{
+	hash_for_each_possible_rcu(twq_classes, class, node, (unsigned long)object) {
 		if (class->address == (unsigned long)object)
 			map = &class->map;
 	}
@@ -78,8 +77,7 @@ static void twq_remove_classes(bool (*matches)(unsigned long address, const void
 	LIST_HEAD(removed);
 
 	spin_lock(&twq_classes_lock);
-	hash_for_each_safe(twq_classes, bucket, spare, class, node)
-	{
+	hash_for_each_safe(twq_classes, bucket, spare, class, node) {
 		if (!matches || matches(class->address, arg)) {
 			hash_del_rcu(&class->node);
 			list_add(&class->removed, &removed);

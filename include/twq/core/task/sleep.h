@@ -79,12 +79,4 @@ static int twq_sleep_through(const struct twq_wait *wait)
 	return twq_park_while(&always, twq_choose_parker(twq_current_frame(), &spare), wait);
 }
 
-int twq_sleep(int64_t duration_ns)
-{
-	struct twq_wait wait = twq_wait_for(duration_ns, TWQ_UNINTERRUPTIBLE);
-	int ret = twq_sleep_through(&wait);
-
-	return ret == -ETIMEDOUT ? 0 : ret;
-}
-
 #endif

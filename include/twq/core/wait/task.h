@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Waiting for a task, which a worker does by running it if it can. */
+/* Waiting for a time, or for a task, which a worker does by running it if it can. */
 #ifndef TWQ_CORE_WAIT_TASK_H
 #define TWQ_CORE_WAIT_TASK_H
 
@@ -188,6 +188,14 @@ static int twq_task_wait_as(struct twq_task *task, int64_t timeout, enum twq_sig
 int twq_task_wait(struct twq_task *task, int64_t timeout_ns)
 {
 	return twq_task_wait_as(task, timeout_ns, TWQ_UNINTERRUPTIBLE);
+}
+
+int twq_sleep(int64_t duration_ns)
+{
+	struct twq_wait wait = twq_wait_for(duration_ns, TWQ_UNINTERRUPTIBLE);
+	int ret = twq_sleep_through(&wait);
+
+	return ret == -ETIMEDOUT ? 0 : ret;
 }
 
 #endif
