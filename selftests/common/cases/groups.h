@@ -274,6 +274,16 @@ static void invoke_all_waits_for_room_and_for_every_task(struct rig *rig)
 	CHECK_EQ(runs(rig, 0), 1);
 }
 
+static void an_invocation_refuses_a_task_that_it_names_twice(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1");
+	hold_worker(rig, 0);
+	rig->tasks[3] = task(rig, 1);
+	CHECK_EQ(twq_invoke_all(rig->pool, tasks_from(rig, 1), 4, TWQ_FOREVER), -EBUSY);
+	CHECK_EQ(stats(rig)->pending, 1);
+	CHECK_EQ(stats(rig)->cancelled, 2);
+}
+
 static void a_timed_out_invocation_leaves_no_task_in_use(struct rig *rig)
 {
 	make_pool(rig, "core=1 max=1 queue=2");
@@ -366,6 +376,7 @@ static void a_callback_cannot_wait_for_its_own_group(struct rig *rig)
 	CASE(a_tree_of_members_runs_once_and_shows_its_failure) \
 	CASE(fork_and_join_never_stalls) \
 	CASE(invoke_all_waits_for_room_and_for_every_task) \
+	CASE(an_invocation_refuses_a_task_that_it_names_twice) \
 	CASE(a_timed_out_invocation_leaves_no_task_in_use) \
 	CASE(invoke_any_gives_the_first_success_or_the_last_error) \
 	CASE(a_worker_that_invokes_can_still_stop_its_tasks) \

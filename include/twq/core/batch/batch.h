@@ -8,13 +8,14 @@
 /* How many tasks a loop deals with before others get a turn at the locks. */
 #define TWQ_TASKS_PER_LOCK 1024
 
-/* twq_enqueue_on_credit() with @options, whose claimed() the caller knows will not refuse. */
+/* Queues a task on credit, with @options, whose claimed() the caller knows will not refuse. */
 static __always_inline bool twq_enqueue_with(struct twq_pool *pool, struct twq_task *task,
 					     const struct twq_options *options)
 {
 	twq_assert_locked(pool);
-	if (!twq_enqueue_on_credit(pool, twq_entry_of(task)))
+	if (!twq_take_on_credit(pool, twq_entry_of(task)))
 		return false;
+	twq_enqueue(pool, twq_entry_of(task));
 	task->traits = options->is_urgent ? TWQ_URGENT : 0;
 	if (options->claimed)
 		options->claimed(options, task);

@@ -7,6 +7,8 @@
 
 /* How many members a waiter looks at for one to run, unless nobody else can help. */
 #define TWQ_MEMBERS_TO_TRY 64
+/* No member starts and ends in less. */
+#define TWQ_SHORTEST_MEMBER_NS 20
 
 static bool twq_group_is_in_use(void *group)
 {
@@ -111,6 +113,32 @@ static int twq_group_await(struct twq_group *group, struct twq_stall *stall,
 	return ret;
 }
 
+/* Each look takes a cache line from the workers, so the next comes when they could be done. */
+static bool twq_group_look_and_pause(void *group)
+{
+	int64_t in_use = twq_load(&((struct twq_group *)group)->in_use);
+
+	if (in_use > 1)
+		twq_spin_for(min(in_use * TWQ_SHORTEST_MEMBER_NS, TWQ_SPIN_NS / 5));
+	return in_use || twq_group_is_in_use(group);
+}
+
+/* Spins, and again for as long as the members' pace would see the end within two more spins. */
+static bool twq_group_spin(struct twq_group *group, int64_t deadline)
+{
+	unsigned int before, left = twq_load(&group->in_use);
+
+	if (twq_has_passed(deadline))
+		return !twq_group_is_in_use(group);
+	do {
+		if (twq_spin_while(twq_group_look_and_pause, group, deadline))
+			return true;
+		before = left;
+		left = twq_load(&group->in_use);
+	} while (left < before && left <= 2 * (before - left));
+	return false;
+}
+
 static int twq_group_wait_with(struct twq_group *group, struct twq_wait *wait)
 {
 	struct twq_stall stall = { .persists = twq_group_is_in_use, .may_fail = true };
@@ -118,7 +146,7 @@ static int twq_group_wait_with(struct twq_group *group, struct twq_wait *wait)
 	twq_might_sleep();
 	if (twq_is_member_of(group))
 		return -EDEADLK;
-	if (!wait->frame && twq_spin_while(twq_group_is_in_use, group, wait->deadline))
+	if (!wait->frame && twq_group_spin(group, wait->deadline))
 		return 0;
 	return twq_group_await(group, &stall, twq_group_is_in_use, wait);
 }

@@ -6,8 +6,9 @@
 #include <twq/core/group/group.h>
 
 struct twq_invocation {
-	struct twq_group group;
-	struct twq_wait wait;
+	/* Workers write to it for each task, so it shares no cache line with the caller's stack. */
+	twq_cache_aligned struct twq_group group;
+	twq_cache_aligned struct twq_wait wait;
 	struct twq_options options;
 	struct twq_task *const *tasks;
 	size_t count, taken;
@@ -32,6 +33,42 @@ static int twq_invocation_begin(struct twq_invocation *call, struct twq_pool *po
 	call->options.wait = &call->wait;
 	call->options.is_one_of_many = true;
 	return 0;
+}
+
+/*
+ * Submits the first tasks that need only a place. A worker that is awake would wait for the out-lock
+ * all that time, so they become members under the in-lock alone, and are queued afterwards.
+ */
+static void twq_invocation_submit_on_credit(struct twq_invocation *call)
+{
+	struct twq_group *group = &call->group;
+	struct twq_pool *pool = group->pool;
+	struct twq_list members = {};
+	size_t count = 0;
+
+	twq_might_sleep();
+	twq_lock(&pool->in_lock);
+	/* If all are asleep, it matters more to wake one early. */
+	if (twq_sleeping_workers(pool) < twq_workers(pool))
+		count = min(call->count, (size_t)TWQ_TASKS_PER_LOCK);
+	while (call->taken < count &&
+	       twq_take_on_credit(pool, twq_entry_of(call->tasks[call->taken]))) {
+		struct twq_task *task = call->tasks[call->taken++];
+
+		task->traits = call->options.is_urgent ? TWQ_URGENT : 0;
+		twq_observe(task, &group->observer);
+		twq_list_append(&members, &task->member);
+	}
+	if (!call->taken) {
+		twq_unlock(&pool->in_lock);
+		return;
+	}
+	/* Nobody else knows of the group until one of them is queued. */
+	group->members = members;
+	twq_store(&group->in_use, members.length);
+	for (size_t i = 0; i < call->taken; i++)
+		twq_enqueue(pool, twq_entry_of(call->tasks[i]));
+	twq_unlock_and_wake_worker(pool);
 }
 
 static int twq_invocation_submit(struct twq_invocation *call, size_t count)
@@ -78,7 +115,10 @@ int twq_invoke_all(struct twq_pool *pool, struct twq_task *const *tasks, size_t 
 
 	if (ret)
 		return ret;
-	ret = twq_invocation_submit(&call, count) ?: twq_group_wait_with(&call.group, &call.wait);
+	twq_invocation_submit_on_credit(&call);
+	if (call.taken < count)
+		ret = twq_invocation_submit(&call, count - call.taken);
+	ret = ret ?: twq_group_wait_with(&call.group, &call.wait);
 	twq_invocation_end(&call);
 	return ret;
 }

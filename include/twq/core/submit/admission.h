@@ -140,8 +140,8 @@ static inline bool twq_has_credit(struct twq_pool *pool)
 	return admission->credit > 0;
 }
 
-/* Queues an entry that needs nothing but a place. Returns false, having changed nothing, if not. */
-static __always_inline bool twq_enqueue_on_credit(struct twq_pool *pool, struct twq_entry entry)
+/* Takes an entry that needs only a place, for twq_enqueue() to follow; or else changes nothing. */
+static __always_inline bool twq_take_on_credit(struct twq_pool *pool, struct twq_entry entry)
 {
 	struct twq_task *task = twq_entry_task(entry);
 
@@ -150,7 +150,6 @@ static __always_inline bool twq_enqueue_on_credit(struct twq_pool *pool, struct 
 		return false;
 	pool->admission.credit--;
 	twq_count_taken(pool, entry);
-	twq_enqueue(pool, entry);
 	return true;
 }
 

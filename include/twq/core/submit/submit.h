@@ -61,8 +61,9 @@ static noinline int twq_submit_without_credit(struct twq_pool *pool, struct twq_
 static __always_inline bool twq_submit_on_credit(struct twq_pool *pool, struct twq_entry entry)
 {
 	twq_lock(&pool->in_lock);
-	if (!twq_enqueue_on_credit(pool, entry))
+	if (!twq_take_on_credit(pool, entry))
 		return false;
+	twq_enqueue(pool, entry);
 	twq_unlock_and_wake_worker(pool);
 	return true;
 }
