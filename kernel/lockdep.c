@@ -140,8 +140,10 @@ static bool twq_holds_a_lock(void)
 {
 	int depth = current->lockdep_depth;
 
-	return depth && !str_has_prefix(current->held_locks[depth - 1].instance->name ?: "",
-					TWQ_FUNCTION_CLASS);
+	/* After its first report, lockdep no longer keeps track of what is held. */
+	return debug_locks && depth &&
+	       !str_has_prefix(current->held_locks[depth - 1].instance->name ?: "",
+			       TWQ_FUNCTION_CLASS);
 }
 
 void twq_lockdep_wait(const struct twq_pool *pool, twq_fn fn)

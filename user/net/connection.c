@@ -377,13 +377,19 @@ static void await(struct twq_connection *connection, enum twq_next next)
 		submit_poll(connection);
 }
 
+/* Out of line, because its caller may come round to itself before it returns. */
+static noinline bool peer_may_send_more(int fd)
+{
+	char unread[16384];
+	ssize_t count = recv(fd, unread, sizeof(unread), 0);
+
+	return count > 0 || (count < 0 && errno == EAGAIN);
+}
+
 /* Once the peer has closed, no input can cause a reset, and the system delivers the rest. */
 static void discard_input(struct twq_connection *connection)
 {
-	char unread[16384];
-	ssize_t count = recv(connection->fd, unread, sizeof(unread), 0);
-
-	if (count > 0 || (count < 0 && errno == EAGAIN))
+	if (peer_may_send_more(connection->fd))
 		check_progress(connection);
 	else
 		close_connection(connection);

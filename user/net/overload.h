@@ -30,7 +30,7 @@ int twq_submit_from_poller(struct twq_pool *pool, struct twq_task *task, void (*
 		return 0;
 	no_time = twq_wait_for(0, TWQ_UNINTERRUPTIBLE);
 	twq_deferred_init(&later);
-	twq_lock(&pool->out_lock);
+	twq_lock_rest_of_pool(pool);
 	time = twq_block_time(pool->config.policy);
 	/* If it has to start a worker, the pool may fill meanwhile, so it is urgent in any case. */
 	options.is_urgent = time;

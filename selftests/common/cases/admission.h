@@ -248,18 +248,24 @@ static long compute_until_told(void *arg)
 	return 0;
 }
 
-static void blocked_growth_starts_no_worker_beside_one_that_computes(struct rig *rig)
+static void blocked_growth_starts_no_worker_beside_those_that_compute(struct rig *rig)
 {
-	make_pool(rig, "core=1 max=4 queue=100 growth=blocked");
-	CHECK_EQ(submit_as(rig, 0, compute_until_told), 0);
-	WAIT_FOR(runs(rig, 0));
-	CHECK_EQ(submit(rig, 1), 0);
+	/* More than the pool asks about in one go. */
+	int core = IN_KERNEL ? 1 : 34;
+
+	snprintf(rig->text, sizeof(rig->text), "core=%d max=80 queue=100 growth=blocked", core);
+	make_pool(rig, rig->text);
+	for (int i = 0; i < core; i++) {
+		CHECK_EQ(submit_as(rig, i, compute_until_told), 0);
+		WAIT_FOR(runs(rig, i));
+	}
+	CHECK_EQ(submit(rig, 100), 0);
 	/* Timers fire in order, so by the time that this one has, the pool has checked many times. */
-	task(rig, 2)->deadline_ns = twq_clock() + 30 * TWQ_MSEC;
-	CHECK_EQ(submit(rig, 2), 0);
-	CHECK_EQ(await_task(rig, 2), TWQ_TASK_EXPIRED);
-	CHECK_EQ(stats(rig)->largest, 1);
-	CHECK_EQ(runs(rig, 1), 0);
+	task(rig, 101)->deadline_ns = twq_clock() + 50 * TWQ_MSEC;
+	CHECK_EQ(submit(rig, 101), 0);
+	CHECK_EQ(await_task(rig, 101), TWQ_TASK_EXPIRED);
+	CHECK_EQ(stats(rig)->largest, core);
+	CHECK_EQ(runs(rig, 100), 0);
 }
 
 static int refuse_thread_when_told(void *context, const char *name, struct twq_thread *thread)
@@ -308,6 +314,6 @@ static void a_pool_for_reclaim_runs_tasks_and_timers_without_a_new_thread(struct
 	CASE(a_failed_start_goes_on_down_the_rules) \
 	CASE(whichever_start_fails_no_task_is_lost) \
 	CASE(blocked_growth_starts_workers_past_sleepers_up_to_max) \
-	CASE(blocked_growth_starts_no_worker_beside_one_that_computes) \
+	CASE(blocked_growth_starts_no_worker_beside_those_that_compute) \
 	CASE(a_pool_for_reclaim_runs_tasks_and_timers_without_a_new_thread)
 /* clang-format on */

@@ -231,6 +231,19 @@ static void a_pool_lists_its_lanes_and_idle_ones_cost_no_thread(struct rig *rig)
 	CHECK_EQ(twq_pool_lanes(rig->pool, listed, 3), 0);
 }
 
+static void a_paused_lane_beside_a_long_task_is_no_stall(struct rig *rig)
+{
+	make_pool(rig, "core=2 max=2 stall=1ms");
+	CHECK_EQ(twq_lane_init(&rig->lane, rig->pool, 1, 1, 0), 0);
+	twq_lane_pause(&rig->lane, true);
+	CHECK_EQ(twq_submit_with(rig->pool, task(rig, 1),
+				 &(struct twq_submit_options){ .lane = &rig->lane }),
+		 0);
+	hold_worker(rig, 0);
+	WAIT_FOR(stats(rig)->oldest_running_ns > 30 * TWQ_MSEC);
+	CHECK_EQ(rig->stats.stalled, 0);
+}
+
 /* clang-format off */
 #define LANES_CASES(CASE) \
 	CASE(a_lane_of_one_runs_its_tasks_in_order) \
@@ -242,5 +255,6 @@ static void a_pool_lists_its_lanes_and_idle_ones_cost_no_thread(struct rig *rig)
 	CASE(a_worker_may_wait_for_a_lane_unless_it_has_the_turn) \
 	CASE(destroying_a_lane_cancels_those_who_wait) \
 	CASE(a_destroy_drains_a_lane_unless_it_is_paused) \
-	CASE(a_pool_lists_its_lanes_and_idle_ones_cost_no_thread)
+	CASE(a_pool_lists_its_lanes_and_idle_ones_cost_no_thread) \
+	CASE(a_paused_lane_beside_a_long_task_is_no_stall)
 /* clang-format on */

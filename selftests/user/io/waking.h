@@ -3,6 +3,7 @@
 #ifndef TWQ_IO_WAKING_H
 #define TWQ_IO_WAKING_H
 
+#include "internal.h"
 #include "connector.h"
 
 #define WOKEN TWQ_CONNECTION_WOKEN
@@ -469,6 +470,36 @@ static void a_request_waits_only_for_the_time_of_block(struct rig *rig)
 	CHECK_EQ(twq_connector_stop(connector, TWQ_MSEC), -ETIMEDOUT);
 }
 
+static long submit_members_and_hold(void *arg)
+{
+	struct probe *probe = arg;
+	struct rig *rig = probe->rig;
+
+	wait_for_completion(&rig->probe[100].gate);
+	for (int i = 1; i <= 64; i++)
+		twq_group_submit(&rig->group, task(rig, i));
+	return probe_run(probe);
+}
+
+/* Those members wait with their worker, and take their places in the queue only later. */
+static void a_pollers_submit_leaves_room_for_what_members_have_submitted(struct rig *rig)
+{
+	int taken = 0;
+
+	make_pool(rig, "core=1 max=1 queue=95 policy=abort");
+	make_group(rig, 0);
+	rig->probe[0].gated = true;
+	twq_task_init(task(rig, 0), submit_members_and_hold, &rig->probe[0]);
+	CHECK_EQ(twq_group_submit(&rig->group, task(rig, 0)), 0);
+	open_gate(rig, 100);
+	WAIT_FOR(runs(rig, 0));
+	CHECK_EQ(twq_submit_from_poller(rig->pool, task(rig, 65), NULL, NULL), 0);
+	CHECK_EQ(stats(rig)->queued, 65);
+	while (!twq_execute(rig->pool, count_run, &rig->count[0]))
+		taken++;
+	CHECK_EQ(taken, 30);
+}
+
 /* clang-format off */
 #define WAKING_CASES(CASE) \
 	CASE(a_suspended_connection_holds_no_worker_and_reads_nothing) \
@@ -482,7 +513,8 @@ static void a_request_waits_only_for_the_time_of_block(struct rig *rig)
 	CASE(a_stop_gives_suspended_connections_its_grace) \
 	CASE(on_open_knows_the_peer_and_may_speak_or_refuse) \
 	CASE(under_block_requests_wait_their_turn) \
-	CASE(a_request_waits_only_for_the_time_of_block)
+	CASE(a_request_waits_only_for_the_time_of_block) \
+	CASE(a_pollers_submit_leaves_room_for_what_members_have_submitted)
 /* clang-format on */
 
 #endif

@@ -71,7 +71,8 @@ static int64_t twq_longest_run(struct twq_pool *pool, int64_t now)
 static inline bool twq_tasks_wait(const struct twq_pool *pool)
 {
 	return (twq_queued(pool) || twq_queue_overflows(pool) ||
-		(twq_held(pool, TWQ_HOLD_TURN) && twq_busy_workers(pool))) &&
+		(twq_held(pool, TWQ_HOLD_TURN) > twq_outside_waits(pool) &&
+		 twq_busy_workers(pool))) &&
 	       !twq_is_paused(pool);
 }
 

@@ -37,6 +37,7 @@ static void twq_update_pool(struct twq_pool *pool, struct twq_deferred *later)
 	bool is_spent, is_watched;
 
 	twq_assert_locked(pool);
+	twq_assert(!pool->has_local_queues);
 	later->may_not_start |= twq_is_retrying(pool);
 	twq_serve(pool, twq_run_queue(pool), later);
 	is_watched = pool->layers->update(pool, later);

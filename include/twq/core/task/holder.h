@@ -212,6 +212,11 @@ static inline void twq_count_outside_wait(struct twq_pool *pool, int change)
 	pool->tasks.outside_waits += change;
 }
 
+static inline unsigned int twq_outside_waits(const struct twq_pool *pool)
+{
+	return pool->tasks.outside_waits;
+}
+
 /* Threads that are at work for the pool, other than workers on their own tasks. */
 static inline unsigned int twq_guests(const struct twq_pool *pool)
 {

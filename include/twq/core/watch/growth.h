@@ -11,9 +11,16 @@
 
 #include <twq/core/watch/check.h>
 
+/* For each eight core workers, since asking about one takes some microseconds. */
 #define TWQ_GROWTH_CHECK_NS (500 * TWQ_USEC)
-/* The newest workers are asked about, since the older ones had blocked when those started. */
-#define TWQ_WORKERS_PER_CHECK 32
+
+/* Some of a pool's workers, the newest first, since the older ones had blocked when those started. */
+struct twq_sample {
+	int thread_id[32];
+	unsigned int count;
+	unsigned int starting; /* workers that have no thread yet */
+	unsigned int core;
+};
 
 static bool twq_may_grow(const struct twq_pool *pool)
 {
@@ -21,29 +28,45 @@ static bool twq_may_grow(const struct twq_pool *pool)
 	       !twq_is_stopped(pool) && !twq_is_paused(pool);
 }
 
-/* By how many the workers that are not blocked fall short of core. The pool is unlocked. */
-static unsigned int twq_count_lacking(struct twq_pool *pool)
+static void twq_sample_workers(struct twq_pool *pool, unsigned int skip, struct twq_sample *sample)
 {
-	int thread_ids[TWQ_WORKERS_PER_CHECK], lacking;
-	unsigned int count = 0, active = 0;
+	unsigned int seen = 0;
 
+	sample->count = 0;
 	twq_lock(&pool->out_lock);
 	for (struct twq_link *link = twq_runs(pool)->last; link; link = link->prev) {
 		const struct twq_run *run = container_of(link, struct twq_run, link);
 		const struct twq_worker *worker = run->frame->worker;
 
-		if (!worker || run != &worker->run)
-			continue;
-		active++;
-		if (count < ARRAY_SIZE(thread_ids))
-			thread_ids[count++] = worker->thread_id;
+		if (worker && run == &worker->run && seen++ >= skip &&
+		    sample->count < ARRAY_SIZE(sample->thread_id))
+			sample->thread_id[sample->count++] = worker->thread_id;
 	}
-	/* Those that are still being started will be able to run. */
-	lacking = (int)max(pool->config.core, 1U) - (int)(twq_workers(pool) - active);
+	sample->starting = twq_workers(pool) - seen;
+	sample->core = max(pool->config.core, 1U);
 	twq_unlock(&pool->out_lock);
-	for (unsigned int i = 0; i < count && lacking > 0; i++)
-		lacking -= twq_thread_is_runnable(thread_ids[i]);
-	return max(lacking, 0);
+}
+
+/*
+ * By how many the workers that are not blocked fall short of core. The pool is unlocked. It asks
+ * about little more than core workers, however many are blocked.
+ */
+static unsigned int twq_count_lacking(struct twq_pool *pool)
+{
+	unsigned int asked = 0, runnable = 0;
+	struct twq_sample sample;
+
+	do {
+		twq_sample_workers(pool, asked, &sample);
+		for (unsigned int i = 0; i < sample.count; i++) {
+			runnable += twq_thread_is_runnable(sample.thread_id[i]);
+			if (runnable + sample.starting >= sample.core)
+				return 0;
+		}
+		asked += sample.count;
+	} while (sample.count == ARRAY_SIZE(sample.thread_id) &&
+		 asked < sample.core + ARRAY_SIZE(sample.thread_id));
+	return sample.core - min(runnable + sample.starting, sample.core);
 }
 
 static void twq_check_growth(struct twq_action *action, struct twq_deferred *outer)
@@ -85,7 +108,8 @@ static inline bool twq_update_growth(struct twq_pool *pool, struct twq_deferred 
 		return false;
 	if (!twq_queued(pool))
 		return true;
-	twq_arm_check(pool, check, TWQ_GROWTH_CHECK_NS, twq_growth_timer_fired, later);
+	twq_arm_check(pool, check, TWQ_GROWTH_CHECK_NS * max(pool->config.core / 8, 1U),
+		      twq_growth_timer_fired, later);
 	return false;
 }
 
