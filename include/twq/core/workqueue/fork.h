@@ -79,7 +79,7 @@ static inline void twq_workqueues_after_fork_in_child(void)
 	}
 	twq_workqueues.timers = NULL;
 	twq_workqueues.is_started = false;
-	twq_workqueues_init();
+	twq_mutex_unlock(&twq_workqueues.mutex);
 }
 
 #endif

@@ -57,6 +57,8 @@ static struct twq_pool *twq_make_work_pool(const char *name, struct twq_shard *s
 		if (!twq_is_letter(*c) && !twq_is_digit(*c) && *c != '.')
 			*c = '_';
 	}
+	/* A runner lasts as long as there is work, which would look like a stall. */
+	config.stall_ns = 0;
 	if (shard) {
 		config.core = min(twq_workqueues.cpus - shard->group * TWQ_CPUS_PER_GROUP,
 				  TWQ_CPUS_PER_GROUP);
