@@ -60,7 +60,7 @@ static bool reclaim(void)
 
 	reinit_completion(&gate);
 	for (int i = 2; i < ITEMS; i++)
-		twq_schedule_work(make_item(i, wait_at_gate));
+		twq_queue_work(twq_system_unbound_wq, make_item(i, wait_at_gate));
 	make_item(0, pass_down);
 	make_item(1, note_worker);
 	twq_queue_delayed_work(upper, &items[0].dwork, HZ / 2);
@@ -203,7 +203,7 @@ module_param_cb(run, &run_ops, NULL, 0200);
 
 static void twq_work_exit(void)
 {
-	twq_flush_scheduled_work();
+	twq_flush_workqueue(twq_system_unbound_wq);
 	twq_pool_destroy(pool);
 	twq_destroy_workqueue(shown);
 	twq_destroy_workqueue(upper);

@@ -9,12 +9,13 @@
 
 vm=$(realpath "$(dirname "$0")/../run.sh")
 
+# Lockdep makes only one report, so the other waits are looked up in the chains that it has seen.
 # shellcheck disable=SC2016 # for the guest's shell
 mistakes='insmod /twq/twq_work.ko
 	run=/sys/module/twq_work/parameters/run
 	echo waits >$run
-	sed "s/ \[twq[a-z_]*\]$//" /proc/lockdep |
-		awk "/ FD:/ { from = \$NF } /^ -> / && (from \$NF) ~ /[(]twq_/ { print from, \$NF }"
+	awk "/^irq/ { print \"\" } /^[[]/ && \$2 != \"rcu_read_lock\" { printf \"%s \", \$2 }" /proc/lockdep_chains |
+		grep "(twq_"
 	echo 1 >/proc/sys/kernel/hung_task_timeout_secs
 	echo hang >$run
 	echo 0 >/proc/sys/kernel/hung_task_timeout_secs
