@@ -80,6 +80,7 @@ user_suites() {
 	suite 'commands' selftests/user/host_test.sh
 	suite 'simulator' twq-sim
 	suite 'simulated workqueues' twq-sim --workqueues --count 20000
+	suite 'simulated forks' twq-sim --parallel --count 20000
 	suite 'small cases' twq-sim --small
 	suite 'cache traffic' twq-sim --traffic
 	suite 'benchmarks' selftests/bench/smoke_test.sh

@@ -353,38 +353,38 @@ static long await_thief(void *arg)
 	return 0;
 }
 
-static long fork_as_thief(void *arg)
+static long fork_as_thief(void *delay)
 {
 	has_task_run = true;
 	sim_unblock(&has_task_run);
+	/* Its victim may fall asleep meanwhile. */
+	sim_block(&arrived, sim.now + *(int64_t *)delay);
 	return twq_join(meet, NULL, meet, NULL);
 }
 
-static long meet_own_thief(void *arg)
+static long meet_own_thief(void *delay)
 {
-	return twq_join(await_thief, NULL, fork_as_thief, NULL);
+	return twq_join(await_thief, NULL, fork_as_thief, delay);
 }
 
 /* The second thread at the meeting can only be the one that waits for the thief. */
-void meet_in_a_join(void)
+static void meet_in_a_join_after(int64_t delay)
 {
-	sim.traits.cpus = sim.traits.cpus ?: 2;
 	make_own_pool(2, 2, "");
 	expected = 2;
-	twq_parallel(pool, meet_own_thief, NULL);
+	twq_parallel(pool, meet_own_thief, &delay);
 	destroy_own_pool();
 }
 
 /* With a fault there may be no helper, so the programs that need one run only without. */
-void run_parallel_calls(void *with_faults)
+static void parallel_main(void *with_faults)
 {
 	unsigned int choice = *(bool *)with_faults ? 7 : below(12);
 
-	sim.traits.cpus = sim.traits.other_cpus ? 2 + below(4) : 1;
 	if (choice < 4) {
 		meet_on_every_worker();
 	} else if (choice == 4) {
-		meet_in_a_join();
+		meet_in_a_join_after((int64_t)below(100) * TWQ_USEC);
 	} else if (choice < 7) {
 		make_own_pool(2, 2, "");
 		expected = choice == 5 ? 2 : 0;
@@ -395,9 +395,30 @@ void run_parallel_calls(void *with_faults)
 	}
 }
 
+void run_parallel_program(uint64_t seed)
+{
+	struct sim_traits traits = { .inline_depth = 4 };
+	bool with_faults = seed % 4 == 3;
+
+	chance_begin(seed, with_faults);
+	traits.kernel = one_in(3);
+	traits.cpus = 1 + below(5);
+	traits.other_cpus = traits.cpus > 1;
+	traits.tick = one_in(2) ? 20 : 500;
+	jobs_reset();
+	sim_run(&traits, parallel_main, &with_faults);
+	shell_reset();
+}
+
 static long fork_leftwards(struct node *node)
 {
 	return node->size < 2 ? 0 : run_join(node, node->size - 1);
+}
+
+void meet_in_a_join(void)
+{
+	sim.traits.cpus = 2;
+	meet_in_a_join_after(0);
 }
 
 void steal_from_a_join(void)

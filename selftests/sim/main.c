@@ -13,8 +13,9 @@ static const char usage[] =
 	"usage: twq-sim [--seed FIRST] [--count N]    random programs; 100000 from seed 0\n"
 	"       twq-sim --small[=CASE] [--bound N]    every schedule of the small cases, with\n"
 	"                                             N preemptions or each case's own number\n"
-	"  --workqueues  random programs on workqueues, in place of those on pools\n"
 	"       twq-sim --traffic                     cache lines that move between 2 to 64 CPUs\n"
+	"  --workqueues  random programs on workqueues, in place of those on pools\n"
+	"  --parallel    likewise, of joins and loops\n"
 	"  --path PATH   only this schedule of a small case\n"
 	"  --trace       print each call, sleep and preemption; if given twice, each step\n";
 
@@ -24,7 +25,8 @@ static const char *program_name;
 static unsigned long long seed;
 static const struct small_case *small;
 static unsigned int bound, cases;
-static bool uses_workqueues;
+static void (*run_program)(uint64_t seed) = run_random_program;
+static const char *program_option = "";
 static _Atomic bool progressed;
 
 static void print_line(const char *format, va_list args)
@@ -54,8 +56,7 @@ static void run_again_with_trace(void)
 		fprintf(text, "%s --small=%s --bound %u --path ", program_name, small->name, bound);
 		explore_print_path(text);
 	} else {
-		fprintf(text, "%s%s --seed %llu --count 1", program_name,
-			uses_workqueues ? " --workqueues" : "", seed);
+		fprintf(text, "%s%s --seed %llu --count 1", program_name, program_option, seed);
 	}
 	fputs(" --trace", text);
 	fclose(text);
@@ -111,7 +112,7 @@ static void run_seeds(unsigned long long count)
 	unsigned long long first = seed, steps = 0, faults = 0;
 
 	for (; seed - first < count; seed++) {
-		(uses_workqueues ? run_workqueue_program : run_random_program)(seed);
+		run_program(seed);
 		steps += sim.steps;
 		faults += sim.faults;
 		progressed = true;
@@ -139,6 +140,12 @@ static void explore_cases(const char *name, int chosen_bound, const char *path)
 	}
 }
 
+static void choose_programs(void (*run)(uint64_t seed), const char *option)
+{
+	run_program = run;
+	program_option = option;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -148,6 +155,7 @@ int main(int argc, char **argv)
 		{ "bound", required_argument, NULL, 'b' },
 		{ "path", required_argument, NULL, 'p' },
 		{ "workqueues", no_argument, NULL, 'w' },
+		{ "parallel", no_argument, NULL, 'f' },
 		{ "traffic", no_argument, NULL, 'c' },
 		{ "trace", no_argument, NULL, 't' },
 		{},
@@ -169,7 +177,9 @@ int main(int argc, char **argv)
 		else if (option == 'p')
 			path = optarg;
 		else if (option == 'w')
-			uses_workqueues = true;
+			choose_programs(run_workqueue_program, " --workqueues");
+		else if (option == 'f')
+			choose_programs(run_parallel_program, " --parallel");
 		else if (option == 'c')
 			counts_traffic = true;
 		else if (option == 't')

@@ -19,6 +19,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 CORE = HERE.parent.parent / "include/twq/core"
+PROGRAMS = {"workqueue": " --workqueues", "parallel": " --parallel"}
 MOST_SEEDS = 50_000
 
 
@@ -31,7 +32,7 @@ class Mutant:
     case: str = ""
 
     def search(self, seeds: int) -> str:
-        programs = " --workqueues" if self.file.startswith("workqueue/") else ""
+        programs = PROGRAMS.get(self.file.split("/")[0], "")
         return f"--small={self.case}" if self.case else f"--count={seeds}{programs}"
 
 

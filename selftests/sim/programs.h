@@ -39,7 +39,7 @@ void flood_a_pool(void);
 void chain_many_tasks(void);
 
 /* forks.c */
-void run_parallel_calls(void *with_faults);
+void run_parallel_program(uint64_t seed);
 void steal_from_a_join(void);
 void steal_from_a_loop(void);
 void meet_in_a_join(void);

@@ -142,10 +142,9 @@ static void errand_main(void *arg)
 
 void run_random_program(uint64_t seed)
 {
-	bool with_faults = seed % 4 == 3;
 	struct sim_traits traits = {};
 
-	chance_begin(seed, with_faults);
+	chance_begin(seed, seed % 4 == 3);
 	traits.kernel = one_in(3);
 	traits.other_cpus = !one_in(4);
 	traits.inline_depth = one_in(4) ? 1 : 4;
@@ -162,10 +161,7 @@ void run_random_program(uint64_t seed)
 	program.pool_count = one_in(program.composes ? 3 : 6) ? 2 : 1;
 	program.repertoire = any_repertoire();
 	jobs_reset();
-	if (seed % 32 >= 29)
-		sim_run(&traits, run_parallel_calls, &with_faults);
-	else
-		sim_run(&traits, one_in(100) ? errand_main : random_main, NULL);
+	sim_run(&traits, one_in(100) ? errand_main : random_main, NULL);
 	jobs_check_at_end();
 	shell_reset();
 }

@@ -18,7 +18,7 @@ $(BUILD)/twq-sim: $(SIM_OBJECTS)
 	$(call say,LD) $(LINK) -o $@ $^
 
 check-sim: $(BUILD)/twq-sim ## simulate 100,000 random schedules, and all those of small cases
-	@$< && $< --workqueues && $< --small
+	@$< && $< --workqueues && $< --parallel && $< --small
 
 # Unoptimised, since a mutant takes longer to compile than to catch.
 check-mutants: $(filter-out $(SIM_SHELL),$(SIM_OBJECTS)) needs-test ## plant bugs in the core; the simulator must find each
@@ -33,6 +33,7 @@ coverage: needs-coverage ## line and branch coverage of the core, in build/cover
 coverage-run: $(BUILD)/twq-sim $(BUILD)/twq-replay $(USER_TESTS)
 	@find $(BUILD) -name '*.gcda' -delete
 	@$< --count 50000 >$(BUILD)/log && $< --workqueues --count 10000 >>$(BUILD)/log && \
+		$< --parallel --count 10000 >>$(BUILD)/log && \
 		$(BUILD)/twq-replay $(TRACES) >>$(BUILD)/log && \
 		for test in $(USER_TESTS); do $$test >>$(BUILD)/log 2>&1 || exit; done
 	@gcovr --root . --filter include/twq/core/ --exclude-throw-branches --branches \
