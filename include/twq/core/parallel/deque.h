@@ -144,7 +144,9 @@ static struct twq_fork *twq_deque_steal(struct twq_scope *scope)
 /* Whether twq_deque_force() is worth a try. This takes no lock, and so is only a hint. */
 static bool twq_has_private_forks(const struct twq_scope *scope)
 {
-	if (twq_load(&scope->deque.top) == twq_load(&scope->deque.shared) ||
+	/* The first test spares a busy owner the loss of its deque's cache line. */
+	if (twq_load(&scope->oldest) ||
+	    twq_load(&scope->deque.top) == twq_load(&scope->deque.shared) ||
 	    twq_load(&scope->is_forced))
 		return false;
 	return (twq_load(&scope->deque.attention) & TWQ_FENCE) ||
