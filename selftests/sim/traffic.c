@@ -9,7 +9,7 @@
 
 #define TASKS_PER_CPU 50
 #define TASK_NS (20 * TWQ_USEC)
-#define FORKS 2000000
+#define FORKS_PER_CPU 250000L
 #define FORK_NS 10
 #define ITERATIONS 1000000
 #define ITERATION_NS 100
@@ -59,8 +59,8 @@ static long fork_tree(void *arg)
 
 static unsigned int fork_and_join(struct twq_pool *pool, unsigned int cpus)
 {
-	twq_parallel(pool, fork_tree, &(long){ FORKS });
-	return FORKS;
+	twq_parallel(pool, fork_tree, &(long){ FORKS_PER_CPU * cpus });
+	return FORKS_PER_CPU * cpus;
 }
 
 static long iterate(void *arg, size_t from, size_t to)
@@ -91,7 +91,7 @@ static const struct load {
 } loads[] = {
 	{ "twq_execute() call", execute_tasks, true, 12, 0 },
 	{ "task with a future", submit_tasks, true, 20, 0 },
-	{ "fork", fork_and_join, false, 0, 0.008 },
+	{ "fork", fork_and_join, false, 0, 0.002 },
 	{ "iteration of a long loop", run_long_loop, false, 0, 0.0003 },
 	{ "short loop", run_short_loops, false, 0, 100 },
 };

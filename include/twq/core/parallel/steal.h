@@ -50,7 +50,7 @@ static __always_inline struct twq_scope *twq_find_victim(const struct twq_search
 		return NULL;
 	do {
 		for (struct twq_scope *scope = first; scope; scope = twq_nested_scope(scope)) {
-			if (has(scope) && twq_may_steal_from(search, scope))
+			if (twq_may_steal_from(search, scope) && has(scope))
 				return scope;
 		}
 		first = first->next ?: list;
