@@ -82,7 +82,6 @@ user_suites() {
 	suite 'simulated workqueues' twq-sim --workqueues --count 20000
 	suite 'simulated forks' twq-sim --parallel --count 20000
 	suite 'small cases' twq-sim --small
-	suite 'cache traffic' twq-sim --traffic
 	suite 'benchmarks' selftests/bench/smoke_test.sh
 }
 
@@ -93,6 +92,7 @@ hardening_suites() {
 		suite "$variant" selftests/verify/variants/run.sh $variant
 	done
 	suite 'mutants' make -s check-mutants
+	suite 'cache traffic' twq-sim --traffic
 	suite 'models' selftests/verify/model/run.sh
 	suite 'injected faults' setarch -R "$BUILD/variants/asan/faults/injected"
 	suite 'real limits' "$BUILD/faults/limits"

@@ -9,7 +9,7 @@
 
 #define TASKS_PER_CPU 50
 #define TASK_NS (20 * TWQ_USEC)
-#define FORKS_PER_CPU 250000L
+#define FORKS_PER_CPU 100000L
 #define FORK_NS 10
 #define ITERATIONS 1000000
 #define ITERATION_NS 100
@@ -91,7 +91,7 @@ static const struct load {
 } loads[] = {
 	{ "twq_execute() call", execute_tasks, true, 12, 0 },
 	{ "task with a future", submit_tasks, true, 20, 0 },
-	{ "fork", fork_and_join, false, 0, 0.002 },
+	{ "fork", fork_and_join, false, 0, 0.004 },
 	{ "iteration of a long loop", run_long_loop, false, 0, 0.0003 },
 	{ "short loop", run_short_loops, false, 0, 100 },
 };

@@ -410,6 +410,20 @@ static void calls_finish_on_a_pool_in_any_state(struct rig *rig)
 	}
 }
 
+/* A helper on the only worker could wait for the caller, while that waits for a queued task. */
+static void a_pool_keeps_the_worker_that_it_cannot_spare(struct rig *rig)
+{
+	static const char *const pools[] = { "core=1 max=1", "core=2 max=2 queue=8 reclaim=on" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(pools); i++) {
+		make_pool(rig, pools[i]);
+		CHECK_EQ(use_every_call(rig), 0);
+		CHECK_EQ(result_in_task(rig, use_every_call, rig), 0);
+		await_sleeping_workers(rig);
+		CHECK_EQ(stats(rig)->submitted, 1);
+	}
+}
+
 static long loop_to_meet(struct rig *rig, int index __always_unused)
 {
 	return twq_for(rig->pool, atomic_read(&rig->count[1]), meet_in_loop, rig);
@@ -768,6 +782,7 @@ static void sixty_four_threads_share_a_call(struct rig *rig)
 	CASE(a_failure_ends_a_loop_once_no_body_is_running) \
 	CASE(a_stop_request_reaches_every_thread_of_a_call) \
 	CASE(calls_finish_on_a_pool_in_any_state) \
+	CASE(a_pool_keeps_the_worker_that_it_cannot_spare) \
 	CASE(a_worker_that_comes_free_joins_a_call) \
 	CASE(a_call_outlasts_the_destruction_of_its_pool) \
 	CASE(a_long_loop_lets_tasks_and_timers_run) \

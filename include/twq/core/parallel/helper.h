@@ -93,9 +93,20 @@ static long twq_help_parallel_calls(void *arg)
 	return 0;
 }
 
+/* Teams allocate, and an allocation may have to wait for the very worker that reclaim relies on. */
+static bool twq_may_have_team(struct twq_pool *pool)
+{
+	bool reclaims;
+
+	twq_lock(&pool->in_lock);
+	reclaims = pool->config.reclaim;
+	twq_unlock(&pool->in_lock);
+	return !reclaims;
+}
+
 static noinline struct twq_team *twq_make_team(struct twq_pool *pool)
 {
-	struct twq_team *team = twq_alloc(sizeof(*team)), *first;
+	struct twq_team *team = twq_may_have_team(pool) ? twq_alloc(sizeof(*team)) : NULL, *first;
 	struct twq_layers *layers = twq_layers_of(pool);
 
 	if (!team)
@@ -119,7 +130,7 @@ static noinline struct twq_team *twq_make_team(struct twq_pool *pool)
 	return first;
 }
 
-/* NULL if there is no memory for one. */
+/* NULL if it may have none, or there is no memory for one. */
 static inline struct twq_team *twq_team_of(struct twq_pool *pool)
 {
 	/* Pairs with twq_make_team(). */

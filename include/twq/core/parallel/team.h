@@ -59,15 +59,15 @@ static inline bool twq_is_surplus(const struct twq_helper *helper)
 }
 
 /*
- * The caller stands for one worker, which leaves one for other tasks if it is none itself. A pool
- * that may grow far is held to the number of CPUs, and a pool of one worker lends that.
+ * The caller stands for one worker. If it is none itself, that leaves one for other tasks, which its
+ * functions may be waiting for. A pool that may grow far is held to the number of CPUs.
  */
 static unsigned int twq_team_width(const struct twq_team *team)
 {
 	const struct twq_config *config = &team->pool->config;
-	unsigned int wanted = max(team->cpus, config->core), allowed = max(config->max, 2U);
+	unsigned int wanted = max(team->cpus, config->core);
 
-	return min(wanted, allowed);
+	return min(wanted, config->max);
 }
 
 static struct twq_helper *twq_free_helper(struct twq_team *team)
