@@ -117,8 +117,9 @@ static long add_range(void *values, size_t from, size_t to, void *sum)
 	return 0;
 }
 
-static void add(void *unused, void *sum, const void *next)
+static void add(void *values, void *sum, const void *next)
 {
+	(void)values;
 	*(long *)sum += *(const long *)next;
 }
 

@@ -26,7 +26,6 @@ static void a_sandbox_may_close_after_the_first_call_without_membarrier(struct r
 	make_pool(rig, "core=4 max=4");
 	CHECK_EQ(twq_parallel(rig->pool, count_leaf, rig), 0);
 	forbid_membarrier(rig);
-	rig->probe[0].gated = true;
 	twq_task_init(task(rig, 1), fork_branches, &held);
 	CHECK_EQ(submit(rig, 1), 0);
 	/* Helpers that can get no further go back to sleep. */

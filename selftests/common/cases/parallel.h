@@ -501,7 +501,11 @@ static void a_long_loop_lets_tasks_and_timers_run(struct rig *rig)
 
 static long hold_leaf(void *rig)
 {
-	return probe_run(&((struct rig *)rig)->probe[0]);
+	struct probe *probe = &((struct rig *)rig)->probe[0];
+
+	atomic_inc(&probe->runs);
+	wait_for_completion(&probe->gate);
+	return 0;
 }
 
 static long fork_held_leaves(struct rig *rig, int index __always_unused)
@@ -512,7 +516,6 @@ static long fork_held_leaves(struct rig *rig, int index __always_unused)
 static void calls_from_outside_leave_a_worker_for_tasks(struct rig *rig)
 {
 	make_pool(rig, "core=3 max=3");
-	rig->probe[0].gated = true;
 	start_helper(rig, 0, fork_held_leaves);
 	start_helper(rig, 1, fork_held_leaves);
 	WAIT_FOR(runs(rig, 0) == 4);
