@@ -26,9 +26,10 @@ includes() {
 	done
 }
 
-# Prints "USER USED SYMBOL" for each symbol that one object takes from another.
+# Prints "USER USED SYMBOL" for each symbol that one object takes from another. A stock kernel
+# builds no lockdep.o.
 calls() {
-	printf '%s\n' "${sources[@]}" | sed -n 's/\.c$/.o/p' | xargs nm -APg | awk '
+	printf '%s\n' "${sources[@]}" | sed -n '/^lockdep/d; s/\.c$/.o/p' | xargs nm -APg | awk '
 		{ sub(/\.o:$/, "", $1) }
 		$3 == "U" { used[$1 " " $2] }
 		$3 != "U" { home[$2] = $1 }
