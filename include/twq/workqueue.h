@@ -557,9 +557,14 @@ void twq_workqueues_visit(void (*visit)(const struct twq_workqueue_counts *count
 #define twq_jiffies_to_msecs(count) jiffies_to_msecs(count)
 #else
 #define twq_jiffies ((unsigned long)(twq_clock() / TWQ_MSEC))
-#define twq_msecs_to_jiffies(ms) ((unsigned long)(ms))
 #define twq_usecs_to_jiffies(us) ((unsigned long)(((uint64_t)(us) + 999) / 1000))
 #define twq_jiffies_to_msecs(count) ((unsigned int)(count))
+
+/* As in Linux, a negative time is a very long one. */
+static inline unsigned long twq_msecs_to_jiffies(unsigned int ms)
+{
+	return (int)ms < 0 ? ~0UL / 4 : ms;
+}
 #endif
 
 #ifdef __cplusplus

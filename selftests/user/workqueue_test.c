@@ -106,6 +106,29 @@ static void reclaim_queues_need_no_new_thread(struct rig *rig)
 		destroy_workqueue(items[i].wq);
 }
 
+static void move_to_shared_queue(struct work_struct *work)
+{
+	item_of(work)->probe->seen += current_is_workqueue_rescuer();
+	run_probe(work);
+	if (atomic_read(&item_of(work)->probe->runs) == 1)
+		schedule_work(work);
+	else
+		destroy_workqueue(item_of(work)->wq);
+}
+
+static void a_rescuer_runs_only_its_own_queue(struct rig *rig)
+{
+	start_must_fail = has_no_threads;
+	items[0].wq = create_singlethread_workqueue("rescued");
+	no_threads = true;
+	CHECK(queue_work(items[0].wq, make_item(rig, 0, move_to_shared_queue)));
+	WAIT_FOR(runs(rig, 0));
+	no_threads = false;
+	WAIT_FOR(runs(rig, 0) == 2);
+	flush_scheduled_work();
+	CHECK_EQ(rig->probe[0].seen, 1);
+}
+
 static void the_first_use_waits_for_a_thread(struct rig *rig)
 {
 	fail_next_thread_start(true);
@@ -166,6 +189,48 @@ static void an_item_may_end_its_thread(struct rig *rig)
 	CHECK(runs(rig, 0) == 2 && runs(rig, 1) == 1);
 }
 
+/* Its first run ends the thread at probe 0's gate, and its second waits at probe 3's. */
+static void end_thread_once(struct work_struct *work)
+{
+	struct probe *probe = item_of(work)->probe;
+
+	if (atomic_read(&probe->runs)) {
+		probe_run(&probe[3]);
+		return;
+	}
+	probe_run(probe);
+	pthread_exit(NULL);
+}
+
+static long flush_shared_queue(struct rig *rig __always_unused, int index __always_unused)
+{
+	flush_scheduled_work();
+	return 0;
+}
+
+static void a_flush_waits_for_a_run_that_has_lost_its_thread(struct rig *rig)
+{
+	for (int i = 0; i < 4; i++)
+		rig->probe[i].gated = true;
+	CHECK(schedule_work(make_item(rig, 0, end_thread_once)));
+	CHECK(schedule_work(make_item(rig, 1, run_probe)));
+	WAIT_FOR(runs(rig, 0) && runs(rig, 1));
+	CHECK(schedule_work(&items[0].dwork.work));
+	start_helper(rig, 0, flush_shared_queue);
+	CHECK_EQ(twq_task_wait(&rig->helper[0].task, 20 * TWQ_MSEC), -ETIMEDOUT);
+	/* This later item becomes active before the second run does. */
+	CHECK(schedule_work(make_item(rig, 2, run_probe)));
+	WAIT_FOR(runs(rig, 2));
+	open_gate(rig, 0);
+	WAIT_FOR(runs(rig, 3));
+	open_gate(rig, 1);
+	CHECK_EQ(twq_task_wait(&rig->helper[0].task, 20 * TWQ_MSEC), -ETIMEDOUT);
+	open_gate(rig, 2);
+	open_gate(rig, 3);
+	CHECK_EQ(join_helper(rig, 0), 0);
+	flush_scheduled_work();
+}
+
 static void use_queue_in_child(struct rig *rig, struct workqueue_struct *wq)
 {
 	for (int i = 0; i < 5; i++)
@@ -179,6 +244,11 @@ static void use_queue_in_child(struct rig *rig, struct workqueue_struct *wq)
 	_exit(EXIT_SUCCESS);
 }
 
+static long cancel_first_item(struct rig *rig __always_unused, int index __always_unused)
+{
+	return cancel_delayed_work_sync(&items[0].dwork);
+}
+
 static void a_child_keeps_the_queues_but_not_the_work(struct rig *rig)
 {
 	struct workqueue_struct *wq = create_singlethread_workqueue("kept");
@@ -190,6 +260,10 @@ static void a_child_keeps_the_queues_but_not_the_work(struct rig *rig)
 		CHECK(queue_work(wq, make_item(rig, i, run_probe)));
 	CHECK(queue_delayed_work(wq, to_delayed_work(make_item(rig, 4, run_probe)), 3600 * HZ));
 	WAIT_FOR(runs(rig, 0));
+	/* That thread keeps the item disabled for now, and is not in the child. */
+	CHECK(queue_work(wq, &items[0].dwork.work));
+	start_helper(rig, 0, cancel_first_item);
+	WAIT_FOR(!delayed_work_pending(&items[0].dwork));
 	child = fork();
 	if (!child)
 		use_queue_in_child(rig, wq);
@@ -205,9 +279,11 @@ static void a_child_keeps_the_queues_but_not_the_work(struct rig *rig)
 	CASE(items_are_small) \
 	CASE(idle_queues_cost_no_thread_unless_they_ask) \
 	CASE(reclaim_queues_need_no_new_thread) \
+	CASE(a_rescuer_runs_only_its_own_queue) \
 	CASE(the_first_use_waits_for_a_thread) \
 	CASE(shared_workers_block_signals_and_take_after_the_process) \
 	CASE(an_item_may_end_its_thread) \
+	CASE(a_flush_waits_for_a_run_that_has_lost_its_thread) \
 	CASE(a_child_keeps_the_queues_but_not_the_work)
 /* clang-format on */
 

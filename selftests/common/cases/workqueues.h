@@ -374,6 +374,26 @@ static void a_pending_item_can_move_to_another_kind_of_queue(struct rig *rig)
 	CHECK(!twq_flush_work(item(rig, 1)) && queue_item(rig, 1));
 }
 
+static long helper_keeps_moving(struct rig *rig, int index __always_unused)
+{
+	for (int i = rounds(200000, 300); i; i--)
+		mod_item(rig, 0, AN_HOUR + i);
+	return 0;
+}
+
+static void a_new_delay_leaves_an_item_pending_throughout(struct rig *rig)
+{
+	make_queue(rig, 0, 0);
+	CHECK(delay_item(rig, 0, twq_msecs_to_jiffies(-1)));
+	start_helper(rig, 0, helper_keeps_moving);
+	while (!helper_has_ended(rig, 0)) {
+		CHECK(twq_work_pending(item(rig, 0)));
+		if (IN_KERNEL)
+			let_others_run();
+	}
+	CHECK(!runs(rig, 0));
+}
+
 static void queue_self(struct work_probe *self)
 {
 	struct rig *rig = self->probe->rig;
@@ -465,12 +485,34 @@ static void drain_and_destroy_let_chains_finish(struct rig *rig)
 	CHECK_EQ(ends(rig, PROBES - 1), 2);
 }
 
+static long helper_drains(struct rig *rig, int index __always_unused)
+{
+	twq_drain_workqueue(queue(rig, 0));
+	return ends(rig, 1);
+}
+
+static void a_drain_waits_for_an_item_that_falls_due_meanwhile(struct rig *rig)
+{
+	make_queue(rig, 0, 0);
+	hold_item(rig, 0);
+	rig->probe[1].gated = true;
+	CHECK(delay_item(rig, 1, twq_msecs_to_jiffies(20)));
+	start_helper(rig, 0, helper_drains);
+	WAIT_FOR(runs(rig, 1));
+	open_gate(rig, 0);
+	CHECK_EQ(twq_task_wait(&rig->helper[0].task, 20 * TWQ_MSEC), -ETIMEDOUT);
+	open_gate(rig, 1);
+	CHECK_EQ(join_helper(rig, 0), 1);
+}
+
 static void flush_self(struct work_probe *self)
 {
 	struct rig *rig = self->probe->rig;
 
 	self->probe->seen = twq_flush_work(&self->dwork.work) + 1;
 	twq_cancel_work_sync(&self->dwork.work);
+	queue_item(rig, 2);
+	self->probe->seen += twq_flush_work(item(rig, 2));
 	twq_flush_workqueue(queue(rig, 0));
 	twq_destroy_workqueue(queue(rig, 0));
 }
@@ -494,7 +536,7 @@ static void mistakes_are_refused_and_change_nothing(struct rig *rig)
 	if (!IN_KERNEL) {
 		works(rig)->item[0].then = flush_self;
 		CHECK(queue_item(rig, 0));
-		twq_flush_workqueue(queue(rig, 0));
+		twq_drain_workqueue(queue(rig, 0));
 		CHECK_EQ(rig->probe[0].seen, 1);
 	}
 	CHECK(delay_item(rig, 1, AN_HOUR));
@@ -610,10 +652,12 @@ static void bh_queues_run_delay_and_flush(struct rig *rig)
 	CASE(delayed_work_waits_and_can_be_moved) \
 	CASE(delayed_work_can_be_armed_while_it_runs) \
 	CASE(a_pending_item_can_move_to_another_kind_of_queue) \
+	CASE(a_new_delay_leaves_an_item_pending_throughout) \
 	CASE(a_flush_waits_only_for_what_came_before) \
 	CASE(a_sync_cancel_waits_and_stops_an_item_that_queues_itself) \
 	CASE(a_disabled_item_cannot_be_queued) \
 	CASE(drain_and_destroy_let_chains_finish) \
+	CASE(a_drain_waits_for_an_item_that_falls_due_meanwhile) \
 	CASE(mistakes_are_refused_and_change_nothing) \
 	CASE(a_bound_pushes_back) \
 	CASE(queues_share_names_and_workers) \

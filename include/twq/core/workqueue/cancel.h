@@ -48,8 +48,26 @@ bool twq_enable_work(struct twq_work_struct *work)
 	return depth <= 1;
 }
 
+/* On the stack of a twq_cancel_work_sync() that waits. A child process undoes what these did. */
+struct twq_canceller {
+	struct twq_link link;
+	struct twq_work_struct *work;
+};
+
+static void twq_end_cancel(struct twq_shard *shard, struct twq_canceller *canceller)
+{
+	struct twq_work_struct *work = canceller->work;
+
+	twq_list_remove(&shard->cancellers, &canceller->link);
+	/* Its function may have initialised it again. */
+	if (twq_work_is_in(work, shard) && !(twq_claim_work(work) & TWQ_WORK_PENDING) &&
+	    twq_work_count(work))
+		twq_set_work_state(work, shard, 0, twq_work_count(work) - 1);
+}
+
 bool twq_cancel_work_sync(struct twq_work_struct *work)
 {
+	struct twq_canceller canceller = { .work = work };
 	struct twq_wakeups wakeups = {};
 	struct twq_shard *shard;
 	bool was_pending;
@@ -65,8 +83,11 @@ bool twq_cancel_work_sync(struct twq_work_struct *work)
 	}
 	/* It is disabled for as long as the wait takes, so that it cannot queue itself again. */
 	twq_set_work_state(work, shard, 0, twq_work_count(work) + 1);
+	twq_list_append(&shard->cancellers, &canceller.link);
 	twq_commit_and_flush(shard, work, true, &wakeups);
-	twq_enable_work(work);
+	twq_lock(&shard->lock);
+	twq_end_cancel(shard, &canceller);
+	twq_unlock(&shard->lock);
 	return was_pending;
 }
 

@@ -77,10 +77,28 @@ static inline void twq_may_wait_for(struct twq_work_struct *work)
 	}
 }
 
+/* The caller's own queue, if the item waits there and may need the thread that the caller has. */
+static struct twq_workqueue_struct *twq_queue_held_up(struct twq_shard *shard,
+						      struct twq_work_struct *work)
+{
+	struct twq_workqueue_struct *wq;
+	struct twq_runner *runner;
+
+	if ((twq_work_state(work) & (TWQ_WORK_PENDING | TWQ_WORK_DELAYED)) != TWQ_WORK_PENDING)
+		return NULL;
+	wq = twq_lane_of_pending(shard, work)->wq;
+	if (!wq->is_ordered && !(wq->flags & TWQ_WQ_MEM_RECLAIM))
+		return NULL;
+	runner = twq_current_runner();
+	return runner && runner->run->lane->wq == wq ? wq : NULL;
+}
+
 static bool twq_flush_item(struct twq_work_struct *work, bool ends_delay)
 {
+	struct twq_workqueue_struct *own;
 	struct twq_wakeups wakeups = {};
 	struct twq_shard *shard;
+	bool has_waited = false;
 
 	twq_might_sleep();
 	twq_may_wait_for(work);
@@ -89,7 +107,17 @@ static bool twq_flush_item(struct twq_work_struct *work, bool ends_delay)
 		return false;
 	if (ends_delay && (twq_work_state(work) & TWQ_WORK_DELAYED))
 		twq_end_delay(shard, work);
-	return twq_commit_and_flush(shard, work, false, &wakeups);
+	own = twq_queue_held_up(shard, work);
+	if (own && own->is_ordered) {
+		twq_commit_shard(shard, &wakeups);
+		twq_log_misuse(own,
+			       "a work item cannot wait for one behind it in an ordered queue");
+	} else {
+		has_waited = twq_commit_and_flush(shard, work, false, &wakeups);
+	}
+	if (own)
+		twq_shell_wait_for_workqueue(own);
+	return has_waited;
 }
 
 bool twq_flush_work(struct twq_work_struct *work)
@@ -174,7 +202,7 @@ static unsigned int twq_cancel_delayed_items(struct twq_workqueue_struct *wq)
 	return count;
 }
 
-/* Flushes until nothing has been queued since the last flush began. */
+/* Flushes until the queue is empty, and nothing has been queued since the last flush began. */
 static void twq_drain_lanes(struct twq_workqueue_struct *wq, bool destroys)
 {
 	struct twq_workqueue_counts counts;
@@ -188,7 +216,7 @@ static void twq_drain_lanes(struct twq_workqueue_struct *wq, bool destroys)
 			cancelled += twq_cancel_delayed_items(wq);
 		twq_flush_lanes(wq);
 		twq_workqueue_stats(wq, &counts);
-	} while (counts.queued != before);
+	} while (counts.queued != before || counts.waiting || counts.active);
 	if (cancelled)
 		twq_log_misuse(wq, "destroyed with delayed work pending, which will not run");
 }

@@ -6,7 +6,7 @@
 #ifndef TWQ_CORE_WORKQUEUE_FORK_H
 #define TWQ_CORE_WORKQUEUE_FORK_H
 
-#include <twq/core/workqueue/lifecycle.h>
+#include <twq/core/workqueue/cancel.h>
 
 static inline void twq_workqueues_before_fork(void)
 {
@@ -73,6 +73,9 @@ static inline void twq_workqueues_after_fork_in_child(void)
 	}
 	twq_for_each_shard(shard) {
 		twq_forget_runners(shard);
+		while (shard->cancellers.first)
+			twq_end_cancel(shard, container_of(shard->cancellers.first,
+							   struct twq_canceller, link));
 		shard->delayed = (struct twq_heap){};
 		shard->flushers = (struct twq_list){};
 		twq_reset_shard(shard);

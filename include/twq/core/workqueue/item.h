@@ -45,13 +45,18 @@ static inline unsigned int twq_work_count(const struct twq_work_struct *work)
 	return twq_work_state(work) >> TWQ_WORK_COUNT_SHIFT;
 }
 
+static inline unsigned int twq_make_work_state(struct twq_shard *shard, unsigned int flags,
+					       unsigned int count)
+{
+	twq_assert_held(&shard->lock);
+	return count << TWQ_WORK_COUNT_SHIFT | shard->index << TWQ_WORK_SHARD_SHIFT | flags;
+}
+
 static inline void twq_set_work_state(struct twq_work_struct *work, struct twq_shard *shard,
 				      unsigned int flags, unsigned int count)
 {
-	twq_assert_held(&shard->lock);
 	/* Pairs with twq_work_pending() and twq_shard_of(). */
-	twq_store_release(&work->state, count << TWQ_WORK_COUNT_SHIFT |
-						shard->index << TWQ_WORK_SHARD_SHIFT | flags);
+	twq_store_release(&work->state, twq_make_work_state(shard, flags, count));
 }
 
 bool twq_work_pending(const struct twq_work_struct *work)

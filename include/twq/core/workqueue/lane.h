@@ -13,8 +13,8 @@
  * more under the in-lock alone, and a flood does not fight its runners for the shard's lock. They
  * are gathered before the last waiting item leaves, so only a lane without any has none waiting.
  *
- * To flush a queue is to raise its generation, and wait for the items of earlier ones. Items start
- * in order, so the oldest is the first that is active or the first that waits.
+ * To flush a queue is to raise its generation, and wait for the items of earlier ones. Items wait
+ * in the order of their generations, so only the first of those needs looking at.
  */
 #ifndef TWQ_CORE_WORKQUEUE_LANE_H
 #define TWQ_CORE_WORKQUEUE_LANE_H
@@ -99,25 +99,26 @@ static inline void twq_update_lane(struct twq_work_lane *lane)
 		twq_call_rescuer(lane->wq);
 }
 
-/* An item keeps only the low bits of its generation, which is never far behind the queue's. */
-static inline bool twq_is_flushed_by(const struct twq_work_lane *lane, unsigned int low,
-				     unsigned int generation)
+/* An item keeps only the low bits of its generation, which is never far behind @now. */
+static inline unsigned int twq_generations_since(unsigned int low, unsigned int now)
 {
-	unsigned int now = twq_load(&lane->wq->generation);
-
-	return ((now - low) & TWQ_WORK_COUNT_MASK) >= now - generation;
+	return (now - low) & TWQ_WORK_COUNT_MASK;
 }
 
 /* Whether any item of @generation, or of an earlier one, is waiting or active. */
 static bool twq_lane_has_work_of(const struct twq_work_lane *lane, unsigned int generation)
 {
-	struct twq_link *run = lane->active.first, *item = lane->waiting.first;
+	unsigned int now = twq_load(&lane->wq->generation), age = now - generation;
 
-	return (run &&
-		twq_is_flushed_by(lane, container_of(run, struct twq_work_run, link)->generation,
-				  generation)) ||
-	       (item &&
-		twq_is_flushed_by(lane, twq_work_count(twq_work_of_link(item)), generation));
+	twq_for_each(link, &lane->active) {
+		const struct twq_work_run *run = container_of(link, struct twq_work_run, link);
+
+		if (twq_generations_since(run->generation, now) >= age)
+			return true;
+	}
+	return lane->waiting.first &&
+	       twq_generations_since(twq_work_count(twq_work_of_link(lane->waiting.first)), now) >=
+		       age;
 }
 
 static void twq_release_flusher(struct twq_list *list, struct twq_flusher *flusher,
@@ -168,11 +169,10 @@ static inline void twq_item_left(struct twq_work_lane *lane, struct twq_wakeups 
 		twq_release_lane_flushers(lane, wakeups);
 }
 
-/* Makes an item idle. Its flushers go on to wait for @runner, if there is one. */
-static __always_inline void twq_clear_pending(struct twq_work_lane *lane,
-					      struct twq_work_struct *work,
-					      struct twq_runner *runner, unsigned int flags,
-					      struct twq_wakeups *wakeups)
+/* Ends one queueing of an item. Its flushers go on to wait for @runner, if there is one. */
+static __always_inline void twq_end_queueing(struct twq_work_lane *lane,
+					     struct twq_work_struct *work,
+					     struct twq_runner *runner, struct twq_wakeups *wakeups)
 {
 	struct twq_workqueue_struct *wq = lane->wq;
 	unsigned int state = twq_work_state(work);
@@ -183,7 +183,6 @@ static __always_inline void twq_clear_pending(struct twq_work_lane *lane,
 	if (unlikely(state & TWQ_WORK_BOUNDED) &&
 	    twq_atomic_add(&wq->bounded, -1) == twq_load(&wq->bound))
 		twq_wake_waiters(&wq->bounded, wakeups);
-	twq_set_work_state(work, lane->shard, flags, 0);
 }
 
 /* Takes the first item of a ready lane, and notes it in @run. The item is still pending. */
@@ -209,17 +208,23 @@ static inline void twq_deactivate_run(struct twq_work_run *run, struct twq_wakeu
 	twq_item_left(lane, wakeups);
 }
 
-/* Puts an item that is active, but has not started, back at the head of its lane. */
-static inline void twq_requeue_run(struct twq_work_run *run)
+/* Puts an item that is active, but has not started, back among the first of its lane. */
+static noinline void twq_requeue_run(struct twq_work_run *run)
 {
 	struct twq_work_lane *lane = run->lane;
-	struct twq_list later = lane->waiting;
+	unsigned int now = twq_load(&lane->wq->generation);
+	struct twq_list *waiting = &lane->waiting, first = {};
 
 	twq_list_remove(&lane->active, &run->link);
-	lane->waiting = (struct twq_list){};
-	twq_list_append(&lane->waiting, &run->work->link);
-	twq_list_splice(&lane->waiting, &later);
+	while (waiting->first &&
+	       twq_generations_since(twq_work_count(twq_work_of_link(waiting->first)), now) >
+		       twq_generations_since(run->generation, now))
+		twq_list_append(&first, twq_list_pop(waiting));
+	twq_list_append(&first, &run->work->link);
+	twq_list_splice(&first, waiting);
+	*waiting = first;
 	lane->starts_left += lane->is_frozen;
+	run->lane = NULL;
 	twq_update_lane(lane);
 }
 
@@ -298,20 +303,25 @@ static void twq_end_delay(struct twq_shard *shard, struct twq_work_struct *work)
 	twq_append_item(lane, work, 0);
 }
 
-/* Takes a pending item from wherever it is. */
-static inline void twq_cancel_item(struct twq_shard *shard, struct twq_work_struct *work,
-				   struct twq_wakeups *wakeups)
+static inline struct twq_work_lane *twq_lane_of_pending(struct twq_shard *shard,
+							const struct twq_work_struct *work)
 {
-	bool is_delayed = twq_work_state(work) & TWQ_WORK_DELAYED;
-	struct twq_runner *runner = is_delayed ? NULL : twq_runner_of(shard, work);
-	struct twq_work_lane *lane;
-
 	/* An item that is joining a backlog has its id once the in-lock is free. */
-	if (!is_delayed) {
+	if (!(twq_work_state(work) & TWQ_WORK_DELAYED)) {
 		twq_lock(&shard->in_lock);
 		twq_unlock(&shard->in_lock);
 	}
-	lane = twq_find_lane(shard, work->queue_id);
+	return twq_find_lane(shard, work->queue_id);
+}
+
+/* Takes a pending item from wherever it is. It looks pending until the caller sets its state. */
+static inline void twq_withdraw_item(struct twq_shard *shard, struct twq_work_struct *work,
+				     struct twq_wakeups *wakeups)
+{
+	bool is_delayed = twq_work_state(work) & TWQ_WORK_DELAYED;
+	struct twq_runner *runner = is_delayed ? NULL : twq_runner_of(shard, work);
+	struct twq_work_lane *lane = twq_lane_of_pending(shard, work);
+
 	lane->cancelled++;
 	if (is_delayed) {
 		twq_remove_delayed(lane, work);
@@ -322,7 +332,14 @@ static inline void twq_cancel_item(struct twq_shard *shard, struct twq_work_stru
 		twq_list_remove(&lane->waiting, &work->link);
 		twq_item_left(lane, wakeups);
 	}
-	twq_clear_pending(lane, work, runner, 0, wakeups);
+	twq_end_queueing(lane, work, runner, wakeups);
+}
+
+static inline void twq_cancel_item(struct twq_shard *shard, struct twq_work_struct *work,
+				   struct twq_wakeups *wakeups)
+{
+	twq_withdraw_item(shard, work, wakeups);
+	twq_set_work_state(work, shard, 0, 0);
 }
 
 #endif

@@ -74,7 +74,7 @@ static __always_inline int twq_place_work(struct twq_shard *from, struct twq_wor
 	if (how == TWQ_WITHIN_BOUND && !twq_take_room(wq))
 		return -EAGAIN;
 	if (was_pending)
-		twq_cancel_item(from, work, wakeups);
+		twq_withdraw_item(from, work, wakeups);
 	/* Only the shard in which it runs can keep it from overlapping itself. */
 	if (from != lane->shard && twq_runner_of(from, work))
 		lane = twq_find_lane(from, wq->id) ?: lane;

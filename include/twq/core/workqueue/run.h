@@ -52,7 +52,10 @@ static __always_inline void twq_start_item(struct twq_runner *runner, struct twq
 	runner->next_in_bucket = *bucket;
 	*bucket = runner;
 	runner->is_flushed = false;
-	twq_clear_pending(run->lane, run->work, runner, TWQ_WORK_UNCLAIMED, wakeups);
+	twq_end_queueing(run->lane, run->work, runner, wakeups);
+	/* A full barrier: whoever still sees it pending may count on the function to see its writes. */
+	twq_atomic_swap(&run->work->state,
+			twq_make_work_state(runner->shard, TWQ_WORK_UNCLAIMED, 0));
 }
 
 static __always_inline void twq_finish_item(struct twq_runner *runner, struct twq_wakeups *wakeups)
@@ -95,6 +98,9 @@ static __always_inline void twq_run_item(struct twq_runner *runner, struct twq_w
 		}
 		twq_lock(&shard->lock);
 		twq_finish_item(runner, wakeups);
+		/* That run may be another queue's, and a rescuer has its own lanes to go round. */
+		if (unlikely(runner->is_rescuer) && runner->run->lane)
+			twq_requeue_run(runner->run);
 	}
 }
 
@@ -113,15 +119,13 @@ static inline void twq_unwind_runner(struct twq_runner **guard)
 {
 	struct twq_runner *runner = *guard;
 	struct twq_wakeups wakeups = {};
-	struct twq_work_run *run;
 
 	if (!runner)
 		return;
 	twq_lock(&runner->shard->lock);
 	twq_finish_item(runner, &wakeups);
-	run = runner->run;
-	if (run->lane)
-		twq_requeue_run(run);
+	if (runner->run->lane)
+		twq_requeue_run(runner->run);
 	runner->shard->runners -= !runner->is_rescuer;
 	twq_commit_shard(runner->shard, &wakeups);
 	twq_frame_pop(&runner->frame);

@@ -73,6 +73,7 @@ struct twq_shard {
 	struct twq_timer timer; /* the locks of the timers' pool */
 	struct twq_action expiry; /* the timer thread's */
 	struct twq_list flushers; /* H: those who wait for one item */
+	struct twq_list cancellers; /* H: those who have disabled one while they wait for it */
 	struct twq_runner *running[TWQ_SHARD_BUCKETS]; /* H: by the address of the item */
 	struct twq_list lanes[TWQ_SHARD_BUCKETS]; /* H: by the id of the queue */
 };
