@@ -66,7 +66,7 @@ long twq_reduce(struct twq_pool *pool, size_t count, void *result, size_t size,
 
 /*
  * These are private. A fork is pushed by the library and popped here, since a second call would
- * nearly double its cost. So programs depend on these two structs as they are.
+ * add half to its cost. So programs depend on these two structs as they are.
  */
 struct twq_deque {
 	struct twq_fork *top, *shared;

@@ -66,8 +66,11 @@ static long run_join(struct node *node, unsigned int left_size)
 {
 	struct node left = child_of(node, left_size),
 		    right = child_of(node, node->size - left_size);
-	long ret = twq_join(run_node, &left, run_node, &right);
+	long ret;
 
+	sim.self->has_offered_cpu = false;
+	ret = twq_join(run_node, &left, run_node, &right);
+	expect(sim.self->has_offered_cpu, "a join does not reschedule");
 	expect(left.ends && right.ends, "a join returns before both of its functions");
 	expect(ret == (left.result < 0 ? left.result : min(right.result, 0L)),
 	       "a join of %ld and %ld gives %ld", left.result, right.result, ret);
@@ -332,6 +335,10 @@ static long sleep_on_both_sides(void *arg)
 
 static long iterate_until_task_runs(void *arg, size_t from, size_t to)
 {
+	if (sim.self == callers->thread) {
+		expect(sim.self->has_offered_cpu, "a long loop does not reschedule");
+		sim.self->has_offered_cpu = false;
+	}
 	if (sim.self != callers->thread && !expected++)
 		twq_execute(pool, take_a_while, NULL);
 	sim_block(&has_task_run, sim.now + (int64_t)(to - from) * 100 * TWQ_USEC);
@@ -341,6 +348,7 @@ static long iterate_until_task_runs(void *arg, size_t from, size_t to)
 static long loop_until_task_runs(void *arg)
 {
 	callers->thread = sim.self;
+	sim.self->has_offered_cpu = true;
 	expect(twq_for(pool, ~0UL, iterate_until_task_runs, NULL) == -EALREADY,
 	       "an endless loop has ended");
 	return 0;

@@ -43,6 +43,7 @@ struct sim_thread {
 	struct twq_lock *locks[6];
 	unsigned int lock_count;
 	bool atomic, signalled;
+	bool has_offered_cpu; /* since a program last cleared this */
 	struct twq_context *context;
 	struct activity *activity; /* this and @runs are the model's */
 	unsigned int runs;

@@ -322,6 +322,7 @@ static inline void twq_be_punctual(void)
 static inline void twq_between_tasks(void)
 {
 	sim_might_sleep("a yield");
+	sim.self->has_offered_cpu = true;
 }
 
 static inline void twq_yield(void)

@@ -93,7 +93,7 @@ static __always_inline struct twq_deque *twq_push(struct twq_scope *scope, struc
 							 &scope->deque;
 }
 
-/* This is apart so that the usual push saves no registers, which is a tenth of its cost. */
+/* This is apart so that the usual push has no registers to save. */
 static __cold noinline struct twq_deque *twq_push_with_call(struct twq_scope *scope,
 							    struct twq_fork *record)
 {
