@@ -141,7 +141,7 @@ static void count_stall_lines(void *context, const char *pool __always_unused, c
 		atomic_inc(&rig->count[1]);
 }
 
-static void a_stall_is_logged_once_for_each_episode(struct rig *rig)
+static void a_stall_is_logged_once_an_episode(struct rig *rig)
 {
 	rig->config.hooks = (struct twq_hooks){ .context = rig, .log = count_stall_lines };
 	make_pool(rig, "core=1 max=1 stall=20ms");
@@ -185,6 +185,6 @@ static void a_device_name_stays_text_in_every_format(struct rig *rig)
 	CASE(tasks_can_be_listed) \
 	CASE(snapshots_render_in_three_formats) \
 	CASE(a_snapshot_has_the_age_of_the_oldest_tasks) \
-	CASE(a_stall_is_logged_once_for_each_episode) \
+	CASE(a_stall_is_logged_once_an_episode) \
 	CASE(a_device_name_stays_text_in_every_format)
 /* clang-format on */

@@ -456,7 +456,7 @@ static void a_list_stays_within_its_array(struct rig *rig)
 	CHECK_EQ(list_items(TWQ_LIST_RUNNING, tasks, 2), 1);
 	CHECK(tasks->id == 100 && tasks->flags == TWQ_TASK_IS_JOB && tasks->worker == 1);
 	CHECK_CONTAINS(tasks->name, "hold");
-	strcpy(rig->text, "...........");
+	memset(rig->text, '.', 11);
 	CHECK_EQ(list_items(TWQ_LIST_SETTINGS, rig->text, 8), 8);
 	CHECK_CONTAINS(rig->text, "name=lis...");
 
