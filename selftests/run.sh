@@ -138,16 +138,16 @@ more_kernel_suites() {
 	suite 'PREEMPT_RT' in_guest 'rt -M nvme' "${on_stock[@]}" "$workqueue_replay"
 }
 
-# with_drivers KERNEL ROOM [OPTION]...
+# with_drivers KERNEL full|light [OPTION]...
 with_drivers() {
 	selftests/vm/run.sh -k "$1" -t 2400 -m 512M -d 256M -w "${@:3}" -p /sbin/dmsetup -p /sbin/mke2fs \
 		-p /sbin/e2fsck -f selftests -f "$BUILD/drivers-$1/linux" -f "$BUILD/drivers-$1/twq" \
-		"ROOM=$2 selftests/vm/drivers/drivers_test.sh '$BUILD/drivers-$1'"
+		"selftests/vm/drivers/drivers_test.sh '$BUILD/drivers-$1' $2"
 }
 
 driver_suites() {
-	suite 'drivers under KASAN' with_drivers drivers 8
-	suite 'drivers on 6.12' with_drivers 6.12 32 -M dm-mod -M xts
+	suite 'drivers under KASAN' with_drivers drivers light
+	suite 'drivers on 6.12' with_drivers 6.12 full -M dm-mod -M xts
 	suite 'share of drivers' env PYTHONPATH=kernel python3 -B selftests/vm/drivers/share.py \
 		"$(selftests/vm/kernel.sh source)"
 }

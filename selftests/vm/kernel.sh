@@ -100,6 +100,9 @@ fill_newest() {
 	# Debian 12's compiler will do, without the one option that it lacks.
 	echo 'CC = gcc-12' >>build/.kernelvariables
 	sed -i '/^CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT=/d' build/include/config/auto.conf
+	# The modules are built without BTF, so pahole's version is of no concern.
+	# shellcheck disable=SC2016 # for make
+	echo 'override PAHOLE_VERSION = $(CONFIG_PAHOLE_VERSION)' >>build/.kernelvariables
 }
 
 # The arguments are the files of options.

@@ -133,7 +133,10 @@ arm64)
 esac
 programs+=("$twqctl")
 pack_initramfs
-qemu+=(-nodefaults -display none -no-reboot -nic none -accel 'tcg,thread=multi' -smp "$cpus"
+# A guest's spinlocks stall if its CPUs compete for the host's, so more than two then take turns.
+threads=multi
+[ "$cpus" -le 2 ] || [ "$cpus" -le "$(nproc)" ] || threads=single
+qemu+=(-nodefaults -display none -no-reboot -nic none -accel "tcg,thread=$threads" -smp "$cpus"
 	-m "${memory:-2G}" -kernel "$image/vmlinuz" -initrd "$work/initramfs"
 	-append "console=$console $options$option_added" -serial "file:$work/console" "${ports[@]}")
 if [ -n "$disk" ]; then

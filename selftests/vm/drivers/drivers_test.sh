@@ -2,15 +2,20 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=dash disable=SC2317
 #
-# drivers_test.sh FOLDER
+# drivers_test.sh FOLDER full|light
 #
 # In a guest with a blank disk: uses the loop, dm-crypt and dm-delay that build.sh has put in FOLDER.
+# Light is for a debug kernel: a quarter of the data, and no cipher, which would take most of the time.
 # shellcheck source=selftests/common/tap.sh
 . "$(dirname "$0")/../../common/tap.sh"
 
 drivers=$(realpath "$1")
 disk=/dev/nvme0n1
-key=000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f
+scale=4 cipher='aes-xts-plain64 000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f'
+if [ "$2" = light ]; then
+	scale=1 cipher='cipher_null-ecb -'
+	insmod "$drivers/linux/crypto_null.ko"
+fi
 export DM_DISABLE_UDEV=1
 
 # load linux|twq
@@ -45,7 +50,7 @@ crypt() {
 	local device=$1
 
 	shift
-	dmsetup create crypt --table "0 $(blockdev --getsz "$device") crypt aes-xts-plain64 $key 0 $device 0 $# $*"
+	dmsetup create crypt --table "0 $(blockdev --getsz "$device") crypt $cipher 0 $device 0 $# $*"
 }
 
 # dm-crypt on dm-delay on loop on a file on the disk.
@@ -90,7 +95,7 @@ check_files() {
 }
 
 fill_filesystem() {
-	head -c 1500000 /dev/urandom >seed
+	head -c $((scale * 400000)) /dev/urandom >seed
 	make_filesystem /dev/mapper/crypt 48M
 	mkdir -p top
 	mount -t ext4 /dev/mapper/crypt top
@@ -147,7 +152,7 @@ counter() {
 
 # Pins all memory but $room MiB, and then keeps twice as much in files.
 test_swap_on_dm_crypt_under_memory_pressure() {
-	local room=${ROOM:-32} out in threads status=0
+	local room=$((scale * 8)) spare out in threads status=0
 
 	load twq
 	delay "$disk" 0
@@ -159,7 +164,9 @@ test_swap_on_dm_crypt_under_memory_pressure() {
 	mount -t ramfs pinned pinned
 	mount -t tmpfs -o size=1G swapped swapped
 	echo 3 >/proc/sys/vm/drop_caches
-	dd if=/dev/zero of=pinned/all bs=1M count=$(($(counter meminfo MemAvailable:) / 1024 - room))
+	# The root filesystem can be swapped out too.
+	spare=$(($(counter meminfo MemAvailable:) + $(counter meminfo Shmem:)))
+	dd if=/dev/zero of=pinned/all bs=1M count=$((spare / 1024 - room))
 	out=$(counter vmstat pswpout) in=$(counter vmstat pswpin)
 	for file in $(seq $((2 * room))); do contents "$file"; done | tee swapped/all | md5sum >written
 	# Reading it back swaps in both directions, and now the system can start no thread.
