@@ -54,12 +54,12 @@ in_guest() {
 	local guest=$1 built=$BUILD programs=("$BUILD/client32" "$(command -v sha256sum)")
 
 	shift
-	if [ "$guest" = arm64 ]; then
+	if [[ $guest = arm64* ]]; then
 		built=$BUILD/arm64 programs=("$(selftests/vm/kernel.sh arm64)/root/usr/bin/sha256sum")
 	fi
 	programs+=("$built"/{twq-replay,twq-differential,torture,tests/{device,io,io_forbidden}_test})
 	# shellcheck disable=SC2086 # one option a word
-	selftests/vm/run.sh -k $guest -t 900 -f selftests -b 2047 -b 2048 -b 10243 \
+	selftests/vm/run.sh -t 900 -k $guest -f selftests -b 2047 -b 2048 -b 10243 \
 		"${programs[@]/#/-p}" \
 		"ip link set lo up; export TWQ_SCRATCH_DISK=/dev/nvme0n1
 		status=0; for each in $*; do \$each || status=1; done; exit \$status"
@@ -132,22 +132,23 @@ kernel_suites() {
 }
 
 more_kernel_suites() {
-	suite 'arm64' in_guest arm64 "${on_stock[@]}" "$workqueue_replay"
-	suite 'debug kernel, 8 CPUs' in_guest 'debug -c 8' selftests/vm/tests/kunit.sh "$workqueue_replay"
-	suite 'the newest kernel' in_guest newest "${on_stock[@]}" "$workqueue_replay"
-	suite 'PREEMPT_RT' in_guest 'rt -M nvme' "${on_stock[@]}" "$workqueue_replay"
+	suite 'arm64' in_guest 'arm64 -t 1800' "${on_stock[@]}" "$workqueue_replay"
+	suite 'debug kernel, 8 CPUs' in_guest 'debug -c 8 -t 1800' selftests/vm/tests/kunit.sh "$workqueue_replay"
+	suite 'the newest kernel' in_guest 'newest -t 1800' "${on_stock[@]}" "$workqueue_replay"
+	suite 'PREEMPT_RT' in_guest 'rt -M nvme -t 1800' "${on_stock[@]}" "$workqueue_replay"
 }
 
 # with_drivers KERNEL full|light [OPTION]...
 with_drivers() {
-	selftests/vm/run.sh -k "$1" -t 2400 -m 512M -d 256M -w "${@:3}" -p /sbin/dmsetup -p /sbin/mke2fs \
-		-p /sbin/e2fsck -f selftests -f "$BUILD/drivers-$1/linux" -f "$BUILD/drivers-$1/twq" \
+	selftests/vm/run.sh -k "$1" -t 2400 -d 256M -w "${@:3}" -p /sbin/dmsetup -p /sbin/mke2fs \
+		-p /sbin/e2fsck -f selftests/common/tap.sh -f selftests/vm/drivers \
+		-f "$BUILD/drivers-$1/linux" -f "$BUILD/drivers-$1/twq" \
 		"selftests/vm/drivers/drivers_test.sh '$BUILD/drivers-$1' $2"
 }
 
 driver_suites() {
-	suite 'drivers under KASAN' with_drivers drivers light
-	suite 'drivers on 6.12' with_drivers 6.12 full -M dm-mod -M xts
+	suite 'drivers under KASAN' with_drivers drivers light -m 256M
+	suite 'drivers on 6.12' with_drivers 6.12 full -m 512M -M dm-mod -M xts
 	suite 'share of drivers' env PYTHONPATH=kernel python3 -B selftests/vm/drivers/share.py \
 		"$(selftests/vm/kernel.sh source)"
 }

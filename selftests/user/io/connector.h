@@ -264,6 +264,8 @@ static void overload_turns_away_only_new_requests(struct rig *rig)
 	start_connector(rig);
 	under_way = say(rig, dial(), 'm');
 	CHECK_EQ(hear(rig, under_way), 'm');
+	/* While the handler has yet to return, the gated task would run in this thread. */
+	WAIT_FOR(!stats(rig)->active);
 	hold_worker(rig, 1);
 	late = say(rig, say(rig, dial(), 'e'), 'e');
 	CHECK_EQ(hear(rig, late), '!');
