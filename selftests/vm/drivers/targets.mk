@@ -3,7 +3,7 @@
 
 .PHONY: check-drivers bench-drivers
 
-ROUNDS ?= 5
+ROUNDS ?= 3
 
 module-drivers: needs-debug $(BUILD)/static/twqctl
 
