@@ -133,7 +133,7 @@ kernel_suites() {
 
 more_kernel_suites() {
 	suite 'arm64' in_guest 'arm64 -t 1800' "${on_stock[@]}" "$workqueue_replay"
-	suite 'debug kernel, 8 CPUs' in_guest 'debug -c 8 -t 1800' selftests/vm/tests/kunit.sh "$workqueue_replay"
+	suite 'debug kernel, 8 CPUs' in_guest 'debug -c 8 -t 1800' selftests/vm/tests/kunit.sh
 	suite 'the newest kernel' in_guest 'newest -t 1800' "${on_stock[@]}" "$workqueue_replay"
 	suite 'PREEMPT_RT' in_guest 'rt -M nvme -t 1800' "${on_stock[@]}" "$workqueue_replay"
 }

@@ -9,6 +9,7 @@
  */
 #include <err.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -106,6 +107,17 @@ static int replay(const char *path)
 	return EXIT_SUCCESS;
 }
 
+/* Without WQ_UNBOUND, max_active counts for each group of CPUs. Threads inherit this one. */
+static void stay_on_this_cpu(void)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	if (sched_setaffinity(0, sizeof(one), &one))
+		err(EXIT_FAILURE, "sched_setaffinity");
+}
+
 int main(int argc, char **argv)
 {
 	int option;
@@ -121,6 +133,8 @@ int main(int argc, char **argv)
 		if (device < 0)
 			err(EXIT_FAILURE, "%s", optarg);
 	}
+	if (device < 0)
+		stay_on_this_cpu();
 	argc -= optind;
 	argv += optind;
 	if (argc == 2 && !strcmp(argv[0], "replay"))
