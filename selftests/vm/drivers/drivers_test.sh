@@ -5,15 +5,15 @@
 # drivers_test.sh FOLDER full|light
 #
 # In a guest with a blank disk: uses the loop, dm-crypt and dm-delay that build.sh has put in FOLDER.
-# Light is for a debug kernel: a quarter of the data, and no cipher, which would take most of the time.
+# Light is for a debug kernel: less data, and no cipher, which would take most of the time.
 # shellcheck source=selftests/common/tap.sh
 . "$(dirname "$0")/../../common/tap.sh"
 
 drivers=$(realpath "$1")
 disk=/dev/nvme0n1
-scale=4 cipher='aes-xts-plain64 000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f'
+scale=4 room=32 cipher='aes-xts-plain64 000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f'
 if [ "$2" = light ]; then
-	scale=1 cipher='cipher_null-ecb -'
+	scale=1 room=12 cipher='cipher_null-ecb -'
 	insmod "$drivers/linux/crypto_null.ko"
 fi
 export DM_DISABLE_UDEV=1
@@ -53,14 +53,18 @@ crypt() {
 	dmsetup create crypt --table "0 $(blockdev --getsz "$device") crypt $cipher 0 $device 0 $# $*"
 }
 
-# dm-crypt on dm-delay on loop on a file on the disk.
+# dm-crypt on dm-delay on loop on file $1.
+stack_on() {
+	truncate -s 64M "$1"
+	losetup /dev/loop0 "$1"
+	delay /dev/loop0 50
+	crypt /dev/mapper/delay
+}
+
 stack() {
 	mkdir -p bottom
 	mount -t ext4 "$disk" bottom
-	truncate -s 64M bottom/image
-	losetup /dev/loop0 bottom/image
-	delay /dev/loop0 50
-	crypt /dev/mapper/delay
+	stack_on bottom/image
 }
 
 make_filesystem() {
@@ -150,9 +154,14 @@ counter() {
 	awk -v name="$2" '$1 == name { print $2 }' "/proc/$1"
 }
 
+# MiB that are free, or could be. The root filesystem can be swapped out.
+spare() {
+	awk '/^(MemAvailable|Shmem):/ { sum += $2 } END { print int(sum / 1024) }' /proc/meminfo
+}
+
 # Pins all memory but $room MiB, and then keeps twice as much in files.
 test_swap_on_dm_crypt_under_memory_pressure() {
-	local room=$((scale * 8)) spare out in threads status=0
+	local out in threads status=0
 
 	load twq
 	delay "$disk" 0
@@ -164,9 +173,10 @@ test_swap_on_dm_crypt_under_memory_pressure() {
 	mount -t ramfs pinned pinned
 	mount -t tmpfs -o size=1G swapped swapped
 	echo 3 >/proc/sys/vm/drop_caches
-	# The root filesystem can be swapped out too.
-	spare=$(($(counter meminfo MemAvailable:) + $(counter meminfo Shmem:)))
-	dd if=/dev/zero of=pinned/all bs=1M count=$((spare / 1024 - room))
+	# In steps, since a debug kernel needs memory of its own for each page.
+	while [ "$(spare)" -gt $((room + 1)) ]; do
+		dd if=/dev/zero bs=1M count=$((($(spare) - room) / 2)) status=none >>pinned/all
+	done
 	out=$(counter vmstat pswpout) in=$(counter vmstat pswpin)
 	for file in $(seq $((2 * room))); do contents "$file"; done | tee swapped/all | md5sum >written
 	# Reading it back swaps in both directions, and now the system can start no thread.
@@ -186,6 +196,21 @@ test_swap_on_dm_crypt_under_memory_pressure() {
 	[ "$(counter vmstat oom_kill)" = 0 ]
 }
 
+test_unloading_leaves_no_thread() {
+	make_filesystem "$disk" 128M
+	for _ in 1 2; do
+		load twq
+		stack
+		dd if=/dev/zero of=/dev/mapper/crypt bs=64k count=16 conv=fsync
+		exits 1 rmmod twq
+		unload
+		rmmod twq
+		cat /proc/[0-9]*/comm >threads || true
+		exits 1 grep -E 'twq|crypt|delayd|loop' threads
+		insmod /twq/twq.ko
+	done
+}
+
 keep_writing() {
 	for round in $(seq 1000); do
 		contents "$round" | head -c 262144 >written
@@ -200,9 +225,11 @@ keep_writing() {
 # The queue of loop is freezable, and those of the other two are not.
 test_suspend_to_ram_while_writing() {
 	head -c 262144 /dev/urandom >seed
-	make_filesystem "$disk" 128M
+	# Linux 6.12's NVMe driver trips lockdep at a suspend, so this goes last and does without it.
+	basename "$(realpath /sys/class/nvme/nvme0/device)" >address
+	cat address >/sys/bus/pci/drivers/nvme/unbind
 	load twq
-	stack
+	stack_on image
 	keep_writing &
 	for _ in 1 2 3; do
 		wait_for rm progress
@@ -212,21 +239,6 @@ test_suspend_to_ram_while_writing() {
 	touch stop
 	wait $!
 	[ "$(cat /sys/power/suspend_stats/success)" = 3 ]
-}
-
-test_unloading_leaves_no_thread() {
-	make_filesystem "$disk" 128M
-	for _ in 1 2; do
-		load twq
-		stack
-		dd if=/dev/zero of=/dev/mapper/crypt bs=64k count=16 conv=fsync
-		exits 1 rmmod twq
-		unload
-		rmmod twq
-		cat /proc/[0-9]*/comm >threads || true
-		exits 1 grep -E 'twq|crypt|delayd|loop' threads
-		insmod /twq/twq.ko
-	done
 }
 
 mount -t cgroup2 cgroups /sys/fs/cgroup
