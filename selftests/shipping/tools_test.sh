@@ -81,7 +81,7 @@ test_bash_completes_every_setting() {
 	build_program keys "$top/selftests/shipping/keys.c"
 	completes 'create web ' "$(./keys | sed '/^name$/d; s/$/=/' | sort | xargs)"
 	completes 'set web max=2 policy=d' 'discard discard-oldest'
-	completes 'sum --pool growth=' 'auto eager queue-first'
+	completes 'sum --pool growth=' 'auto blocked eager queue-first'
 }
 
 test_bash_completes_the_kernels_pools() {

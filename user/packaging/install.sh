@@ -98,13 +98,13 @@ part_man() {
 		if [ "$action" = install ]; then
 			copy "$prefix/share/man/man$section" "$BUILD/man/man$section"/*
 		else
-			rm -f "$DESTDIR$prefix/share/man/man$section"/{twqctl.1,twq_*,devm_twq_*}
+			rm -f "$DESTDIR$prefix/share/man/man$section"/{twqctl.1,twq_*,TWQ_*,devm_twq_*}
 		fi
 	done
 }
 
 part_kernel() {
-	copy "$prefix/include/twq" include/twq/{twq,kernel,workqueue}.h
+	copy "$prefix/include/twq" include/twq/{twq,kernel,parallel,workqueue}.h
 	copy "$prefix/include/twq/api" include/twq/api/*.h
 	place "$prefix/bin/twq-convert" install kernel/convert.py
 	copy "$prefix/lib/twq" "$MODULE_DIR"/{twq.ko,Module.symvers}
@@ -120,7 +120,7 @@ part_dkms() {
 	for folder in kernel kernel/{dev,port} $(find include/twq/core -type d); do
 		copy "$source/$folder" "$folder"/*.[ch]
 	done
-	copy "$source/include/twq" include/twq/{twq,kernel,workqueue}.h
+	copy "$source/include/twq" include/twq/{twq,kernel,parallel,workqueue}.h
 	copy "$source/include/twq/api" include/twq/api/*.h
 	copy "$source/include/uapi/linux" include/uapi/linux/twq.h
 	place "$source/kernel/convert.py" install kernel/convert.py

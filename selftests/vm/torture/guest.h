@@ -149,7 +149,7 @@ static struct twq_stats snapshot(struct rig *rig, struct device *device)
 
 /*
  * Every pool here has a name that starts with "twq", and so have its threads. The module's
- * freezer thread belongs to no pool, and stays for as long as the module does.
+ * freezer thread and the workqueues' threads, "twq.*", stay for as long as the module does.
  */
 static int count_pool_threads(void)
 {
@@ -161,7 +161,8 @@ static int count_pool_threads(void)
 		char name[32];
 
 		read_file(found.gl_pathv[i], name, sizeof(name));
-		count += !strncmp(name, "twq", 3) && strcmp(name, "twq_freezer\n");
+		count +=
+			!strncmp(name, "twq", 3) && name[3] != '.' && strcmp(name, "twq_freezer\n");
 	}
 	globfree(&found);
 	return count;
