@@ -381,7 +381,7 @@ const struct small_case small_cases[] = {
 	{ "local-steal", "core=2 max=2 queue=2 prestart=on", sim_wait_for_rest, spawn_uneven_tree,
 	  NULL, 1 },
 	{ "local-sleeper", "core=3 max=3 queue=2 prestart=on", sim_wait_for_rest, spawn_uneven_tree,
-	  NULL, 0 },
+	  NULL, 1 },
 	{ "window", "core=1 max=1 queue=1", NULL, wait_for_window, NULL, 2 },
 	{ "idle", "core=1 max=1 queue=1", execute_twice, idle, NULL, 3 },
 	{ "one-off-stall", "core=1 max=1 queue=0 policy=new-thread:1,block", submit_stalling_parent,
