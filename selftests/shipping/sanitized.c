@@ -35,12 +35,18 @@ static void note_end(struct twq_task *task)
 	increment(task->arg);
 }
 
+/*
+ * ThreadSanitizer can miss two accesses in the same instant, so the two tasks take turns, through
+ * relaxed atomics that it does not count as ordering.
+ */
 static long race(void *value)
 {
-	__atomic_fetch_add(&racing, 1, __ATOMIC_RELAXED);
-	while (__atomic_load_n(&racing, __ATOMIC_RELAXED) < 2)
+	int turn = __atomic_fetch_add(&racing, 1, __ATOMIC_RELAXED);
+
+	while (__atomic_load_n(&racing, __ATOMIC_RELAXED) < 2 + turn)
 		;
-	return increment(value);
+	increment(value);
+	return __atomic_fetch_add(&racing, 1, __ATOMIC_RELAXED);
 }
 
 static void prepare(twq_done_fn done)
