@@ -90,6 +90,13 @@ struct twq_fork {
 #define TWQ_NO_PLT __attribute__((__noplt__))
 #endif
 
+/* The kernel leaves the attribute out where GCC would misalign the function for ftrace. */
+#ifdef __KERNEL__
+#define TWQ_COLD __cold
+#else
+#define TWQ_COLD __attribute__((__cold__))
+#endif
+
 /**
  * twq_fork_push() - the first step of twq_join(), which is the only caller
  * @record: the fork, with its function and argument
@@ -107,7 +114,7 @@ struct twq_deque *twq_fork_push(struct twq_fork *record) TWQ_NO_PLT;
  * Context: May sleep.
  * Return: true if the caller is to run the fork, or false once another thread has.
  */
-bool twq_fork_reclaim(struct twq_deque *deque, struct twq_fork *record) __attribute__((__cold__));
+bool twq_fork_reclaim(struct twq_deque *deque, struct twq_fork *record) TWQ_COLD;
 
 /* Returns whether the fork is sure to be the caller's still. See <twq/core/parallel/deque.h>. */
 static inline bool twq_fork_pop(struct twq_deque *deque, struct twq_fork *record)
@@ -162,6 +169,7 @@ static inline long twq_join(twq_fn a, void *a_arg, twq_fn b, void *b_arg) TWQ_NO
 
 #undef TWQ_NOEXCEPT
 #undef TWQ_NO_PLT
+#undef TWQ_COLD
 
 #ifdef __cplusplus
 }
