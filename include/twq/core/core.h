@@ -39,9 +39,9 @@
 #include <twq/core/task/sleep.h>
 #include <twq/core/submit/count.h>
 #include <twq/core/queue/queue.h>
-#include <twq/core/queue/size.h>
 #include <twq/core/worker/count.h>
 #include <twq/core/submit/admission.h>
+#include <twq/core/queue/size.h>
 #include <twq/core/task/complete.h>
 #include <twq/core/task/holder.h>
 #include <twq/core/task/stall.h>

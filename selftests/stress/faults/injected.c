@@ -59,11 +59,18 @@ static __attribute__((__constructor__)) void prepare_faults(void)
 	start_must_fail = thread_start_must_fail;
 }
 
+/* If set, the next munmap() runs this probe first. */
+static struct probe *_Atomic unmap_probe;
+
 /* LeakSanitizer does not see mappings, so they are counted. */
 int __real_munmap(void *at, size_t size);
 
 int __wrap_munmap(void *at, size_t size)
 {
+	struct probe *probe = atomic_exchange(&unmap_probe, NULL);
+
+	if (probe)
+		probe_run(probe);
 	mappings--;
 	return __real_munmap(at, size);
 }
@@ -126,6 +133,25 @@ static void every_kind_of_call_has_failed(struct rig *rig)
 	}
 }
 
+/* The worker has moved the queue into a small ring, and is held while it frees the large one. */
+static void a_burst_comes_while_the_ring_shrinks(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=unbounded");
+	hold_worker(rig, 0);
+	for (int i = 0; i < 100000; i++)
+		CHECK_EQ(twq_execute(rig->pool, count_run, &rig->count[0]), 0);
+	rig->probe[1].gated = true;
+	unmap_probe = &rig->probe[1];
+	open_gate(rig, 0);
+	WAIT_FOR(runs(rig, 1));
+	for (int i = 0; i < 10000; i++)
+		CHECK_EQ(twq_execute(rig->pool, count_run, &rig->count[1 + (i >= 5000)]), 0);
+	open_gate(rig, 1);
+	CHECK_EQ(twq_wait_idle(rig->pool, PATIENCE), 0);
+	CHECK_EQ(atomic_read(&rig->count[1]), 5000);
+	CHECK_EQ(atomic_read(&rig->count[2]), 5000);
+}
+
 /* clang-format off */
 #define SCENARIOS(SCENARIO) \
 	EXECUTOR_SCENARIOS(SCENARIO) SCENARIO(replacing_a_worker) IO_SCENARIOS(SCENARIO)
@@ -133,7 +159,8 @@ static void every_kind_of_call_has_failed(struct rig *rig)
 #define DEFINE_CASE(name) \
 	static void calls_fail_while_##name(struct rig *rig) { fail_every_call(rig, name); }
 #define NAME_CASE(name) DECLARE_CASE(calls_fail_while_##name)
-#define CASES(CASE) SCENARIOS(NAME_CASE) CASE(every_kind_of_call_has_failed)
+#define CASES(CASE) SCENARIOS(NAME_CASE) CASE(every_kind_of_call_has_failed) \
+	CASE(a_burst_comes_while_the_ring_shrinks)
 
 SCENARIOS(DEFINE_CASE)
 RUN_CASES(CASES)

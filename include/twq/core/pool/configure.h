@@ -23,7 +23,6 @@ static void twq_adopt_config(struct twq_pool *pool, const struct twq_config *con
 	memcpy((char *)&pool->config + start, (const char *)config + start, hooks - start);
 	memcpy((char *)&pool->config + rest, (const char *)config + rest, sizeof(*config) - rest);
 	twq_configure_runs(pool, dates_runs);
-	twq_revoke_credit(pool);
 	twq_offer_storage(pool, storage);
 	if (!config->ordered)
 		twq_unqueue_rerun(pool, &later);

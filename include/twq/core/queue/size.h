@@ -3,7 +3,7 @@
 #ifndef TWQ_CORE_QUEUE_SIZE_H
 #define TWQ_CORE_QUEUE_SIZE_H
 
-#include <twq/core/pool/state.h>
+#include <twq/core/submit/admission.h>
 
 #define TWQ_FIRST_UNBOUNDED_QUEUE 1024U
 #define TWQ_MAX_RING_SIZE (1U << 30)
@@ -51,12 +51,13 @@ static int twq_prepare_storage(struct twq_pool *pool, const struct twq_config *c
 	return 0;
 }
 
-/* Moves the ring into @storage if that still suits. Leaves there whichever is not in use. */
+/* Revokes credit, and moves the ring into @storage if that suits. Leaves the unused one there. */
 static void twq_offer_storage(struct twq_pool *pool, struct twq_storage *storage)
 {
 	struct twq_ring *ring = &pool->queue.ring;
 
-	twq_assert_locked(pool);
+	/* Credit counts places in the present ring, and a smaller one would overflow. */
+	twq_revoke_credit(pool);
 	/* Lowering the queue drops nothing, so the ring may have to stay large. */
 	if (storage->size >= twq_ring_size_of(&pool->config) &&
 	    storage->size >= twq_ring_size_for(twq_ring_count(ring)) &&
