@@ -2,6 +2,8 @@
 /* Loading and unloading twq.ko. */
 #include <linux/module.h>
 
+#include <twq/twq.h>
+
 #include "debugfs.h"
 #include "dev/device.h"
 #include "dev/job.h"
@@ -59,3 +61,4 @@ module_exit(twq_exit);
 
 MODULE_DESCRIPTION("Thread pool executor with back-pressure, futures and orderly shutdown");
 MODULE_LICENSE("Dual MIT/GPL");
+MODULE_VERSION(TWQ_VERSION);

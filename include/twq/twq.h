@@ -14,7 +14,7 @@
 #ifndef TWQ_TWQ_H
 #define TWQ_TWQ_H
 
-#define TWQ_VERSION "0.1.0"
+#define TWQ_VERSION "0.2.0"
 
 #include <twq/api/compose.h>
 #include <twq/api/config.h>

@@ -118,6 +118,8 @@ test_the_library_keeps_the_symbols_of_its_first_release() {
 	objdump -p "$library" | grep -q 'SONAME  *libtwq\.so\.0$'
 	nm -D --defined-only "$library" | sed -n 's/@@/@/; s/.* T //p' >present
 	lacks_nothing_of library-symbols
+	# A newer function in that node would let the loader start a program on too old a library.
+	grep '@TWQ_0$' present | exits 1 grep -vxFf promised
 }
 
 test_the_module_keeps_the_interface_of_its_first_release() {
