@@ -11,6 +11,7 @@
 #include "groups.h"
 #include "dependencies.h"
 #include "lanes.h"
+#include "deadlocks.h"
 #include "workqueues.h"
 #include "parallel.h"
 #include "threads.h"
@@ -30,6 +31,7 @@
 	SUITE(groups, GROUPS_CASES) \
 	SUITE(dependencies, DEPENDENCIES_CASES) \
 	SUITE(lanes, LANES_CASES) \
+	SUITE(deadlocks, DEADLOCKS_CASES) \
 	SUITE(workqueues, WORKQUEUES_CASES) \
 	SUITE(parallel, PARALLEL_CASES) \
 	SUITE(threads, THREADS_CASES) \

@@ -221,9 +221,9 @@ static long wait_for_a_chain(void *arg)
 	struct rig *rig = ((struct probe *)arg)->rig;
 	int ret = submit(rig, 1);
 
-	for (int i = 2; i < 10 && !ret; i++)
+	for (int i = 2; i < PROBES && !ret; i++)
 		ret = submit_after(rig, i, i - 1, 1);
-	return ret ?: twq_task_wait(task(rig, 9), TWQ_FOREVER);
+	return ret ?: twq_task_wait(task(rig, PROBES - 1), TWQ_FOREVER);
 }
 
 static long wait_for_own_dependent(void *arg)
@@ -238,7 +238,7 @@ static void a_waiting_worker_runs_the_inputs_but_cannot_be_one(struct rig *rig)
 	make_pool(rig, "core=1 max=1");
 	CHECK_EQ(submit_as(rig, 0, wait_for_a_chain), 0);
 	CHECK_EQ(await_result(rig, 0), 0);
-	CHECK_EQ(rig->probe[9].turn, 9);
+	CHECK_EQ(rig->probe[PROBES - 1].turn, PROBES - 1);
 	make_pool(rig, "core=2 max=2 prestart=on");
 	CHECK_EQ(submit_as(rig, 10, wait_for_own_dependent), 0);
 	CHECK_EQ(await_result(rig, 10), -EDEADLK);

@@ -4,7 +4,7 @@
 #define TWQ_CORE_COMPOSE_SUBMIT_H
 
 #include <twq/core/compose/dependency.h>
-#include <twq/core/group/members.h>
+#include <twq/core/group/group.h>
 #include <twq/core/lane/lane.h>
 
 #define TWQ_INPUT_FLAGS (TWQ_ANY_OUTCOME | TWQ_FIRST_INPUT)
@@ -110,7 +110,10 @@ static bool twq_window_lock_and_ask(void *key)
 static int twq_wait_for_lane(struct twq_lane *lane, struct twq_wait *wait,
 			     struct twq_deferred *later)
 {
-	struct twq_stall stall = { .key = lane, .persists = twq_lane_is_full, .may_fail = true };
+	struct twq_stall stall = { .key = lane,
+				   .persists = twq_lane_is_full,
+				   .needs_worker = twq_lane_needs_worker,
+				   .may_fail = true };
 	int ret = 0;
 
 	/* Only its own end could make room. */
@@ -133,9 +136,11 @@ static int twq_wait_for_window(struct twq_group *group, struct twq_wait *wait,
 			       struct twq_deferred *later)
 {
 	/* Whoever collects may be outside the pool, so that wait is never taken for a deadlock. */
+	bool may_fail = !(group->flags & TWQ_COLLECT);
 	struct twq_stall stall = { .key = group,
 				   .persists = twq_window_is_full,
-				   .may_fail = !(group->flags & TWQ_COLLECT) };
+				   .needs_worker = may_fail ? twq_group_needs_worker : NULL,
+				   .may_fail = may_fail };
 	int ret = twq_commit_and_wait(group->pool, &stall, twq_window_lock_and_ask, wait, later);
 
 	twq_begin(group->pool, later);

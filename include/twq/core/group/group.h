@@ -70,14 +70,25 @@ static enum twq_own_work twq_group_own_work(struct twq_pool *pool, void *key)
 {
 	struct twq_group *group = key;
 	enum twq_own_work work = TWQ_NO_WORK;
+	enum twq_own_work best = twq_runnable(pool) ? TWQ_WORK_NOW : TWQ_WORK_LATER;
 
-	for (struct twq_link *link = group->members.first; link && work != TWQ_WORK_NOW;
-	     link = link->next) {
+	for (struct twq_link *link = group->members.first; link && work < best; link = link->next) {
 		enum twq_own_work own = twq_task_as_own_work(pool, twq_task_of_member(link));
 
 		work = max(work, own);
 	}
 	return work;
+}
+
+static bool twq_group_needs_worker(struct twq_pool *pool, void *group)
+{
+	twq_for_each(link, &((struct twq_group *)group)->members) {
+		struct twq_task *task = twq_task_of_member(link);
+
+		if (twq_task_is_pending(task) && !twq_task_needs_worker(pool, task))
+			return false;
+	}
+	return true;
 }
 
 /* Waits while @stall persists. @must_wait asks the same without the pool locked. */
@@ -89,6 +100,7 @@ static int twq_group_await(struct twq_group *group, struct twq_stall *stall,
 	int ret = 0;
 
 	stall->key = group;
+	stall->needs_worker = twq_group_needs_worker;
 	while (!ret && must_wait(group)) {
 		struct twq_task *task = NULL;
 

@@ -301,9 +301,31 @@ static bool twq_runs_in_lane(const struct twq_lane *lane)
 	return false;
 }
 
+/* Some of its tasks may be held for other reasons than their turn, and those may end in an event. */
+static bool twq_lane_needs_worker(struct twq_pool *pool, void *key)
+{
+	struct twq_lane *lane = key;
+
+	if (lane->paused || twq_has_deadlines(pool))
+		return false;
+	for (int kind = TWQ_HOLD_EVENT; kind <= TWQ_HOLD_TURN; kind++) {
+		twq_for_each(link, twq_held_list(pool, kind)) {
+			struct twq_task *task = twq_task_of_link(link);
+
+			if (twq_is_in_lane(task, lane) && task->holder != &lane->holder &&
+			    !twq_task_needs_worker(pool, task))
+				return false;
+		}
+	}
+	return true;
+}
+
 int twq_lane_destroy(struct twq_lane *lane)
 {
-	struct twq_stall stall = { .key = lane, .persists = twq_lane_is_in_use, .may_fail = true };
+	struct twq_stall stall = { .key = lane,
+				   .persists = twq_lane_is_in_use,
+				   .needs_worker = twq_lane_needs_worker,
+				   .may_fail = true };
 	struct twq_wait wait = { .deadline = TWQ_FOREVER, .signals = TWQ_WATCHED };
 	struct twq_pool *pool = lane->pool;
 	struct twq_deferred later;

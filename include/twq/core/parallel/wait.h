@@ -32,10 +32,18 @@ static void twq_pass_on_stop(struct twq_pool *pool)
 	twq_wakeups_deliver(&wakeups);
 }
 
+static bool twq_thieves_are_workers(struct twq_pool *pool __always_unused,
+				    void *scope __always_unused)
+{
+	return true;
+}
+
 /* If the caller is a worker, so are all who take part, and the pool can tell when all have stalled. */
 static int twq_sleep_in_scope(struct twq_scope *scope, struct twq_wait *wait)
 {
-	struct twq_stall stall = { .key = scope, .persists = twq_scope_is_asleep };
+	struct twq_stall stall = { .key = scope,
+				   .persists = twq_scope_is_asleep,
+				   .needs_worker = twq_thieves_are_workers };
 	const struct twq_frame *caller = scope->caller;
 	struct twq_pool *pool = scope->team->pool;
 	struct twq_deferred later;

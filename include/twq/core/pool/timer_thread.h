@@ -11,29 +11,24 @@
 
 #define TWQ_TIMERS_PER_LOCK 64
 
-static void twq_fire_timer(struct twq_pool *pool, struct twq_timer *timer,
-			   struct twq_deferred *later)
-{
-	typeof(timer->fire) fire = timer->fire;
-
-	twq_timer_disarm(pool, timer);
-	fire(pool, timer, later);
-}
-
 static void twq_fire_timers(struct twq_pool *pool, struct twq_deferred *later)
 {
-	struct twq_heap *heap = &pool->timers.heap;
 	int64_t now = twq_now();
 
 	for (int i = 0; i < TWQ_TIMERS_PER_LOCK && twq_first_timer_time(pool) <= now &&
 			!twq_has_callback(later);
 	     i++) {
-		struct twq_heap_node *first = twq_heap_first(heap);
+		struct twq_heap_node *first = twq_heap_first(&pool->timers.heap);
 
-		if (first && first->time <= now)
-			twq_fire_timer(pool, container_of(first, struct twq_timer, node), later);
-		else
-			twq_heap_sort_one(heap);
+		if (first && first->time <= now) {
+			struct twq_timer *timer = container_of(first, struct twq_timer, node);
+			typeof(timer->fire) fire = timer->fire;
+
+			twq_timer_disarm(pool, timer);
+			fire(pool, timer, later);
+		} else {
+			twq_heap_sort_one(&pool->timers.heap);
+		}
 	}
 }
 

@@ -48,6 +48,12 @@ static bool twq_node_is_blocked(void *node)
 	return twq_load(&((struct twq_overflow_node *)node)->is_blocked);
 }
 
+static bool twq_node_needs_worker(struct twq_pool *pool, void *node)
+{
+	return ((struct twq_overflow_node *)node)->capacity == twq_run_queue(pool) &&
+	       !twq_has_deadlines(pool);
+}
+
 /* The task waits in the overflow, and gets in as soon as there is room, even during @backoff. */
 static int twq_sleep_for_room(struct twq_pool *pool, struct twq_request *request,
 			      struct twq_wait *wait, int64_t backoff, struct twq_deferred *later)
@@ -55,6 +61,7 @@ static int twq_sleep_for_room(struct twq_pool *pool, struct twq_request *request
 	struct twq_overflow_node node = { .entry = request->entry, .is_blocked = true };
 	struct twq_stall stall = { .key = &node,
 				   .persists = twq_node_is_blocked,
+				   .needs_worker = twq_node_needs_worker,
 				   .may_fail = true };
 	int ret;
 

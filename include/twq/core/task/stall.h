@@ -20,6 +20,7 @@ struct twq_stall {
 	/* This is asked afresh, since a waiter whose wish is granted takes a while to wake. */
 	bool (*persists)(void *key);
 	enum twq_own_work (*own_work)(struct twq_pool *pool, void *key); /* optional */
+	bool (*needs_worker)(struct twq_pool *pool, void *key); /* optional: no event can end it */
 	bool awaits_callback; /* @key is a task, and the stall persists during its callback too */
 	bool may_fail;
 
@@ -82,12 +83,9 @@ static inline bool twq_is_paused(const struct twq_pool *pool)
 	return twq_freezer_pauses(pool, pool->stalls.waiters);
 }
 
-/* Whether something other than a worker may yet end a wait. */
-static bool twq_has_outside_help(const struct twq_pool *pool)
+static inline bool twq_has_deadlines(const struct twq_pool *pool)
 {
-	return twq_guests(pool) > pool->stalls.guests || twq_held(pool, TWQ_HOLD_DEVICE) ||
-	       twq_held(pool, TWQ_HOLD_EVENT) || pool->tasks.outside_waits ||
-	       twq_is_retrying(pool) || (pool->tasks.deadlines && twq_timers_work(pool));
+	return pool->tasks.deadlines && twq_timers_work(pool);
 }
 
 static inline void twq_break_deadlock(struct twq_pool *pool, struct twq_deferred *later)

@@ -47,6 +47,7 @@ int twq_task_cancel_sync(struct twq_task *task)
 {
 	struct twq_stall stall = { .key = task,
 				   .persists = twq_task_is_pending,
+				   .needs_worker = twq_task_needs_worker,
 				   .awaits_callback = true };
 	struct twq_frame *frame = twq_current_frame();
 	struct twq_wait wait = { .deadline = TWQ_FOREVER, .signals = TWQ_WATCHED };

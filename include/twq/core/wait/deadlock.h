@@ -50,13 +50,30 @@ static bool twq_stalls_persist(struct twq_pool *pool, struct twq_stalls *stalls,
 	return true;
 }
 
+/* Whether an event or a deadline may end some stall. One that no stall is waiting for cannot. */
+static bool twq_event_may_help(struct twq_pool *pool, struct twq_stalls *stalls)
+{
+	if (!twq_held(pool, TWQ_HOLD_DEVICE) && !twq_held(pool, TWQ_HOLD_EVENT) &&
+	    !twq_outside_waits(pool) && !twq_has_deadlines(pool))
+		return false;
+	/* Those that wait for each other usually end in the latest, which waits for the event. */
+	for (struct twq_link *link = stalls->list.last; link; link = link->prev) {
+		struct twq_stall *stall = container_of(link, struct twq_stall, link);
+
+		if (!stall->needs_worker || !stall->needs_worker(pool, stall->key))
+			return true;
+	}
+	return false;
+}
+
 static void twq_resolve_stalls(struct twq_pool *pool, struct twq_stalls *stalls,
 			       struct twq_deferred *later)
 {
 	bool may_grow = !later->may_not_start && twq_workers(pool) < pool->config.max &&
 			!twq_is_stopped(pool);
 	bool grows = may_grow && twq_runnable(pool);
-	bool has_hope = (may_grow && twq_backlog(pool)) || twq_has_outside_help(pool);
+	bool has_hope = (may_grow && twq_backlog(pool)) || twq_guests(pool) > stalls->guests ||
+			twq_is_retrying(pool) || twq_event_may_help(pool, stalls);
 	struct twq_stall *victim = NULL;
 
 	/* This state can last, so the stalls are gone through again only when there is news. */

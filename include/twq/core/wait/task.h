@@ -8,7 +8,8 @@
 #include <twq/core/task/run.h>
 #include <twq/core/wait/deadlock.h>
 
-#define TWQ_LONGEST_AWAITED_CHAIN 64
+/* A waiter follows a chain from its end for each task that it runs, with the pool locked. */
+#define TWQ_LONGEST_AWAITED_CHAIN 1024
 
 /* Set in a child process, whose tasks may belong to pools that have no threads. */
 static bool twq_has_forked;
@@ -90,6 +91,19 @@ static enum twq_own_work twq_task_as_own_work(struct twq_pool *pool, void *key)
 	return twq_is_runnable(pool, task) ? TWQ_WORK_NOW : TWQ_NO_WORK;
 }
 
+/* Whether a task cannot end before some worker has come free, or has ended a wait of its own. */
+static bool twq_task_needs_worker(struct twq_pool *pool, void *key)
+{
+	struct twq_task *task = key, *first;
+
+	if (twq_owner_of(task) != pool)
+		return false;
+	first = twq_first_awaited(pool, task);
+	if ((task->traits | first->traits) & TWQ_HAS_DEADLINE)
+		return false;
+	return first->place == TWQ_ON_THREAD || twq_is_runnable(pool, first);
+}
+
 /* Takes a task out of the queue, commits, and runs it. */
 static noinline void twq_commit_and_run_inline(struct twq_pool *pool, struct twq_task *task,
 					       bool inherits_stop, struct twq_deferred *later)
@@ -123,7 +137,10 @@ static noinline int twq_commit_and_wait(struct twq_pool *pool, struct twq_stall 
 /* One round of the wait of a thread that might be a worker of the task's pool. */
 static int twq_wait_inside_pool(struct twq_task *task, struct twq_wait *wait)
 {
-	struct twq_stall stall = { .key = task, .persists = twq_task_is_pending, .may_fail = true };
+	struct twq_stall stall = { .key = task,
+				   .persists = twq_task_is_pending,
+				   .needs_worker = twq_task_needs_worker,
+				   .may_fail = true };
 	struct twq_deferred later;
 	struct twq_task *first;
 	struct twq_pool *pool;
