@@ -1,8 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* What parallel calls meet only in userspace. */
+#include <linux/membarrier.h>
+
 #include "forbid.h"
 
 #include "cases/parallel.h"
+
+static void no_helper_has_to_register_for_fences(struct rig *rig)
+{
+	CHECK_EQ(syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0), 0);
+}
 
 static void forbid_membarrier(struct rig *rig)
 {
@@ -95,6 +102,7 @@ static void a_child_process_runs_calls_on_its_own(struct rig *rig)
 /* clang-format off */
 #define CASES(CASE) \
 	PARALLEL_CASES(DECLARE_WITHOUT_MEMBARRIER) \
+	CASE(no_helper_has_to_register_for_fences) \
 	CASE(a_sandbox_may_close_after_the_first_call_without_membarrier) \
 	CASE(a_worker_that_would_not_start_is_tried_again) \
 	CASE(calls_nest_as_deep_as_the_stack_allows) \

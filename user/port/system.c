@@ -2,6 +2,7 @@
 #include <linux/membarrier.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -33,7 +34,17 @@ bool twq_can_fence_others(void)
 	return commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED);
 }
 
-/* Registering takes milliseconds, so it is left to the first thread that needs it, which is idle. */
+/*
+ * Registering is free while the process has one thread. Later it takes many milliseconds, during
+ * which the first parallel call would go without a helper.
+ */
+static __attribute__((__constructor__)) void register_for_fences(void)
+{
+	if (__libc_single_threaded)
+		membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+}
+
+/* If the library was loaded late, the first thread that needs to registers, since it is idle. */
 bool twq_fence_others(void)
 {
 	return !membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) ||
