@@ -4,7 +4,10 @@
 
 #include "forbid.h"
 
+#include "cases/joins.h"
+#include "cases/loops.h"
 #include "cases/parallel.h"
+#include "cases/nesting.h"
 
 static void no_helper_has_to_register_for_fences(struct rig *rig)
 {
@@ -23,7 +26,10 @@ static void forbid_membarrier(struct rig *rig)
 		name(rig);                                     \
 	}
 
-PARALLEL_CASES(WITHOUT_MEMBARRIER)
+#define SHARED_CASES(CASE) \
+	JOINS_CASES(CASE) LOOPS_CASES(CASE) PARALLEL_CASES(CASE) NESTING_CASES(CASE)
+
+SHARED_CASES(WITHOUT_MEMBARRIER)
 
 /* The first steal that needs it fails. Owners fence for themselves from their next fork on. */
 static void a_sandbox_may_close_after_the_first_call_without_membarrier(struct rig *rig)
@@ -101,7 +107,7 @@ static void a_child_process_runs_calls_on_its_own(struct rig *rig)
 
 /* clang-format off */
 #define CASES(CASE) \
-	PARALLEL_CASES(DECLARE_WITHOUT_MEMBARRIER) \
+	SHARED_CASES(DECLARE_WITHOUT_MEMBARRIER) \
 	CASE(no_helper_has_to_register_for_fences) \
 	CASE(a_sandbox_may_close_after_the_first_call_without_membarrier) \
 	CASE(a_worker_that_would_not_start_is_tried_again) \

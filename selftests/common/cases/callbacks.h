@@ -2,6 +2,45 @@
 /* What a done callback may do. */
 #include "rig.h"
 
+static void free_own_task(struct twq_task *task)
+{
+	atomic_inc((atomic_t *)task->arg);
+	test_free(task);
+}
+
+static void done_may_free_the_task(struct rig *rig)
+{
+	make_pool(rig, "core=2 max=2 queue=4 policy=discard-oldest");
+	for (int i = 0; i < 500; i++) {
+		struct twq_task *task = test_alloc(sizeof(*task));
+
+		CHECK(task);
+		twq_task_init(task, count_run, &rig->count[0]);
+		task->done = free_own_task;
+		CHECK_EQ(twq_submit(rig->pool, task), 0);
+	}
+	twq_shutdown_now(rig->pool, NULL, NULL);
+	await_termination(rig);
+	CHECK_EQ(atomic_read(&rig->count[0]), 500 + stats(rig)->completed);
+}
+
+static void submit_again(struct twq_task *done)
+{
+	struct probe *probe = container_of(done, struct probe, task);
+
+	if (atomic_read(&probe->runs) == 50 || twq_submit(probe->rig->pool, done))
+		atomic_inc(&probe->dones);
+}
+
+static void done_may_submit_the_task_again(struct rig *rig)
+{
+	make_pool(rig, "core=2 max=2");
+	task(rig, 0)->done = submit_again;
+	CHECK_EQ(submit(rig, 0), 0);
+	WAIT_FOR(atomic_read(&rig->probe[0].dones));
+	CHECK_EQ(runs(rig, 0), 50);
+}
+
 /* Submits the next probe to the other pool, and notes the answer. */
 static void pass_on(struct twq_task *ended)
 {
@@ -111,10 +150,39 @@ static void a_new_task_at_an_old_address_is_another_task(struct rig *rig)
 	CHECK_EQ(twq_task_cancel_sync(task(rig, 0)), 0);
 }
 
+/* Far more often than a stack could take, if each call were inside the last. */
+static void retry_although_overdue(struct twq_task *task)
+{
+	struct probe *probe = container_of(task, struct probe, task);
+
+	if (atomic_inc_return(&probe->dones) >= rounds(100000, 300))
+		return;
+	if (probe->seen)
+		twq_schedule(probe->rig->pool, task, HOUR);
+	else
+		twq_submit(probe->rig->pool, task);
+}
+
+static void a_callback_can_retry_an_overdue_task_for_ever(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1");
+	for (int i = 0; i < 2; i++) {
+		rig->probe[i].seen = i;
+		task(rig, i)->done = retry_although_overdue;
+		task(rig, i)->deadline_ns = twq_clock() - 1;
+		CHECK_EQ(submit(rig, i), 0);
+		WAIT_FOR(atomic_read(&rig->probe[i].dones) == rounds(100000, 300));
+		CHECK_EQ(runs(rig, i), 0);
+	}
+}
+
 /* clang-format off */
 #define CALLBACKS_CASES(CASE) \
+	CASE(done_may_free_the_task) \
+	CASE(done_may_submit_the_task_again) \
 	CASE(a_callback_meets_the_policy_of_its_target) \
 	CASE(a_callback_does_not_hold_up_the_timer_thread) \
 	CASE(a_callback_that_submits_again_does_not_recurse_for_ever) \
-	CASE(a_new_task_at_an_old_address_is_another_task)
+	CASE(a_new_task_at_an_old_address_is_another_task) \
+	CASE(a_callback_can_retry_an_overdue_task_for_ever)
 /* clang-format on */

@@ -109,71 +109,6 @@ static void only_userspace_has_unbounded_queues(struct rig *rig)
 		CHECK_EQ(rig->probe[i].turn, i + 1);
 }
 
-static int load(struct rig *rig, const char *text)
-{
-	if (!rig->pools)
-		CHECK_EQ(twq_pools_create(&rig->config, &rig->pools), 0);
-	return twq_pools_load(rig->pools, text, &rig->error);
-}
-
-static const char *section(struct rig *rig, const char *name)
-{
-	CHECK(twq_pools_find(rig->pools, name));
-	twq_pool_config(twq_pools_find(rig->pools, name), &rig->config);
-	twq_config_format(&rig->config, rig->text, sizeof(rig->text));
-	return rig->text;
-}
-
-static void sections_declare_pools_and_reload(struct rig *rig)
-{
-	struct twq_pool *web;
-
-	rig->config = twq_config_fixed(1);
-	CHECK_EQ(
-		load(rig,
-		     "\xef\xbb\xbfQueue = 7\r\n\r\n[web] # first\r\nMAX=4\r\n[ db ]\r\nqueue=9\r\n"),
-		0);
-	CHECK_CONTAINS(section(rig, "web"), "name=web\ncore=1\nmax=4\nqueue=7\n");
-	CHECK_CONTAINS(section(rig, "db"), "name=db\ncore=1\nmax=1\nqueue=9\n");
-	CHECK(!twq_pools_find(rig->pools, "mail"));
-	web = twq_pools_find(rig->pools, "web");
-
-	CHECK_EQ(load(rig, "[mail]\n[web]\nqueue=500"), 0);
-	CHECK(twq_pools_find(rig->pools, "web") == web);
-	CHECK_CONTAINS(section(rig, "web"), "max=1\nqueue=500\n");
-	CHECK_CONTAINS(section(rig, "db"), "queue=9\n");
-	CHECK_EQ(twq_submit(twq_pools_find(rig->pools, "mail"), task(rig, 0)), 0);
-	CHECK_EQ(await_task(rig, 0), TWQ_TASK_DONE);
-}
-
-static void an_invalid_file_changes_nothing(struct rig *rig)
-{
-	static const char *const faults[][2] = {
-		{ "max=many", "max: 'many'" },
-		{ "[web]", "[web]: given twice, first on line 1" },
-		{ "[other", "brackets" },
-		{ "[a/b]", "may hold only" },
-		{ "name=x", "name: " },
-		{ "[other] core=9 max=1", "core: 9 is more than max" },
-		{ "[taken]", "there is a pool called 'taken'" },
-		{ "[db] cpus=1023", "cpus: none of them" },
-	};
-	char text[80];
-
-	make_pool(rig, "name=taken");
-	CHECK_EQ(load(rig, "[web]\nqueue=1\n[db]"), 0);
-	for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
-		snprintf(text, sizeof(text), "[web]\nqueue=200\n[new]\n%s\n", faults[i][0]);
-		CHECK(load(rig, text) < 0);
-		CHECK_CONTAINS(rig->error.message, faults[i][1]);
-		CHECK_EQ(rig->error.line, 4);
-		CHECK_CONTAINS(section(rig, "web"), "queue=1\n");
-		CHECK(!twq_pools_find(rig->pools, "new"));
-	}
-	CHECK_EQ(load(rig, "queue=5"), -EINVAL);
-	CHECK_EQ(load(rig, "[new]"), 0);
-}
-
 static void raising_core_starts_workers_for_spilled_tasks(struct rig *rig)
 {
 	make_pool(rig, "core=1 max=1 queue=0 policy=spill");
@@ -218,8 +153,6 @@ static void reserved_fields_must_be_zero(struct rig *rig)
 	CASE(the_queue_changes_size_both_ways) \
 	CASE(a_single_pool_keeps_its_order) \
 	CASE(only_userspace_has_unbounded_queues) \
-	CASE(sections_declare_pools_and_reload) \
-	CASE(an_invalid_file_changes_nothing) \
 	CASE(raising_core_starts_workers_for_spilled_tasks) \
 	CASE(an_eager_pool_grows_for_the_tasks_that_wait) \
 	CASE(reserved_fields_must_be_zero)

@@ -6,7 +6,7 @@
 
 #include <twq/kernel.h>
 
-#include "workqueues.h"
+#include "work_rig.h"
 
 struct interruption {
 	struct irq_work work;

@@ -84,7 +84,7 @@ static void a_promise_hides_no_deadlock_over_the_queue(struct rig *rig)
 static void a_far_deadline_hides_no_cycle(struct rig *rig)
 {
 	make_pool(rig, "core=2 max=2");
-	task(rig, BYSTANDER)->deadline_ns = twq_clock() + 3600 * TWQ_SEC;
+	task(rig, BYSTANDER)->deadline_ns = twq_clock() + HOUR;
 	CHECK_EQ(submit_as(rig, 0, wait_for_the_other), 0);
 	CHECK_EQ(submit_as(rig, 1, wait_for_the_other), 0);
 	CHECK_EQ(submit(rig, BYSTANDER), 0);

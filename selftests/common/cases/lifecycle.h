@@ -18,6 +18,22 @@ static void shutdown_runs_the_queue(struct rig *rig)
 	CHECK_EQ(stats(rig)->workers, 0);
 }
 
+static void every_refusal_makes_a_task_new(struct rig *rig)
+{
+	make_pool(rig, "");
+	submit_range(rig, 0, 3);
+	twq_shutdown(rig->pool);
+	await_termination(rig);
+	CHECK_EQ(submit(rig, 0), -ESHUTDOWN);
+	CHECK_EQ(twq_kick(rig->pool, task(rig, 1)), -ESHUTDOWN);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 2), 0), -ESHUTDOWN);
+	CHECK_EQ(twq_schedule_periodic(rig->pool, task(rig, 3), 0, 1, 0), -ESHUTDOWN);
+	for (int i = 0; i < 4; i++) {
+		CHECK_EQ(twq_task_state(task(rig, i)), TWQ_TASK_NEW);
+		CHECK_EQ(twq_task_result(task(rig, i)), -ECANCELED);
+	}
+}
+
 static void visit_probe(void *context, twq_fn fn, void *arg, struct twq_task *task)
 {
 	struct probe *probe = arg;
@@ -145,6 +161,7 @@ static void names_are_unique_while_pools_live(struct rig *rig)
 /* clang-format off */
 #define LIFECYCLE_CASES(CASE) \
 	CASE(shutdown_runs_the_queue) \
+	CASE(every_refusal_makes_a_task_new) \
 	CASE(stop_hands_the_queue_back_in_order) \
 	CASE(the_terminated_hook_runs_once_before_any_await_returns) \
 	CASE(destroy_finishes_whatever_was_submitted) \

@@ -11,6 +11,8 @@
 #define PROBES 300
 #define HELPERS 8
 
+#define HOUR (3600 * TWQ_SEC)
+
 /* A task that records what happens to it. */
 struct probe {
 	struct twq_task task;

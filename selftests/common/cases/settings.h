@@ -90,24 +90,6 @@ static void values_are_read_as_people_type_them(struct rig *rig)
 	CHECK_EQ(rig->config.max, 2 * cpus);
 }
 
-static void a_value_or_a_comment_never_swallows_a_section(struct rig *rig)
-{
-	struct twq_pools *pools;
-	int first, second;
-
-	CHECK_EQ(twq_pools_create(&rig->config, &pools), 0);
-	first = twq_pools_load(pools, "[a] ; one\ngrace = 1 s [b] grace = 2 s", NULL);
-	if (!first)
-		twq_pool_config(twq_pools_find(pools, "b"), &rig->config);
-	second = twq_pools_load(pools, "[a]\n[b] ; [c]", &rig->error);
-	twq_pools_destroy(pools);
-	CHECK_EQ(first, 0);
-	CHECK_EQ(rig->config.grace_ns, 2 * TWQ_SEC);
-	CHECK_EQ(second, -EINVAL);
-	CHECK_CONTAINS(rig->error.message, "a comment of '[c]'");
-	CHECK_EQ(rig->error.line, 2);
-}
-
 static void numbers_scale_and_saturate(struct rig *rig)
 {
 	unsigned int cpus = rig->config.core;
@@ -238,7 +220,6 @@ static void settings_made_by_hand_are_checked(struct rig *rig)
 	CASE(the_presets_are_as_documented) \
 	CASE(spelling_makes_no_difference) \
 	CASE(values_are_read_as_people_type_them) \
-	CASE(a_value_or_a_comment_never_swallows_a_section) \
 	CASE(numbers_scale_and_saturate) \
 	CASE(text_parses_back_to_the_same_settings) \
 	CASE(bad_text_names_its_fault_and_changes_nothing) \

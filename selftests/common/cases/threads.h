@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Workers' identity and placement, and hooks. */
+/* Workers' identity and placement, and threads that will not start. */
 #include "rig.h"
 
 /* Leaves "NAME NICE CPUS" in rig->text. */
@@ -80,77 +80,6 @@ static void a_hook_can_start_the_threads(struct rig *rig)
 	CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), 0), -ENOMEM);
 }
 
-static void note_event(struct rig *rig, char event)
-{
-	rig->text[atomic_inc_return(&rig->count[0]) - 1] = event;
-}
-
-static void note_start(void *context)
-{
-	*twq_worker_data() = context;
-	note_event(context, '(');
-}
-
-static void note_exit(void *context)
-{
-	note_event(context, *twq_worker_data() == context ? ')' : '?');
-}
-
-static void note_before(void *context, twq_fn fn, void *arg)
-{
-	note_event(context,
-		   fn == probe_run && !atomic_read(&((struct probe *)arg)->runs) ? '<' : '?');
-}
-
-static void note_after(void *context, twq_fn fn __always_unused, void *arg, long result)
-{
-	note_event(context, result == ((struct probe *)arg)->result ? '>' : '?');
-}
-
-static void note_shutdown(void *context)
-{
-	note_event(context, twq_pool_state(twq_current_pool()) == TWQ_SHUTDOWN ? 'S' : '?');
-}
-
-static void note_termination(void *context)
-{
-	note_event(context, 'T');
-}
-
-static void hooks_fire_once_and_in_order(struct rig *rig)
-{
-	rig->config.hooks = (struct twq_hooks){
-		.context = rig,
-		.worker_start = note_start,
-		.worker_exit = note_exit,
-		.before_task = note_before,
-		.after_task = note_after,
-		.on_shutdown = note_shutdown,
-		.terminated = note_termination,
-	};
-	make_pool(rig, "core=1 max=1");
-	rig->probe[0].result = 5;
-	hold_worker(rig, 0);
-	CHECK_EQ(execute(rig, 1), 0);
-	twq_shutdown(rig->pool);
-	twq_shutdown(rig->pool);
-	open_gate(rig, 0);
-	destroy_pool(rig);
-	CHECK_EQ(strlen(rig->text), 8);
-	CHECK_CONTAINS(rig->text, "(<S><>)T");
-}
-
-static void failures_go_to_the_log_hook(struct rig *rig)
-{
-	rig->config.hooks.log = keep_log;
-	rig->config.hooks.context = rig;
-	make_pool(rig, "");
-	rig->probe[0].result = -EIO;
-	CHECK_EQ(execute(rig, 0), 0);
-	destroy_pool(rig);
-	CHECK_CONTAINS(rig->text, "failed with error -5");
-}
-
 /* Starts timer threads always, and workers once rig->count[1] is set. */
 static int start_no_worker_yet(void *context, const char *name, struct twq_thread *thread)
 {
@@ -203,64 +132,6 @@ static void a_failed_create_calls_no_hook(struct rig *rig)
 	CHECK_EQ(strlen(rig->text), 0);
 }
 
-/* Runs on pool "b", and hands on to "a" only once both are shut down. */
-static long hand_on_late(void *arg)
-{
-	struct rig *rig = ((struct probe *)arg)->rig;
-	struct twq_pool *target = twq_pools_find(rig->pools, "a");
-
-	while (twq_pool_state(target) == TWQ_RUNNING)
-		pause_us(50);
-	return twq_submit(target, task(rig, 1)) ?: twq_kick(target, task(rig, 2));
-}
-
-static long bounce(void *arg)
-{
-	struct rig *rig = arg;
-	const char *other = *twq_pool_name(twq_current_pool()) == 'a' ? "b" : "a";
-
-	twq_execute(twq_pools_find(rig->pools, other), bounce, rig);
-	return 0;
-}
-
-static void a_set_takes_what_its_own_tasks_hand_on_and_still_ends(struct rig *rig)
-{
-	for (int i = 0; i < 2; i++) {
-		CHECK_EQ(twq_pools_create(&rig->config, &rig->pools), 0);
-		CHECK_EQ(twq_pools_load(rig->pools, i ? "[b] [a]" : "[a] [b]", NULL), 0);
-		twq_task_init(task(rig, 0), hand_on_late, &rig->probe[0]);
-		CHECK_EQ(twq_submit(twq_pools_find(rig->pools, "b"), task(rig, 0)), 0);
-		CHECK_EQ(twq_execute(twq_pools_find(rig->pools, "a"), bounce, rig), 0);
-		CHECK_EQ(twq_pools_destroy(rig->pools), 0);
-		rig->pools = NULL;
-		CHECK_EQ(twq_task_result(task(rig, 0)), 0);
-		CHECK_EQ(runs(rig, 1) + runs(rig, 2), 2 * (i + 1));
-	}
-}
-
-static long schedule_late(void *arg)
-{
-	struct rig *rig = ((struct probe *)arg)->rig;
-	struct twq_pool *target = twq_pools_find(rig->pools, "a");
-
-	while (twq_pool_state(target) == TWQ_RUNNING)
-		pause_us(50);
-	rig->probe[0].seen = twq_schedule_periodic(target, task(rig, 1), 0, TWQ_MSEC, 0);
-	return twq_schedule(target, task(rig, 2), HOUR);
-}
-
-static void a_set_that_is_being_destroyed_takes_no_timer(struct rig *rig)
-{
-	CHECK_EQ(twq_pools_create(&rig->config, &rig->pools), 0);
-	CHECK_EQ(twq_pools_load(rig->pools, "[a] [b]", NULL), 0);
-	twq_task_init(task(rig, 0), schedule_late, &rig->probe[0]);
-	CHECK_EQ(twq_submit(twq_pools_find(rig->pools, "b"), task(rig, 0)), 0);
-	CHECK_EQ(twq_pools_destroy(rig->pools), 0);
-	rig->pools = NULL;
-	CHECK_EQ(twq_task_result(task(rig, 0)), -ESHUTDOWN);
-	CHECK_EQ(rig->probe[0].seen, -ESHUTDOWN);
-}
-
 static void an_ordered_pool_keeps_its_order_through_a_lack_of_threads(struct rig *rig)
 {
 	scratch(rig, sizeof(struct twq_stats));
@@ -281,12 +152,8 @@ static void an_ordered_pool_keeps_its_order_through_a_lack_of_threads(struct rig
 	CASE(workers_follow_their_settings) \
 	CASE(prestart_is_a_setting_too) \
 	CASE(a_hook_can_start_the_threads) \
-	CASE(hooks_fire_once_and_in_order) \
-	CASE(failures_go_to_the_log_hook) \
 	CASE(a_timer_outlasts_a_lack_of_threads) \
 	CASE(a_thread_that_fails_to_start_is_never_counted) \
 	CASE(a_failed_create_calls_no_hook) \
-	CASE(a_set_takes_what_its_own_tasks_hand_on_and_still_ends) \
-	CASE(a_set_that_is_being_destroyed_takes_no_timer) \
 	CASE(an_ordered_pool_keeps_its_order_through_a_lack_of_threads)
 /* clang-format on */
