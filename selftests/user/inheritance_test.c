@@ -91,7 +91,7 @@ static void start_each_kind_of_thread_as_a_stranger(struct rig *rig)
 
 	task(rig, 2)->done = portray_helper;
 	task(rig, 2)->deadline_ns = twq_clock() + TWQ_MSEC;
-	CHECK_EQ(twq_schedule(rig->pool, task(rig, 2), 3600 * TWQ_SEC), 0);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 2), HOUR), 0);
 	WAIT_FOR(atomic_read(&rig->probe[2].dones));
 	check_seen(rig, true);
 }
@@ -124,41 +124,41 @@ static void a_worker_that_a_timer_starts_takes_signals(struct rig *rig)
 	check_seen(rig, false);
 }
 
-static void *run_at_nice_7(void *thread)
+static void *run_at_nice_19(void *thread)
 {
-	setpriority(PRIO_PROCESS, 0, 7);
+	setpriority(PRIO_PROCESS, 0, 19);
 	return run_twq_thread(thread);
 }
 
-static int start_at_nice_7(void *context __always_unused, const char *name __always_unused,
-			   struct twq_thread *thread)
+static int start_at_nice_19(void *context __always_unused, const char *name __always_unused,
+			    struct twq_thread *thread)
 {
 	pthread_t id;
 
-	return -pthread_create(&id, NULL, run_at_nice_7, thread);
+	return -pthread_create(&id, NULL, run_at_nice_19, thread);
 }
 
 static void what_a_hook_sets_stays(struct rig *rig)
 {
-	rig->config.hooks.start_thread = start_at_nice_7;
+	rig->config.hooks.start_thread = start_at_nice_19;
 	make_pool(rig, "");
-	setpriority(PRIO_PROCESS, 0, 3);
+	setpriority(PRIO_PROCESS, 0, 18);
 	twq_task_init(task(rig, 0), portray, &seen);
 	CHECK_EQ(submit(rig, 0), 0);
 	CHECK_EQ(await_result(rig, 0), 0);
-	CHECK_EQ(seen.attributes.nice, 7);
+	CHECK_EQ(seen.attributes.nice, 19);
 }
 
 static void a_way_back_to_a_higher_priority_is_refused(struct rig *rig)
 {
 	drop_privileges(rig);
-	make_pool(rig, "nice=10 prestart=on");
-	CHECK_EQ(set(rig, "nice=5"), -EACCES);
+	make_pool(rig, "nice=18 prestart=on");
+	CHECK_EQ(set(rig, "nice=17"), -EACCES);
 	CHECK_CONTAINS(rig->error.message, "nice: the system does not allow it");
 	CHECK_EQ(set(rig, "nice=0"), -EACCES);
 	twq_pool_config(rig->pool, &rig->config);
-	CHECK_EQ(rig->config.nice, 10);
-	CHECK_EQ(set(rig, "nice=12"), 0);
+	CHECK_EQ(rig->config.nice, 18);
+	CHECK_EQ(set(rig, "nice=19"), 0);
 }
 
 /* clang-format off */

@@ -54,7 +54,7 @@ static void timers_allocate_nothing(struct rig *rig)
 
 	make_pool(rig, "");
 	for (int i = 0; i < rounds(1000000, 0); i++) {
-		CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), 3600 * TWQ_SEC), 0);
+		CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), HOUR), 0);
 		CHECK_EQ(twq_task_cancel(task(rig, 0)), 0);
 		before = i == 1000 ? heap_in_use() : before;
 	}

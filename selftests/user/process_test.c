@@ -49,7 +49,7 @@ static void failures_are_logged_sparingly(struct rig *rig)
 	rig->probe[0].result = -EIO;
 	dup2(fileno(log), STDERR_FILENO);
 	for (int i = 0; i < 100; i++)
-		twq_execute(rig->pool, probe_run, &rig->probe[0]);
+		execute(rig, 0);
 	destroy_pool(rig);
 	dup2(saved, STDERR_FILENO);
 	CHECK_BETWEEN(pread(fileno(log), rig->text, sizeof(rig->text) - 1, 0), 1, 500);
@@ -195,7 +195,7 @@ static void a_child_refuses_work_makes_pools_and_exits(struct rig *rig)
 	make_pool(rig, "name=both core=3 max=3");
 	hold_worker(rig, 0);
 	twq_io_status(rig->pool);
-	CHECK_EQ(twq_schedule(rig->pool, task(rig, 2), 3600 * TWQ_SEC), 0);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 2), HOUR), 0);
 	/* A thread that is starting may hold a sanitizer's lock, which the child would inherit. */
 	hold_worker(rig, 4);
 	hold_worker(rig, 5);

@@ -62,7 +62,7 @@ static void a_timer_is_cancelled_while_the_timer_thread_starts(struct rig *rig)
 	make_pool(rig, "core=1 max=1");
 	task_in_transit = task(rig, 0);
 	start_must_fail = cancel_task_in_transit;
-	CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), 3600 * TWQ_SEC), 0);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), HOUR), 0);
 	start_must_fail = NULL;
 	CHECK_EQ(twq_task_state(task(rig, 0)), TWQ_TASK_CANCELLED);
 }

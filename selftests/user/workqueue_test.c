@@ -133,6 +133,7 @@ static void the_first_use_waits_for_a_thread(struct rig *rig)
 {
 	fail_next_thread_start(true);
 	CHECK(schedule_delayed_work(to_delayed_work(make_item(rig, 0, run_probe)), 1));
+	CHECK(!next_start_fails);
 	WAIT_FOR(runs(rig, 0));
 }
 

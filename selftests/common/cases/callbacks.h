@@ -92,7 +92,7 @@ static void a_callback_does_not_hold_up_the_timer_thread(struct rig *rig)
 	make_full_target(rig, "core=1 max=1 queue=0 policy=block,caller-runs,spill", 10);
 	task(rig, 0)->done = pass_on;
 	task(rig, 0)->deadline_ns = twq_clock() + TWQ_MSEC;
-	CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), 3600 * TWQ_SEC), 0);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), HOUR), 0);
 	WAIT_FOR(atomic_read(&rig->probe[0].dones));
 	CHECK_EQ(rig->probe[0].seen, 0);
 	CHECK_EQ(runs(rig, 1), 0);
@@ -134,8 +134,7 @@ static void reuse_own_memory(struct twq_task *ended)
 
 	twq_task_init(ended, probe_run, probe);
 	ended->done = probe_done;
-	probe->seen = twq_schedule(probe->rig->pool, ended, 3600 * TWQ_SEC) ?:
-			      twq_task_cancel_sync(ended);
+	probe->seen = twq_schedule(probe->rig->pool, ended, HOUR) ?: twq_task_cancel_sync(ended);
 	atomic_inc(&probe->dones);
 	wait_for_completion(&probe->gate);
 }

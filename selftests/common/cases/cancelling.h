@@ -98,7 +98,7 @@ static void a_task_expires_wherever_it_waits(struct rig *rig)
 	task(rig, 0)->deadline_ns = 1;
 	for (int i = 1; i <= 4; i++)
 		task(rig, i)->deadline_ns = twq_clock() + 30 * TWQ_MSEC;
-	CHECK_EQ(twq_schedule(rig->pool, task(rig, 4), 3600 * TWQ_SEC), 0);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 4), HOUR), 0);
 	submit_range(rig, 0, 3);
 	for (int i = 0; i <= 4; i++) {
 		CHECK_EQ(await_task(rig, i), TWQ_TASK_EXPIRED);
@@ -115,12 +115,19 @@ static long helper_cancels_sync(struct rig *rig, int index)
 	return twq_task_cancel_sync(task(rig, index));
 }
 
-static void hold_then_submit_again(struct twq_task *done)
+static void hold_in_done(struct twq_task *done)
 {
 	struct probe *probe = container_of(done, struct probe, task);
 
 	probe[1].gated = true;
 	probe_run(&probe[1]);
+}
+
+static void hold_then_submit_again(struct twq_task *done)
+{
+	struct probe *probe = container_of(done, struct probe, task);
+
+	hold_in_done(done);
 	probe->seen = twq_submit(probe->rig->pool, done);
 }
 
@@ -129,7 +136,7 @@ static void cancel_sync_waits_for_function_and_callback(struct rig *rig)
 	make_pool(rig, "core=1 max=1");
 	twq_task_init(task(rig, 0), sleep_for_ever, &rig->probe[0]);
 	task(rig, 0)->done = hold_then_submit_again;
-	submit_range(rig, 0, 0);
+	CHECK_EQ(submit(rig, 0), 0);
 	CHECK_EQ(submit(rig, 2), 0);
 	CHECK_EQ(twq_task_cancel_sync(task(rig, 2)), 0);
 	CHECK_EQ(twq_task_state(task(rig, 2)), TWQ_TASK_CANCELLED);

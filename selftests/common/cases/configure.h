@@ -2,11 +2,10 @@
 /* Changing a pool that is in use. */
 #include "rig.h"
 
-static const char *settings_of(struct rig *rig)
+static const char *settings_of(struct rig *rig, struct twq_pool *pool)
 {
-	twq_pool_config(rig->pool, &rig->config);
-	twq_config_format(&rig->config, rig->text, sizeof(rig->text));
-	return rig->text;
+	twq_pool_config(pool, &rig->config);
+	return text_of(rig, &rig->config);
 }
 
 static void an_invalid_change_changes_nothing(struct rig *rig)
@@ -17,12 +16,12 @@ static void an_invalid_change_changes_nothing(struct rig *rig)
 	CHECK_EQ(set(rig, "core=0 max=0"), -EINVAL);
 	CHECK_EQ(set(rig, "queue=1 name=other"), -EINVAL);
 	CHECK_EQ(set(rig, "queue=1 colour=red"), -EINVAL);
-	CHECK_CONTAINS(settings_of(rig), "name=kept\ncore=2\nmax=4\nqueue=9\n");
+	CHECK_CONTAINS(settings_of(rig, rig->pool), "name=kept\ncore=2\nmax=4\nqueue=9\n");
 
 	rig->config.core = 8;
 	rig->config.max = 16;
 	CHECK_EQ(twq_pool_configure(rig->pool, &rig->config, NULL), 0);
-	CHECK_CONTAINS(settings_of(rig), "core=8\nmax=16\n");
+	CHECK_CONTAINS(settings_of(rig, rig->pool), "core=8\nmax=16\n");
 }
 
 static void raising_core_starts_workers_for_what_waits(struct rig *rig)

@@ -152,7 +152,7 @@ static void an_interrupt_can_fulfil_a_promise(struct rig *rig)
 
 static int kick_in_an_hour(struct twq_pool *pool, struct twq_task *task)
 {
-	return twq_kick_after(pool, task, 3600 * TWQ_SEC);
+	return twq_kick_after(pool, task, HOUR);
 }
 
 static int make_due(struct twq_pool *pool __always_unused, struct twq_task *task)

@@ -92,7 +92,7 @@ static void idle_means_nothing_runs_or_waits(struct rig *rig)
 {
 	make_pool(rig, "core=1 max=1");
 	CHECK_EQ(twq_wait_idle(rig->pool, 0), 0);
-	CHECK_EQ(twq_schedule(rig->pool, task(rig, 9), 3600 * TWQ_SEC), 0);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 9), HOUR), 0);
 	hold_worker(rig, 0);
 	CHECK_EQ(submit_as(rig, 1, wait_for_own_idle), 0);
 	CHECK_EQ(twq_wait_idle(rig->pool, TWQ_MSEC), -ETIMEDOUT);

@@ -7,14 +7,6 @@ static int join_group(struct rig *rig, int i)
 	return twq_group_submit(&rig->group, task(rig, i));
 }
 
-static void hold_in_done(struct twq_task *done)
-{
-	struct probe *probe = container_of(done, struct probe, task);
-
-	probe[1].gated = true;
-	probe_run(&probe[1]);
-}
-
 static void a_group_waits_for_members_and_their_callbacks(struct rig *rig)
 {
 	make_pool(rig, "core=2 max=2");

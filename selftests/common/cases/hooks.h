@@ -16,11 +16,6 @@ static void note_error(void *context, twq_fn fn __always_unused, void *arg, long
 	atomic_inc((atomic_t *)context);
 }
 
-static int execute(struct rig *rig, int i)
-{
-	return twq_execute(rig->pool, probe_run, &rig->probe[i]);
-}
-
 static void on_drop_gets_what_never_runs(struct rig *rig)
 {
 	rig->config.hooks.on_drop = note_drop;

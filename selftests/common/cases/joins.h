@@ -57,7 +57,7 @@ static void forks_are_stolen_from_a_thread_that_is_in_a_leaf(struct rig *rig)
 		plan_meeting(rig, 6);
 		CHECK_EQ(twq_for(rig->pool, 1, join_a_meeting, &tree), 0);
 	}
-	CHECK_BETWEEN(stats(rig)->largest, 6, 6);
+	CHECK_EQ(stats(rig)->largest, 6);
 }
 
 static long fork_late(void *arg)

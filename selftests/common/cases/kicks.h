@@ -7,7 +7,7 @@ static void kicks_merge_and_are_never_refused(struct rig *rig)
 	make_pool(rig, "core=1 max=1 queue=1 policy=discard-oldest");
 	hold_worker(rig, 0);
 	CHECK_EQ(submit(rig, 1), 0);
-	CHECK_EQ(twq_schedule(rig->pool, task(rig, 3), 3600 * TWQ_SEC), 0);
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 3), HOUR), 0);
 	for (int kick = 0; kick < 3; kick++) {
 		for (int i = 0; i <= 3; i++)
 			CHECK_EQ(twq_kick(rig->pool, task(rig, i)), 0);
@@ -77,9 +77,9 @@ static void a_delayed_kick_arms_once_and_only_brings_a_timer_forward(struct rig 
 	int64_t start = now_ns();
 
 	make_pool(rig, "core=1 max=1");
-	CHECK_EQ(twq_kick_after(rig->pool, task(rig, 0), 3600 * TWQ_SEC), 0);
-	CHECK_EQ(twq_kick_after(rig->pool, task(rig, 0), 7200 * TWQ_SEC), 0);
-	CHECK_BETWEEN(twq_task_delay(task(rig, 0)), 1800 * TWQ_SEC, 3600 * TWQ_SEC);
+	CHECK_EQ(twq_kick_after(rig->pool, task(rig, 0), HOUR), 0);
+	CHECK_EQ(twq_kick_after(rig->pool, task(rig, 0), 2 * HOUR), 0);
+	CHECK_BETWEEN(twq_task_delay(task(rig, 0)), HOUR / 2, HOUR);
 	CHECK_EQ(twq_kick_after(rig->pool, task(rig, 0), 5 * TWQ_MSEC), 0);
 	CHECK_EQ(await_task(rig, 0), TWQ_TASK_DONE);
 	CHECK(now_ns() - start >= 5 * TWQ_MSEC);
@@ -94,18 +94,18 @@ static void a_delayed_kick_of_a_running_task_adds_a_later_run(struct rig *rig)
 
 		make_pool(rig, ordered ? "core=1 max=1 ordered=on" : "core=1 max=1");
 		hold_worker(rig, i);
-		CHECK_EQ(twq_kick_after(rig->pool, task(rig, i), 7200 * TWQ_SEC), 0);
-		CHECK_EQ(twq_kick_after(rig->pool, task(rig, i), 3600 * TWQ_SEC), 0);
+		CHECK_EQ(twq_kick_after(rig->pool, task(rig, i), 2 * HOUR), 0);
+		CHECK_EQ(twq_kick_after(rig->pool, task(rig, i), HOUR), 0);
 		open_gate(rig, i);
 		WAIT_FOR(stats(rig)->delayed == 1);
-		CHECK_BETWEEN(twq_task_delay(task(rig, i)), 1800 * TWQ_SEC, 3600 * TWQ_SEC);
+		CHECK_BETWEEN(twq_task_delay(task(rig, i)), HOUR / 2, HOUR);
 		CHECK_EQ(runs(rig, i), 1);
 		CHECK_EQ(twq_task_reschedule(task(rig, i), 0), 0);
 		CHECK_EQ(await_task(rig, i), TWQ_TASK_DONE);
 		CHECK_EQ(runs(rig, i), 2);
 
 		hold_worker(rig, i + 1);
-		CHECK_EQ(twq_kick_after(rig->pool, task(rig, i + 1), 3600 * TWQ_SEC), 0);
+		CHECK_EQ(twq_kick_after(rig->pool, task(rig, i + 1), HOUR), 0);
 		CHECK_EQ(twq_kick(rig->pool, task(rig, i + 1)), 0);
 		finish(rig, i + 1);
 		CHECK_EQ(runs(rig, i + 1), 2);

@@ -169,7 +169,7 @@ static void a_worker_may_wait_for_a_lane_unless_it_has_the_turn(struct rig *rig)
 	CHECK_EQ(await_result(rig, 0), 0);
 	CHECK_EQ(rig->probe[2].turn, 2);
 	CHECK_EQ(set(rig, "max=2 core=2"), 0);
-	CHECK_EQ(twq_pool_prestart(rig->pool) < 0, false);
+	CHECK_EQ(twq_pool_prestart(rig->pool), 1);
 	CHECK_EQ(submit_in_lane(rig, 0), 0);
 	CHECK_EQ(await_result(rig, 0), -EDEADLK);
 }
@@ -234,11 +234,9 @@ static void a_pool_lists_its_lanes_and_idle_ones_cost_no_thread(struct rig *rig)
 static void a_paused_lane_beside_a_long_task_is_no_stall(struct rig *rig)
 {
 	make_pool(rig, "core=2 max=2 stall=1ms");
-	CHECK_EQ(twq_lane_init(&rig->lane, rig->pool, 1, 1, 0), 0);
+	make_lane(rig, 1, 1, 0);
 	twq_lane_pause(&rig->lane, true);
-	CHECK_EQ(twq_submit_with(rig->pool, task(rig, 1),
-				 &(struct twq_submit_options){ .lane = &rig->lane }),
-		 0);
+	CHECK_EQ(submit_in_lane(rig, 1), 0);
 	hold_worker(rig, 0);
 	WAIT_FOR(stats(rig)->oldest_running_ns > 30 * TWQ_MSEC);
 	CHECK_EQ(rig->stats.stalled, 0);

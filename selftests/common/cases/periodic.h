@@ -54,7 +54,7 @@ static void missed_ticks_are_counted_and_not_replayed(struct rig *rig)
 	missed = twq_task_missed_ticks(task(rig, 0));
 	CHECK(missed >= 100 && before + (int64_t)missed * period <= twq_clock());
 	CHECK_EQ(stats(rig)->missed_ticks, missed);
-	/* The one private field that any case reads: the phase cannot be seen through a busy clock. */
+	/* The field is private, but the phase cannot be seen through a busy clock. */
 	next = task(rig, 0)->layer.timing.due_ns - (int64_t)missed * period;
 	CHECK_BETWEEN(next, before, after);
 	CHECK_EQ(twq_task_cancel(task(rig, 0)), -EBUSY);

@@ -242,7 +242,7 @@ static void spill_keeps_order_through_a_shutdown(struct rig *rig)
 {
 	make_full_pool(rig, "spill:5,discard-oldest");
 	submit_range(rig, 13, 16);
-	CHECK_EQ(twq_execute(rig->pool, probe_run, &rig->probe[17]), 0);
+	CHECK_EQ(execute(rig, 17), 0);
 	CHECK_EQ(submit(rig, 0), TWQ_DISCARDED);
 	CHECK(stats(rig)->spilled == 5 && rig->stats.queued == 2 && !rig->stats.blocked);
 	CHECK_EQ(twq_task_cancel(task(rig, 11)), 0);
@@ -262,9 +262,9 @@ static void spilled_calls_keep_their_order_and_their_limit(struct rig *rig)
 		if (i == 20 || i == 200)
 			CHECK_EQ(submit(rig, i), 0);
 		else
-			CHECK_EQ(twq_execute(rig->pool, probe_run, &rig->probe[i]), 0);
+			CHECK_EQ(execute(rig, i), 0);
 	}
-	CHECK_EQ(twq_execute(rig->pool, probe_run, &rig->probe[0]), -EAGAIN);
+	CHECK_EQ(execute(rig, 0), -EAGAIN);
 	CHECK_EQ(stats(rig)->spilled, 280);
 	open_gate(rig, 10);
 	CHECK_EQ(twq_wait_idle(rig->pool, PATIENCE), 0);
@@ -278,10 +278,10 @@ static void a_flood_of_refusals_is_counted_and_ends_with_the_first_room(struct r
 
 	make_full_pool(rig, "abort");
 	for (int i = 0; i < flood; i++)
-		refused += twq_execute(rig->pool, probe_run, &rig->probe[0]) == -EAGAIN;
+		refused += execute(rig, 0) == -EAGAIN;
 	CHECK_EQ(refused, flood);
 	CHECK_EQ(twq_task_cancel(task(rig, 11)), 0);
-	CHECK_EQ(twq_execute(rig->pool, probe_run, &rig->probe[0]), 0);
+	CHECK_EQ(execute(rig, 0), 0);
 	CHECK_EQ(stats(rig)->rejected, flood);
 }
 

@@ -12,9 +12,7 @@ static int load(struct rig *rig, const char *text)
 static const char *section(struct rig *rig, const char *name)
 {
 	CHECK(twq_pools_find(rig->pools, name));
-	twq_pool_config(twq_pools_find(rig->pools, name), &rig->config);
-	twq_config_format(&rig->config, rig->text, sizeof(rig->text));
-	return rig->text;
+	return settings_of(rig, twq_pools_find(rig->pools, name));
 }
 
 static void sections_declare_pools_and_reload(struct rig *rig)
@@ -69,30 +67,28 @@ static void an_invalid_file_changes_nothing(struct rig *rig)
 
 static void a_value_or_a_comment_never_swallows_a_section(struct rig *rig)
 {
-	struct twq_pools *pools;
-	int first, second;
-
-	CHECK_EQ(twq_pools_create(&rig->config, &pools), 0);
-	first = twq_pools_load(pools, "[a] ; one\ngrace = 1 s [b] grace = 2 s", NULL);
-	if (!first)
-		twq_pool_config(twq_pools_find(pools, "b"), &rig->config);
-	second = twq_pools_load(pools, "[a]\n[b] ; [c]", &rig->error);
-	twq_pools_destroy(pools);
-	CHECK_EQ(first, 0);
-	CHECK_EQ(rig->config.grace_ns, 2 * TWQ_SEC);
-	CHECK_EQ(second, -EINVAL);
+	CHECK_EQ(load(rig, "[a] ; one\ngrace = 1 s [b] grace = 2 s"), 0);
+	CHECK_CONTAINS(section(rig, "b"), "\ngrace=2s\n");
+	CHECK_EQ(load(rig, "[a]\n[b] ; [c]"), -EINVAL);
 	CHECK_CONTAINS(rig->error.message, "a comment of '[c]'");
 	CHECK_EQ(rig->error.line, 2);
+}
+
+static struct twq_pool *await_shutdown_of(struct rig *rig, const char *name)
+{
+	struct twq_pool *pool = twq_pools_find(rig->pools, name);
+
+	while (twq_pool_state(pool) == TWQ_RUNNING)
+		pause_us(50);
+	return pool;
 }
 
 /* Runs on pool "b", and hands on to "a" only once both are shut down. */
 static long hand_on_late(void *arg)
 {
 	struct rig *rig = ((struct probe *)arg)->rig;
-	struct twq_pool *target = twq_pools_find(rig->pools, "a");
+	struct twq_pool *target = await_shutdown_of(rig, "a");
 
-	while (twq_pool_state(target) == TWQ_RUNNING)
-		pause_us(50);
 	return twq_submit(target, task(rig, 1)) ?: twq_kick(target, task(rig, 2));
 }
 
@@ -108,8 +104,7 @@ static long bounce(void *arg)
 static void a_set_takes_what_its_own_tasks_hand_on_and_still_ends(struct rig *rig)
 {
 	for (int i = 0; i < 2; i++) {
-		CHECK_EQ(twq_pools_create(&rig->config, &rig->pools), 0);
-		CHECK_EQ(twq_pools_load(rig->pools, i ? "[b] [a]" : "[a] [b]", NULL), 0);
+		CHECK_EQ(load(rig, i ? "[b] [a]" : "[a] [b]"), 0);
 		twq_task_init(task(rig, 0), hand_on_late, &rig->probe[0]);
 		CHECK_EQ(twq_submit(twq_pools_find(rig->pools, "b"), task(rig, 0)), 0);
 		CHECK_EQ(twq_execute(twq_pools_find(rig->pools, "a"), bounce, rig), 0);
@@ -123,18 +118,15 @@ static void a_set_takes_what_its_own_tasks_hand_on_and_still_ends(struct rig *ri
 static long schedule_late(void *arg)
 {
 	struct rig *rig = ((struct probe *)arg)->rig;
-	struct twq_pool *target = twq_pools_find(rig->pools, "a");
+	struct twq_pool *target = await_shutdown_of(rig, "a");
 
-	while (twq_pool_state(target) == TWQ_RUNNING)
-		pause_us(50);
 	rig->probe[0].seen = twq_schedule_periodic(target, task(rig, 1), 0, TWQ_MSEC, 0);
 	return twq_schedule(target, task(rig, 2), HOUR);
 }
 
 static void a_set_that_is_being_destroyed_takes_no_timer(struct rig *rig)
 {
-	CHECK_EQ(twq_pools_create(&rig->config, &rig->pools), 0);
-	CHECK_EQ(twq_pools_load(rig->pools, "[a] [b]", NULL), 0);
+	CHECK_EQ(load(rig, "[a] [b]"), 0);
 	twq_task_init(task(rig, 0), schedule_late, &rig->probe[0]);
 	CHECK_EQ(twq_submit(twq_pools_find(rig->pools, "b"), task(rig, 0)), 0);
 	CHECK_EQ(twq_pools_destroy(rig->pools), 0);

@@ -191,6 +191,11 @@ static inline int submit(struct rig *rig, int i)
 	return twq_submit(rig->pool, task(rig, i));
 }
 
+static inline int execute(struct rig *rig, int i)
+{
+	return twq_execute(rig->pool, probe_run, &rig->probe[i]);
+}
+
 static inline int submit_gated(struct rig *rig, int i)
 {
 	rig->probe[i].gated = true;

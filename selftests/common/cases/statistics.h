@@ -173,9 +173,7 @@ static void a_device_name_stays_text_in_every_format(struct rig *rig)
 	twq_stats_format(&rig->stats, 1, TWQ_FORMAT_PROMETHEUS, rig->text, sizeof(rig->text));
 	CHECK_CONTAINS(rig->text,
 		       "\ntwq_oldest_queued_seconds{pool=\"soc@0:qcom,codec+1!a\"} 1.500000000\n");
-	twq_pool_config(rig->pool, &rig->config);
-	twq_config_format(&rig->config, rig->text, sizeof(rig->text));
-	CHECK_EQ(set(rig, rig->text), 0);
+	CHECK_EQ(set(rig, settings_of(rig, rig->pool)), 0);
 }
 
 /* clang-format off */

@@ -127,8 +127,7 @@ static void a_failed_create_calls_no_hook(struct rig *rig)
 	rig->config.hooks =
 		(struct twq_hooks){ rig, .start_thread = start_no_worker_yet,
 				    .on_shutdown = note_shutdown, .terminated = note_termination };
-	CHECK_EQ(twq_pools_create(&rig->config, &rig->pools), 0);
-	CHECK_EQ(twq_pools_load(rig->pools, "[a] [b] prestart=on", NULL), -ENOMEM);
+	CHECK_EQ(load(rig, "[a] [b] prestart=on"), -ENOMEM);
 	CHECK_EQ(strlen(rig->text), 0);
 }
 

@@ -67,11 +67,10 @@ static void timers_fire_in_due_order_whatever_was_cancelled(struct rig *rig)
 	}
 }
 
-/* Enough timers that distant ones are left unsorted; see core/lib/heap.h. */
 static void distant_timers_among_many_keep_their_order(struct rig *rig)
 {
 	make_pool(rig, "core=1 max=1");
-	/* What is two seconds after the first timer waits unsorted. */
+	/* What is two seconds after the first timer waits unsorted; see core/lib/heap.h. */
 	CHECK_EQ(twq_schedule(rig->pool, task(rig, 0), 100 * TWQ_MSEC), 0);
 	for (int i = 20; i < PROBES; i++)
 		CHECK_EQ(twq_schedule(rig->pool, task(rig, i), HOUR), 0);
