@@ -4,12 +4,31 @@
 
 #include <twq/core/core.h>
 
+#include "fork.h"
+#include "internal.h"
 #include "io/engine.h"
 #include "net/overload.h"
 #include "net/text.h"
 #include "process.h"
 
 #include "port/workqueue.h"
+
+int twq_fail(struct twq_error *error, int ret, const char *format, ...)
+{
+	char message[sizeof(error->message)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	twq_explain(error, "%s", message);
+	return ret;
+}
+
+void twq_pool_abandon(struct twq_pool *pool)
+{
+	twq_pool_discard(pool);
+}
 
 static int twq_shell_check(struct twq_pool *pool, const struct twq_config *config,
 			   struct twq_error *error)

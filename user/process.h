@@ -1,30 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Pools as part of a process: <twq/user.h> and fork(). It is a header because it uses the core's insides. */
+/* The calls of <twq/user.h>. This is a header because it uses the core's insides. */
 #ifndef TWQ_USER_PROCESS_H
 #define TWQ_USER_PROCESS_H
 
 #include <twq/core/core.h>
 #include <twq/user.h>
-
-#include "internal.h"
-#include "port/starter.h"
-
-int twq_fail(struct twq_error *error, int ret, const char *format, ...)
-{
-	char message[sizeof(error->message)];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
-	twq_explain(error, "%s", message);
-	return ret;
-}
-
-void twq_pool_abandon(struct twq_pool *pool)
-{
-	twq_pool_discard(pool);
-}
 
 int twq_signal_prepare(struct twq_pool *pool)
 {
@@ -71,28 +51,6 @@ int twq_pools_load_file(struct twq_pools *pools, const char *path, struct twq_er
 		fclose(file);
 	free(text);
 	return ret;
-}
-
-static void twq_before_fork(void)
-{
-	twq_lock(&twq_registry.lock);
-}
-
-static void twq_after_fork_in_parent(void)
-{
-	twq_unlock(&twq_registry.lock);
-}
-
-static void twq_after_fork_in_child(void)
-{
-	twq_innermost_context = NULL;
-	twq_starters_forked();
-	twq_core_forked();
-}
-
-static __attribute__((__constructor__)) void twq_watch_forks(void)
-{
-	pthread_atfork(twq_before_fork, twq_after_fork_in_parent, twq_after_fork_in_child);
 }
 
 #endif

@@ -105,6 +105,8 @@ struct twq_fifo {
 #include <twq/core/port.h>
 
 #include "port/checks.h"
+#include "port/contexts.h"
+#include "port/deferral.h"
 #include "port/threads.h"
 
 /*

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The part of the kernel port that starts kthreads, places them and keeps their contexts. */
+/* The part of the kernel port that starts kthreads and places them. */
 #ifndef TWQ_KERNEL_THREADS_H
 #define TWQ_KERNEL_THREADS_H
 
-#include <linux/hash.h>
 #include <linux/kthread.h>
 #include <linux/sched/isolation.h>
 #include <linux/sched/task_stack.h>
@@ -173,116 +172,10 @@ long twq_call_guarded(twq_fn fn, void *arg)
 	return fn(arg);
 }
 
-static void twq_deferred_work(struct work_struct *work)
-{
-	twq_run_deferred(container_of(work, struct twq_deferral, work.work));
-}
-
-static inline void twq_defer(struct twq_deferral *deferral, int64_t delay)
-{
-	INIT_DELAYED_WORK(&deferral->work, twq_deferred_work);
-	queue_delayed_work(twq_starts, &deferral->work, delay ? nsecs_to_jiffies(delay) + 1 : 0);
-}
-
-static void twq_watchdog_work(struct work_struct *work)
-{
-	twq_run_watchdog(container_of(work, struct twq_watchdog, work.work));
-}
-
-static inline void twq_watchdog_init(struct twq_watchdog *watchdog)
-{
-	INIT_DELAYED_WORK(&watchdog->work, twq_watchdog_work);
-}
-
-static inline bool twq_watchdog_arm(struct twq_watchdog *watchdog, int64_t delay)
-{
-	queue_delayed_work(twq_starts, &watchdog->work, nsecs_to_jiffies(delay) + 1);
-	return true;
-}
-
-static inline void twq_watchdog_stop(struct twq_watchdog *watchdog)
-{
-	cancel_delayed_work_sync(&watchdog->work);
-}
-
 void twq_thread_join(struct twq_thread *thread)
 {
 	kthread_stop(thread->task);
 	put_task_struct(thread->task);
-}
-
-static inline struct twq_thread *twq_own_thread(void)
-{
-	return kthread_func(current) == twq_kthread_main ? kthread_data(current) : NULL;
-}
-
-/* Any other task_struct has no room for a module's data, so its contexts are hashed. */
-#define TWQ_CONTEXT_BITS 8
-
-static struct twq_context_chain {
-	struct twq_lock lock;
-	struct hlist_head newest_first;
-} twq_context_chains[1 << TWQ_CONTEXT_BITS];
-
-static inline struct twq_context_chain *twq_own_context_chain(void)
-{
-	return &twq_context_chains[hash_ptr(current, TWQ_CONTEXT_BITS)];
-}
-
-static inline void twq_context_push(struct twq_context *context)
-{
-	struct twq_context_chain *chain = twq_own_context_chain();
-	struct twq_thread *thread = twq_own_thread();
-
-	if (thread) {
-		context->outer = thread->innermost;
-		thread->innermost = context;
-		return;
-	}
-	context->task = current;
-	twq_lock(&chain->lock);
-	hlist_add_head(&context->node, &chain->newest_first);
-	twq_unlock(&chain->lock);
-}
-
-static inline void twq_context_pop(struct twq_context *context)
-{
-	struct twq_context_chain *chain = twq_own_context_chain();
-	struct twq_thread *thread = twq_own_thread();
-
-	if (thread) {
-		thread->innermost = context->outer;
-		return;
-	}
-	twq_lock(&chain->lock);
-	hlist_del(&context->node);
-	twq_unlock(&chain->lock);
-}
-
-static inline struct twq_context *twq_context_top(void)
-{
-	struct twq_context_chain *chain = twq_own_context_chain();
-	struct twq_thread *thread = twq_own_thread();
-	struct twq_context *context;
-
-	/* An interrupt is no part of the task that it happens to interrupt. */
-	if (!in_task())
-		return NULL;
-	if (thread)
-		return thread->innermost;
-	twq_lock(&chain->lock);
-	hlist_for_each_entry(context, &chain->newest_first, node) {
-		if (context->task == current)
-			break;
-	}
-	twq_unlock(&chain->lock);
-	return context;
-}
-
-static inline void twq_port_init(void)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(twq_context_chains); i++)
-		twq_lock_init(&twq_context_chains[i].lock);
 }
 
 #endif

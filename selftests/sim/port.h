@@ -283,23 +283,21 @@ static inline void twq_defer(struct twq_deferral *deferral, int64_t delay)
 	sim_spawn("deferred", sim_run_deferred, deferral)->detached = true;
 }
 
-#define twq_innermost_context (sim.self->context)
-
 static inline void twq_context_push(struct twq_context *context)
 {
-	context->outer = twq_innermost_context;
-	twq_innermost_context = context;
+	context->outer = sim.self->context;
+	sim.self->context = context;
 }
 
 static inline void twq_context_pop(struct twq_context *context)
 {
-	expect(twq_innermost_context == context, "frames are left out of order");
-	twq_innermost_context = context->outer;
+	expect(sim.self->context == context, "frames are left out of order");
+	sim.self->context = context->outer;
 }
 
 static inline struct twq_context *twq_context_top(void)
 {
-	return twq_innermost_context;
+	return sim.self->context;
 }
 
 /* Long enough that a spin takes a turn or two. */

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The simulator's one instance of the core, with the entry points that the real shells add. */
-#include <pthread.h>
-
 #include "port.h"
 
 #include <twq/core/core.h>
@@ -10,10 +8,6 @@
 #include "latch.h"
 #include "process.h"
 #include "workqueue_port.h"
-
-void twq_starters_forked(void)
-{
-}
 
 void shell_freeze(struct twq_pool *pool, int stage)
 {

@@ -82,8 +82,9 @@
 #include <twq/core/setup/registry.h>
 #include <twq/core/wait/deadlock.h>
 #include <twq/core/wait/task.h>
-#include <twq/core/wait/cancel_sync.h>
 #include <twq/core/wait/pool.h>
+#include <twq/core/cancel/sync.h>
+#include <twq/core/cancel/atomic.h>
 #include <twq/core/parallel/types.h>
 #include <twq/core/parallel/deque.h>
 #include <twq/core/parallel/recruit.h>
@@ -125,13 +126,21 @@
 #include <twq/core/workqueue/run.h>
 #include <twq/core/workqueue/timer.h>
 #include <twq/core/workqueue/pools.h>
+#include <twq/core/workqueue/stats.h>
 #include <twq/core/workqueue/flush.h>
+#include <twq/core/workqueue/drain.h>
+#include <twq/core/workqueue/make.h>
+#include <twq/core/workqueue/system.h>
 #include <twq/core/workqueue/lifecycle.h>
 #include <twq/core/workqueue/queue.h>
 #include <twq/core/workqueue/cancel.h>
 #include <twq/core/workqueue/freeze.h>
 #include <twq/core/workqueue/fork.h>
-#include <twq/core/poolfile/pools.h>
+#include <twq/core/poolfile/set.h>
+#include <twq/core/poolfile/load.h>
+#include <twq/core/poolfile/destroy.h>
+#include <twq/core/format/metrics.h>
+#include <twq/core/format/prometheus.h>
 #include <twq/core/format/stats.h>
 
 /* Programs allocate these, so their sizes are part of the ABI. */

@@ -8,7 +8,7 @@
 #define TWQ_CORE_AGAIN_KICK_H
 
 #include <twq/core/again/again.h>
-#include <twq/core/task/cancel.h>
+#include <twq/core/submit/submit.h>
 
 static void twq_kick_running(struct twq_pool *pool, struct twq_task *task, int64_t due)
 {
@@ -87,24 +87,6 @@ int twq_kick_after(struct twq_pool *pool, struct twq_task *task, int64_t delay_n
 int twq_kick(struct twq_pool *pool, struct twq_task *task)
 {
 	return twq_kick_after(pool, task, 0);
-}
-
-/* twq_task_cancel() for a caller that cannot sleep, and so leaves any callback to a worker. */
-static inline int twq_cancel_without_sleeping(struct twq_task *task)
-{
-	struct twq_deferred later;
-	struct twq_pool *pool = twq_lock_owner(task, &later);
-	int ret;
-
-	if (!pool)
-		return -EALREADY;
-	later.atomic = true;
-	if (task->done && !task->outcome && twq_task_state(task) == TWQ_TASK_QUEUED)
-		ret = twq_cancel_later(pool, task, &later) ? -EINPROGRESS : -EBUSY;
-	else
-		ret = twq_cancel_locked(pool, task, &later);
-	twq_commit(pool, &later);
-	return ret;
 }
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef TWQ_CORE_WORKQUEUE_CANCEL_H
 #define TWQ_CORE_WORKQUEUE_CANCEL_H
 
-#include <twq/core/workqueue/lifecycle.h>
+#include <twq/core/workqueue/system.h>
 
 /* The rest of the count's range is for the cancels that are waiting. */
 #define TWQ_MAX_DISABLES 65535U

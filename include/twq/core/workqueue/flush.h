@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Waiting for an item, or for a queue. */
+/* Waiting for an item. */
 #ifndef TWQ_CORE_WORKQUEUE_FLUSH_H
 #define TWQ_CORE_WORKQUEUE_FLUSH_H
 
@@ -128,103 +128,6 @@ bool twq_flush_work(struct twq_work_struct *work)
 bool twq_flush_delayed_work(struct twq_delayed_work *dwork)
 {
 	return twq_flush_item(&dwork->work, true);
-}
-
-/* Returns false, having said so, if the caller is one of the queue's own items. */
-static bool twq_may_flush(struct twq_workqueue_struct *wq)
-{
-	struct twq_runner *runner = twq_current_runner();
-
-	twq_might_sleep();
-	twq_shell_wait_for_workqueue(wq);
-	if (!runner || runner->run->lane->wq != wq)
-		return true;
-	twq_log_misuse(wq, "a work item cannot flush, drain or destroy its own queue");
-	return false;
-}
-
-static void twq_flush_lanes(struct twq_workqueue_struct *wq)
-{
-	struct twq_flusher flusher = { .generation = twq_atomic_add(&wq->generation, 1) };
-
-	twq_for_each_lane(lane, wq) {
-		twq_lock(&lane->shard->lock);
-		if (twq_lane_has_work_of(lane, flusher.generation))
-			twq_add_flusher(&lane->flushers, &flusher);
-		twq_unlock(&lane->shard->lock);
-		twq_await_flush(&flusher);
-	}
-}
-
-void twq_flush_workqueue(struct twq_workqueue_struct *wq)
-{
-	if (twq_may_flush(wq))
-		twq_flush_lanes(wq);
-}
-
-void twq_workqueue_stats(struct twq_workqueue_struct *wq, struct twq_workqueue_counts *counts)
-{
-	*counts = (struct twq_workqueue_counts){
-		.flags = wq->flags,
-		.ordered = wq->is_ordered,
-		.max_active = twq_load(&wq->max_active),
-		.bound = twq_load(&wq->bound),
-	};
-	memcpy(counts->name, wq->name, sizeof(wq->name));
-	twq_for_each_lane(lane, wq) {
-		twq_lock(&lane->shard->lock);
-		twq_gather_items(lane, false);
-		counts->delayed += lane->delayed.length;
-		counts->waiting += lane->waiting.length;
-		counts->active += lane->active.length;
-		counts->queued += lane->queued;
-		counts->completed += lane->completed;
-		counts->cancelled += lane->cancelled;
-		counts->rejected += lane->rejected;
-		counts->rescued += lane->rescued;
-		twq_unlock(&lane->shard->lock);
-	}
-}
-
-/* Returns how many items it has cancelled. */
-static unsigned int twq_cancel_delayed_items(struct twq_workqueue_struct *wq)
-{
-	struct twq_wakeups wakeups = {};
-	unsigned int count = 0;
-
-	twq_for_each_lane(lane, wq) {
-		twq_lock(&lane->shard->lock);
-		for (; lane->delayed.first; count++)
-			twq_cancel_item(lane->shard, twq_work_of_link(lane->delayed.first),
-					&wakeups);
-		twq_commit_shard(lane->shard, &wakeups);
-	}
-	return count;
-}
-
-/* Flushes until the queue is empty, and nothing has been queued since the last flush began. */
-static void twq_drain_lanes(struct twq_workqueue_struct *wq, bool destroys)
-{
-	struct twq_workqueue_counts counts;
-	unsigned int cancelled = 0;
-	uint64_t before;
-
-	twq_workqueue_stats(wq, &counts);
-	do {
-		before = counts.queued;
-		if (destroys)
-			cancelled += twq_cancel_delayed_items(wq);
-		twq_flush_lanes(wq);
-		twq_workqueue_stats(wq, &counts);
-	} while (counts.queued != before || counts.waiting || counts.active);
-	if (cancelled)
-		twq_log_misuse(wq, "destroyed with delayed work pending, which will not run");
-}
-
-void twq_drain_workqueue(struct twq_workqueue_struct *wq)
-{
-	if (twq_may_flush(wq))
-		twq_drain_lanes(wq, false);
 }
 
 #endif

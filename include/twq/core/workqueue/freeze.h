@@ -6,7 +6,7 @@
 #ifndef TWQ_CORE_WORKQUEUE_FREEZE_H
 #define TWQ_CORE_WORKQUEUE_FREEZE_H
 
-#include <twq/core/workqueue/lifecycle.h>
+#include <twq/core/workqueue/lane.h>
 
 static bool twq_freeze_lane(struct twq_work_lane *lane, bool is_frozen)
 {

@@ -35,6 +35,11 @@ static inline struct twq_work_struct *twq_work_of_link(struct twq_link *link)
 	return container_of(link, struct twq_work_struct, link);
 }
 
+static inline struct twq_workqueue_struct *twq_workqueue_of_link(struct twq_link *link)
+{
+	return container_of(link, struct twq_workqueue_struct, link);
+}
+
 static inline unsigned int twq_work_state(const struct twq_work_struct *work)
 {
 	return twq_load(&work->state);

@@ -114,7 +114,7 @@ static int twq_start_work_pools(void)
 			return -ENOMEM;
 	}
 	twq_for_each(link, &twq_workqueues.queues) {
-		if (twq_start_rescuer(container_of(link, struct twq_workqueue_struct, link)))
+		if (twq_start_rescuer(twq_workqueue_of_link(link)))
 			return -ENOMEM;
 	}
 	if (!twq_workqueues.timers)

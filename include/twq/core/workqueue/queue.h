@@ -3,7 +3,7 @@
 #ifndef TWQ_CORE_WORKQUEUE_QUEUE_H
 #define TWQ_CORE_WORKQUEUE_QUEUE_H
 
-#include <twq/core/workqueue/lifecycle.h>
+#include <twq/core/workqueue/system.h>
 
 enum twq_queueing {
 	TWQ_UNLESS_PENDING,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Cancelling a task, and waiting until it has ended and its callback has returned. */
-#ifndef TWQ_CORE_WAIT_CANCEL_SYNC_H
-#define TWQ_CORE_WAIT_CANCEL_SYNC_H
+#ifndef TWQ_CORE_CANCEL_SYNC_H
+#define TWQ_CORE_CANCEL_SYNC_H
 
 #include <twq/core/setup/registry.h>
 #include <twq/core/task/cancel.h>
