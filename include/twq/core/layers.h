@@ -78,6 +78,12 @@ struct twq_layers {
 	bool has_periodic_tasks; /* B: or has had */
 };
 
+/* Likewise every worker. */
+struct twq_worker_layers {
+	struct twq_worker worker;
+	struct twq_local_queue local;
+};
+
 static inline struct twq_layers *twq_layers_of(struct twq_pool *pool)
 {
 	return container_of(pool, struct twq_layers, pool);
@@ -97,10 +103,24 @@ static inline int twq_with_hold(struct twq_pool *pool, int (*start)(struct twq_p
 	return ret;
 }
 
-/* Likewise every worker. */
-struct twq_worker_layers {
-	struct twq_worker worker;
-	struct twq_local_queue local;
-};
+/* twq_wake_waiters(), for a caller that holds no lock. */
+static inline void twq_wake_waiters_now(const void *key)
+{
+	struct twq_wakeups wakeups = {};
+
+	twq_wake_waiters(key, &wakeups);
+	twq_wakeups_deliver(&wakeups);
+}
+
+/* For a wait's condition that needs the out-lock. */
+static inline bool twq_lock_and_ask(struct twq_pool *pool, bool (*condition)(void *key), void *key)
+{
+	bool holds;
+
+	twq_lock(&pool->out_lock);
+	holds = condition(key);
+	twq_unlock(&pool->out_lock);
+	return holds;
+}
 
 #endif

@@ -25,7 +25,7 @@ long twq_task_cause(const struct twq_task *task)
 {
 	enum twq_task_status state = twq_task_state(task);
 
-	if (state == TWQ_TASK_NEW || state == TWQ_TASK_QUEUED || state == TWQ_TASK_RUNNING)
+	if (state == TWQ_TASK_NEW || twq_state_is_pending(state))
 		return 0;
 	return twq_cause_for(task, state, task->result);
 }

@@ -96,15 +96,9 @@ static bool twq_window_is_full(void *group)
 	return twq_group_refusal(group) == -EAGAIN;
 }
 
-static bool twq_window_lock_and_ask(void *key)
+static bool twq_window_lock_and_ask(void *group)
 {
-	struct twq_group *group = key;
-	bool is_full;
-
-	twq_lock(&group->pool->out_lock);
-	is_full = twq_window_is_full(group);
-	twq_unlock(&group->pool->out_lock);
-	return is_full;
+	return twq_lock_and_ask(((struct twq_group *)group)->pool, twq_window_is_full, group);
 }
 
 static int twq_wait_for_lane(struct twq_lane *lane, struct twq_wait *wait,

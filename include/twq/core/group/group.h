@@ -24,15 +24,10 @@ static bool twq_group_has_none_to_collect(void *key)
 	return group->in_use && !group->ended.length;
 }
 
-static bool twq_group_lock_and_ask(void *key)
+static bool twq_group_lock_and_ask(void *group)
 {
-	struct twq_group *group = key;
-	bool has_none;
-
-	twq_lock(&group->pool->out_lock);
-	has_none = twq_group_has_none_to_collect(group);
-	twq_unlock(&group->pool->out_lock);
-	return has_none;
+	return twq_lock_and_ask(((struct twq_group *)group)->pool, twq_group_has_none_to_collect,
+				group);
 }
 
 static struct twq_task *twq_work_for_member(struct twq_pool *pool, struct twq_link *link)

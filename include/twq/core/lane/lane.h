@@ -279,15 +279,9 @@ static bool twq_lane_is_in_use(void *key)
 	return lane->active || lane->waiting || lane->watchers;
 }
 
-static bool twq_lane_lock_and_ask(void *key)
+static bool twq_lane_lock_and_ask(void *lane)
 {
-	struct twq_lane *lane = key;
-	bool in_use;
-
-	twq_lock(&lane->pool->out_lock);
-	in_use = twq_lane_is_in_use(lane);
-	twq_unlock(&lane->pool->out_lock);
-	return in_use;
+	return twq_lock_and_ask(((struct twq_lane *)lane)->pool, twq_lane_is_in_use, lane);
 }
 
 static bool twq_runs_in_lane(const struct twq_lane *lane)

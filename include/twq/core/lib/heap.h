@@ -162,4 +162,15 @@ static inline int64_t twq_heap_first_time(const struct twq_heap *heap)
 	return min(heap->root ? heap->root->time : TWQ_FOREVER, twq_heap_sort_time(heap));
 }
 
+/* twq_heap_first_time() has come. Returns the node that is due, or else sorts one and returns NULL. */
+static struct twq_heap_node *twq_heap_step(struct twq_heap *heap, int64_t now)
+{
+	struct twq_heap_node *first = twq_heap_first(heap);
+
+	if (first && first->time <= now)
+		return first;
+	twq_heap_sort_one(heap);
+	return NULL;
+}
+
 #endif

@@ -23,6 +23,14 @@ static __printf(2, 3) void twq_print(struct twq_text *text, const char *format, 
 }
 
 /* Messages quote users' text and end up in logs, so only printable ASCII gets through. */
+static void twq_make_printable(char *text)
+{
+	for (; *text; text++) {
+		if (*text < ' ' || *text > '~')
+			*text = '?';
+	}
+}
+
 static __printf(2, 3) void twq_explain(struct twq_error *error, const char *format, ...)
 {
 	va_list args;
@@ -33,10 +41,7 @@ static __printf(2, 3) void twq_explain(struct twq_error *error, const char *form
 	va_start(args, format);
 	vsnprintf(error->message, sizeof(error->message), format, args);
 	va_end(args);
-	for (char *c = error->message; *c; c++) {
-		if (*c < ' ' || *c > '~')
-			*c = '?';
-	}
+	twq_make_printable(error->message);
 }
 
 #define twq_invalid(error, ...) (twq_explain(error, __VA_ARGS__), -EINVAL)

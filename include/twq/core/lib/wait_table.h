@@ -52,12 +52,15 @@ static inline void twq_wakeups_deliver(struct twq_wakeups *wakeups)
 		twq_wake(wakeups->wakeup[--wakeups->count]);
 }
 
+/* A number of @bits bits. Multiplying spreads objects that lie at a fixed stride. */
+static inline unsigned int twq_hash_address(unsigned long address, unsigned int bits)
+{
+	return (unsigned int)(address >> 4) * 0x9e3779b1U >> (32 - bits);
+}
+
 static struct twq_wait_bucket *twq_wait_bucket(const void *key)
 {
-	/* Multiplying spreads objects that lie at a fixed stride. */
-	unsigned int mixed = (unsigned int)((unsigned long)key >> 4) * 0x9e3779b1U;
-
-	return &twq_wait_table[mixed >> (32 - TWQ_WAIT_TABLE_BITS)];
+	return &twq_wait_table[twq_hash_address((unsigned long)key, TWQ_WAIT_TABLE_BITS)];
 }
 
 static void twq_waiter_add(struct twq_waiter *waiter)

@@ -74,8 +74,8 @@ static noinline struct twq_scope *twq_claim_any_scope(struct twq_team *team)
 /* Returns a scope for an outermost call, or NULL. It tries the one that this stack had last. */
 static inline struct twq_scope *twq_claim_scope(struct twq_team *team)
 {
-	unsigned int mixed = (unsigned int)((unsigned long)&team >> 14) * 0x9e3779b1U;
-	struct twq_scope **hint = &team->hints[mixed >> (32 - TWQ_SCOPE_HINT_BITS)];
+	unsigned long stack = (unsigned long)&team >> 10;
+	struct twq_scope **hint = &team->hints[twq_hash_address(stack, TWQ_SCOPE_HINT_BITS)];
 	/* Pairs with the store below. */
 	struct twq_scope *scope = twq_load_acquire(hint);
 

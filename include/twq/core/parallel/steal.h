@@ -2,9 +2,9 @@
 /*
  * Finding work in other threads' scopes, and doing it.
  *
- * A helper takes any, unless it is a surplus one. A thread that waits for thieves takes only what descends from the work that it
- * waits for. So its stack gets no deeper than in a serial run, nothing unrelated delays it, and it
- * never runs code that the same locks would not have been held around in a serial run.
+ * A helper takes any, unless it is a surplus one. A thread that waits for thieves takes only what
+ * descends from the work that it waits for. So its stack gets no deeper than in a serial run, nothing
+ * unrelated delays it, and it runs nothing under its locks that a serial run would not.
  */
 #ifndef TWQ_CORE_PARALLEL_STEAL_H
 #define TWQ_CORE_PARALLEL_STEAL_H

@@ -147,12 +147,8 @@ static noinline void twq_ask_for_helper(struct twq_team *team)
 /* The caller has fenced since it made @scope's owner's wait needless. */
 static inline void twq_wake_owner(struct twq_scope *scope)
 {
-	if (unlikely(twq_load(&scope->asleep)) && twq_atomic_swap(&scope->asleep, false)) {
-		struct twq_wakeups wakeups = {};
-
-		twq_wake_waiters(scope, &wakeups);
-		twq_wakeups_deliver(&wakeups);
-	}
+	if (unlikely(twq_load(&scope->asleep)) && twq_atomic_swap(&scope->asleep, false))
+		twq_wake_waiters_now(scope);
 }
 
 /* Those that wait for the work that @scope is part of can now help with it. */

@@ -91,6 +91,12 @@ static int twq_policy_new_thread(struct twq_pool *pool, struct twq_request *requ
 								  0;
 }
 
+/* Whether dropping an entry calls the user back, which a caller that cannot sleep must not cause. */
+static bool twq_drop_calls_back(const struct twq_pool *pool, struct twq_entry entry)
+{
+	return entry.fn ? !!pool->config.hooks.on_drop : !!twq_entry_task(entry)->done;
+}
+
 static int twq_policy_discard(struct twq_pool *pool, struct twq_request *request,
 			      struct twq_deferred *later)
 {

@@ -18,16 +18,14 @@ static void twq_fire_timers(struct twq_pool *pool, struct twq_deferred *later)
 	for (int i = 0; i < TWQ_TIMERS_PER_LOCK && twq_first_timer_time(pool) <= now &&
 			!twq_has_callback(later);
 	     i++) {
-		struct twq_heap_node *first = twq_heap_first(&pool->timers.heap);
+		struct twq_heap_node *due = twq_heap_step(&pool->timers.heap, now);
 
-		if (first && first->time <= now) {
-			struct twq_timer *timer = container_of(first, struct twq_timer, node);
+		if (due) {
+			struct twq_timer *timer = container_of(due, struct twq_timer, node);
 			typeof(timer->fire) fire = timer->fire;
 
 			twq_timer_disarm(pool, timer);
 			fire(pool, timer, later);
-		} else {
-			twq_heap_sort_one(&pool->timers.heap);
 		}
 	}
 }

@@ -18,11 +18,7 @@ static int twq_scan_header(struct twq_scanner *scanner, char name[TWQ_NAME_SIZE]
 		return twq_invalid(error,
 				   "a section begins with one name in brackets, such as [web]");
 	scanner->next++;
-	if (twq_check_name(word.start, word.length, error))
-		return -EINVAL;
-	memset(name, 0, TWQ_NAME_SIZE);
-	memcpy(name, word.start, word.length);
-	return twq_check_semicolon(*scanner, error);
+	return twq_read_name(NULL, word, name, error) ?: twq_check_semicolon(*scanner, error);
 }
 
 /* Reads a header, and finds or adds its section. */

@@ -219,7 +219,7 @@ static void twq_print_duration(struct twq_text *text, int64_t duration)
 		twq_print(text, "%s", duration ? "forever" : "0");
 		return;
 	}
-	/* Days are written as hours, which every release can read. */
+	/* Days are written as hours. */
 	for (size_t i = 1; i < ARRAY_SIZE(twq_units); i++) {
 		unsigned long long count = twq_divide(duration, twq_units[i].ns);
 

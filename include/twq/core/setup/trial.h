@@ -19,13 +19,11 @@ struct twq_trial {
 static void twq_trial_main(struct twq_thread *thread)
 {
 	struct twq_trial *trial = container_of(thread, struct twq_trial, thread);
-	struct twq_wakeups wakeups = {};
 
 	twq_thread_attach(thread);
 	trial->result = trial->fn(thread, trial->arg);
 	twq_atomic_swap(&trial->is_over, true);
-	twq_wake_waiters(trial, &wakeups);
-	twq_wakeups_deliver(&wakeups);
+	twq_wake_waiters_now(trial);
 }
 
 static bool twq_trial_goes_on(void *trial)

@@ -215,12 +215,6 @@ static void twq_call_on_drop(struct twq_pool *pool, struct twq_callback *callbac
 	hooks->on_drop(hooks->context, callback->entry.fn, callback->entry.arg, callback->state);
 }
 
-/* Whether dropping an entry calls the user back, which a caller that cannot sleep must not cause. */
-static bool twq_drop_calls_back(const struct twq_pool *pool, struct twq_entry entry)
-{
-	return entry.fn ? !!pool->config.hooks.on_drop : !!twq_entry_task(entry)->done;
-}
-
 /* Ends an entry that is in no queue, and will never run. */
 static noinline void twq_drop(struct twq_pool *pool, struct twq_entry entry,
 			      enum twq_task_status why, struct twq_deferred *later)

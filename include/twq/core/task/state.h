@@ -124,21 +124,6 @@ static inline void twq_task_release(struct twq_task *task, enum twq_task_status 
 		twq_wake_waiters(task, &later->wakeups);
 }
 
-/* Has a task's waiters woken when it ends. Returns false if it has ended already. */
-static bool twq_task_flag_waiter(void *key)
-{
-	struct twq_task *task = key;
-	unsigned long word;
-
-	do {
-		/* Pairs with twq_task_release(). */
-		word = twq_load_acquire(&task->word);
-		if (!(word & TWQ_POOL_MASK))
-			return false;
-	} while (twq_atomic_cas_long(&task->word, word, word | TWQ_HAS_WAITERS) != word);
-	return true;
-}
-
 static bool twq_task_is_pending(void *task)
 {
 	return twq_owner_of(task);

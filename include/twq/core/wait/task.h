@@ -14,6 +14,21 @@
 /* Set in a child process, whose tasks may belong to pools that have no threads. */
 static bool twq_has_forked;
 
+/* Has a task's waiters woken when it ends. Returns false if it has ended already. */
+static bool twq_task_flag_waiter(void *key)
+{
+	struct twq_task *task = key;
+	unsigned long word;
+
+	do {
+		/* Pairs with twq_task_release(). */
+		word = twq_load_acquire(&task->word);
+		if (!(word & TWQ_POOL_MASK))
+			return false;
+	} while (twq_atomic_cas_long(&task->word, word, word | TWQ_HAS_WAITERS) != word);
+	return true;
+}
+
 /* For a wait that lasts only as long as tasks take to run, so that a long one is a fault. */
 static inline void twq_watch_wait(struct twq_wait *wait)
 {

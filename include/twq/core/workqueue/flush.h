@@ -39,8 +39,7 @@ static bool twq_commit_and_flush(struct twq_shard *shard, struct twq_work_struct
 {
 	struct twq_runner *runner = twq_runner_of(shard, work);
 	struct twq_flusher flusher = { .work = work };
-	unsigned int state = twq_work_state(work);
-	bool is_queued = (state & (TWQ_WORK_PENDING | TWQ_WORK_DELAYED)) == TWQ_WORK_PENDING;
+	bool is_queued = twq_work_is_queued(work);
 
 	if (!runner && !is_queued) {
 		twq_commit_shard(shard, wakeups);
@@ -52,7 +51,7 @@ static bool twq_commit_and_flush(struct twq_shard *shard, struct twq_work_struct
 		return false;
 	}
 	if (is_queued) {
-		twq_store(&work->state, state | TWQ_WORK_FLUSHED);
+		twq_store(&work->state, twq_work_state(work) | TWQ_WORK_FLUSHED);
 	} else {
 		flusher.runner = runner;
 		runner->is_flushed = true;
@@ -84,7 +83,7 @@ static struct twq_workqueue_struct *twq_queue_held_up(struct twq_shard *shard,
 	struct twq_workqueue_struct *wq;
 	struct twq_runner *runner;
 
-	if ((twq_work_state(work) & (TWQ_WORK_PENDING | TWQ_WORK_DELAYED)) != TWQ_WORK_PENDING)
+	if (!twq_work_is_queued(work))
 		return NULL;
 	wq = twq_lane_of_pending(shard, work)->wq;
 	if (!wq->is_ordered && !(wq->flags & TWQ_WQ_MEM_RECLAIM))

@@ -50,6 +50,12 @@ static inline unsigned int twq_work_count(const struct twq_work_struct *work)
 	return twq_work_state(work) >> TWQ_WORK_COUNT_SHIFT;
 }
 
+/* Whether it is pending, and not for a delay. */
+static inline bool twq_work_is_queued(const struct twq_work_struct *work)
+{
+	return (twq_work_state(work) & (TWQ_WORK_PENDING | TWQ_WORK_DELAYED)) == TWQ_WORK_PENDING;
+}
+
 static inline unsigned int twq_make_work_state(struct twq_shard *shard, unsigned int flags,
 					       unsigned int count)
 {
@@ -131,10 +137,8 @@ static inline struct twq_shard *twq_lock_work(const struct twq_work_struct *work
 static inline struct twq_runner **twq_runner_bucket(struct twq_shard *shard,
 						    const struct twq_work_struct *work)
 {
-	unsigned int mixed = (unsigned int)((unsigned long)work >> 4) * 0x9e3779b1U;
-
 	twq_assert_held(&shard->lock);
-	return &shard->running[(mixed >> 16) % TWQ_SHARD_BUCKETS];
+	return &shard->running[twq_hash_address((unsigned long)work, TWQ_SHARD_BUCKET_BITS)];
 }
 
 /*

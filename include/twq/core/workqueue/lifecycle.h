@@ -27,10 +27,7 @@ static __printf(2,
 
 	twq_might_sleep();
 	vsnprintf(plan->name, sizeof(plan->name), format, args);
-	for (char *c = plan->name; *c; c++) {
-		if (*c < ' ' || *c > '~')
-			*c = '?';
-	}
+	twq_make_printable(plan->name);
 	if (fault) {
 		twq_log(plan->name, fault);
 		return NULL;

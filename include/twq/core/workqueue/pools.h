@@ -8,7 +8,7 @@
 #include <twq/core/workqueue/run.h>
 #include <twq/core/workqueue/timer.h>
 
-/* With its one waiting runner, a pool's ring has 1,024 entries. */
+/* With its one waiting runner, a pool's ring is sized for 1,024 tasks. */
 #define TWQ_MAX_SHARED_WORKERS 1023U
 
 static void twq_count_shared_worker(struct twq_shard *shard, int change)

@@ -195,11 +195,8 @@ int twq_queue_work_bounded(struct twq_workqueue_struct *wq, struct twq_work_stru
 
 void twq_workqueue_set_bound(struct twq_workqueue_struct *wq, unsigned int bound)
 {
-	struct twq_wakeups wakeups = {};
-
 	twq_atomic_swap(&wq->bound, bound);
-	twq_wake_waiters(&wq->bounded, &wakeups);
-	twq_wakeups_deliver(&wakeups);
+	twq_wake_waiters_now(&wq->bounded);
 }
 
 #endif

@@ -17,13 +17,11 @@ static void twq_queue_due_items(struct twq_shard *shard, int64_t now)
 	struct twq_heap *heap = &shard->delayed;
 
 	for (int i = 0; i < TWQ_TIMERS_PER_LOCK && twq_heap_first_time(heap) <= now; i++) {
-		struct twq_heap_node *first = twq_heap_first(heap);
+		struct twq_heap_node *due = twq_heap_step(heap, now);
 
-		if (first && first->time <= now)
+		if (due)
 			twq_end_delay(shard,
-				      &container_of(first, struct twq_delayed_work, node)->work);
-		else
-			twq_heap_sort_one(heap);
+				      &container_of(due, struct twq_delayed_work, node)->work);
 	}
 }
 

@@ -33,16 +33,16 @@
 
 #define TWQ_CPUS_PER_GROUP 4U
 #define TWQ_MAX_CPU_GROUPS 128U
-#define TWQ_SHARD_BUCKETS 32U
+#define TWQ_SHARD_BUCKET_BITS 5
+#define TWQ_SHARD_BUCKETS (1U << TWQ_SHARD_BUCKET_BITS)
 #define TWQ_SYSTEM_WORKQUEUES 9U
 #define TWQ_JIFFY_NS (TWQ_SEC / TWQ_HZ)
 
-/* Work of different kinds never shares workers. Each of these comes with and without the next. */
+/* Work of different kinds never shares workers. HIGHPRI may be added to 0 or to either other. */
 enum twq_work_kind {
-	TWQ_KIND_ORDINARY = 0,
+	TWQ_KIND_HIGHPRI = 1,
 	TWQ_KIND_INTENSIVE = 2,
 	TWQ_KIND_BH = 4,
-	TWQ_KIND_HIGHPRI = 1,
 	TWQ_WORK_KINDS = 6,
 };
 
