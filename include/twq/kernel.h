@@ -113,7 +113,7 @@ int twq_submit_interruptible(struct twq_pool *pool, struct twq_task *task);
  * @pool: the pool
  * @tasks: new or ended
  * @count: the length of @tasks
- * @taken: receives how many the pool took
+ * @taken: receives how many the pool took; may be NULL
  *
  * Context: May sleep.
  * Return: as twq_submit_batch(), with -EINTR for a signal.

@@ -124,6 +124,14 @@ static void a_managed_pool_goes_with_its_device(struct rig *rig)
 	CHECK_CONTAINS(rig->text, "T");
 }
 
+static void an_interruptible_batch_need_not_be_counted(struct rig *rig)
+{
+	make_pool(rig, "");
+	CHECK_EQ(twq_submit_batch_interruptible(rig->pool, tasks_from(rig, 0), 3, NULL), 0);
+	destroy_pool(rig);
+	CHECK_EQ(atomic_read(&rig->turns), 3);
+}
+
 static int fail_promise(struct twq_pool *pool __always_unused, struct twq_task *task)
 {
 	return twq_promise_fulfil(task, -EIO);
@@ -327,6 +335,7 @@ static void managed_work_goes_with_its_device(struct rig *rig)
 	CASE(an_interrupt_can_set_a_deadline) \
 	CASE(a_destroy_waits_for_a_deferred_start) \
 	CASE(a_managed_pool_goes_with_its_device) \
+	CASE(an_interruptible_batch_need_not_be_counted) \
 	CASE(an_interrupt_can_fulfil_a_promise) \
 	CASE(an_interrupt_can_arm_move_and_cancel_a_timer) \
 	CASE(a_pool_for_reclaim_does_not_wait_for_a_thread_to_start) \

@@ -51,9 +51,11 @@ static int twq_submit_many(struct twq_pool *pool, const struct twq_options *opti
 			   struct twq_task *const *tasks, size_t count, size_t *taken)
 {
 	struct twq_deferred later;
+	size_t ignored;
 	int ret = 0;
 
 	twq_might_sleep();
+	taken = taken ?: &ignored;
 	twq_begin(pool, &later);
 	for (*taken = 0; *taken < count; ++*taken) {
 		struct twq_task *task = tasks[*taken];
@@ -85,9 +87,7 @@ static int twq_submit_many(struct twq_pool *pool, const struct twq_options *opti
 int twq_submit_batch(struct twq_pool *pool, struct twq_task *const *tasks, size_t count,
 		     size_t *taken)
 {
-	size_t ignored;
-
-	return twq_submit_many(pool, &twq_no_options, tasks, count, taken ?: &ignored);
+	return twq_submit_many(pool, &twq_no_options, tasks, count, taken);
 }
 
 #endif
