@@ -8,6 +8,9 @@
 # a skip is a failure.
 set -uo pipefail
 
+# A background job inherits SIGINT as ignored, and a test that sends it would then never end.
+[ -z "$(trap -p INT)" ] || exec env --default-signal=INT "$0" "$@"
+
 cd "$(dirname "$0")/.." || exit
 BUILD=$(realpath "${BUILD:-build}")
 export BUILD PATH=$BUILD:$PATH
