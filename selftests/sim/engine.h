@@ -129,6 +129,11 @@ static struct twq_io_ring *engine_route(struct twq_pool *pool, const struct twq_
 	return twq_io_ring_of_link(sim.steps % 2 ? rings->first : rings->last);
 }
 
+static bool engine_may_be_quick(const struct twq_task *task __always_unused)
+{
+	return true;
+}
+
 static long engine_try_now(struct twq_task *task)
 {
 	sim_might_sleep("trying a request");
@@ -163,6 +168,7 @@ static void engine_destroy(struct twq_pool *pool)
 const struct twq_io_engine twq_io_engine = {
 	.start = engine_start,
 	.route = engine_route,
+	.may_be_quick = engine_may_be_quick,
 	.try_now = engine_try_now,
 	.is_endless = engine_is_endless,
 	.wake = engine_wake,

@@ -44,10 +44,15 @@ int64_t model_io_begins(struct job *job)
 	return job->io_duration;
 }
 
-/* What takes no time is done before the pool has taken it. */
-long model_io_tried(const struct job *job)
+/* What takes no time is done by its submitter, before or after it has claimed the task. */
+long model_io_tried(struct job *job)
 {
-	sim.self->activity->is_done_at_once = !job->io_duration;
+	struct activity *call = sim.self->activity;
+
+	if (call->claimed & BIT(job->id))
+		job->life.is_done_at_once = !job->io_duration;
+	else
+		call->is_done_at_once = !job->io_duration;
 	return job->io_duration ? -EAGAIN : (long)job->id;
 }
 

@@ -241,6 +241,7 @@ static void life_ends(struct job *job)
 	expect(!job->running, "job %u ends while it runs", job->id);
 	if (job->life.is_done_at_once && job->state == TWQ_TASK_DONE) {
 		job->life.runs++;
+		job->started = model_tick();
 		job->returned = job->id;
 	}
 	if (job->io && job->life.runs) {

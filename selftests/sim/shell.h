@@ -64,7 +64,7 @@ long shell_io_aside(struct twq_task *task);
 /* What the shell tells the model. The first returns how long the request is to take. */
 struct job;
 int64_t model_io_begins(struct job *job);
-long model_io_tried(const struct job *job);
+long model_io_tried(struct job *job);
 long model_io_ends(struct job *job, bool is_cut_short);
 void model_unpublish(struct twq_pool *twq);
 void model_trace_state(struct twq_pool *twq, enum twq_state state);

@@ -15,6 +15,7 @@
 #include <twq/core/core.h>
 #include <twq/core/io/io.h>
 
+#include "io/cached.h"
 #include "io/syscalls.h"
 #include "internal.h"
 #include "io/ordered.h"
@@ -289,6 +290,7 @@ static int twq_io_probe(struct twq_pool *pool)
 const struct twq_io_engine twq_io_engine = {
 	.start = twq_io_start,
 	.route = twq_io_route,
+	.may_be_quick = twq_io_is_small_read,
 	.try_now = twq_io_try_cache,
 	.is_endless = twq_io_is_endless,
 	.wake = twq_io_wake,

@@ -9,9 +9,6 @@
 #include "io/syscalls.h"
 #include "io/interrupt.h"
 
-/* Copying so much takes about as long as waking a ring's thread. */
-#define SMALL_READ 32768
-#define SECTOR 512
 #define STOP_CHECK_MS 50
 
 static long checked(long ret)
@@ -127,32 +124,6 @@ static long read_or_write(const struct twq_io *io)
 	}
 	rest.offset = TWQ_IO_CURRENT;
 	return transfer_on_stream(io, &rest);
-}
-
-/* RWF_NOWAIT also comes up short at the end of what is cached. */
-static bool ends_by(int fd, int64_t offset)
-{
-	struct stat status;
-
-	return !fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_size <= offset;
-}
-
-long twq_io_try_cache(struct twq_task *task)
-{
-	struct twq_io *io = task->arg;
-	size_t length = io->on.buffer.iov_len;
-	long count;
-
-	if (io->operation != TWQ_OP_READ || io->offset < 0 || !length || length > SMALL_READ)
-		return -EAGAIN;
-	/* Under O_DIRECT, which takes only whole sectors, even RWF_NOWAIT waits for the disk. */
-	if (!((io->offset | length) % SECTOR) && (fcntl(io->fd, F_GETFL) & O_DIRECT))
-		return -EAGAIN;
-	count = preadv2(io->fd, &io->on.buffer, 1, io->offset, RWF_NOWAIT);
-	if (count < 0 || ((size_t)count < length && !ends_by(io->fd, io->offset + count)))
-		return -EAGAIN;
-	io->transferred = count;
-	return count;
 }
 
 static long connect_result(const struct twq_io *io)

@@ -14,7 +14,4 @@ bool twq_io_step_may_block(const struct twq_io *io);
 /* Every step, on this thread. Returns the result, which is -ECANCELED once @must_stop says so. */
 long twq_io_run(struct twq_io *io, bool (*must_stop)(const struct twq_io *io));
 
-/* Does a small read of a file if the page cache holds it all. Otherwise it gives -EAGAIN. */
-long twq_io_try_cache(struct twq_task *task);
-
 #endif

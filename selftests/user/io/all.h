@@ -5,6 +5,7 @@
 #include "waiting.h"
 #include "sharing.h"
 #include "tasks.h"
+#include "cached.h"
 #include "connector.h"
 #include "waking.h"
 #include "operating.h"
@@ -16,6 +17,7 @@
 	WAITING_CASES(CASE) \
 	SHARING_CASES(CASE) \
 	TASKS_CASES(CASE) \
+	CACHED_CASES(CASE) \
 	CONNECTOR_CASES(CASE) \
 	WAKING_CASES(CASE) \
 	OPERATING_CASES(CASE)

@@ -104,48 +104,6 @@ static void peers_that_do_not_read_starve_no_file(struct rig *rig)
 	CHECK_EQ(perform(rig, 2), 4);
 }
 
-static void read_the_next_byte(struct twq_task *task)
-{
-	int next = atomic_inc_return(&the_rig->count[0]);
-
-	if (!twq_current_worker() || twq_task_result(task) != 1)
-		return;
-	twq_io_prep_read(&io[0], the_rig->probe[0].seen, &bytes[next], 1, next);
-	task->done = read_the_next_byte;
-	start(the_rig, 0);
-}
-
-static void cached_reads_continue_on_workers_too(struct rig *rig)
-{
-	static const char *const settings[] = { "", "core=1 max=1 queue=0" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		make_io_pool(rig, settings[i]);
-		atomic_set(&rig->count[0], 0);
-		memset(bytes, 0, sizeof(bytes));
-		rig->probe[0].seen = file_holding(rig, "one by one");
-		twq_io_prep_read(&io[0], rig->probe[0].seen, bytes, 1, 0);
-		io[0].task.done = read_the_next_byte;
-		CHECK_EQ(start(rig, 0), 0);
-		WAIT_FOR(atomic_read(&rig->count[0]) == 11);
-		CHECK_CONTAINS(bytes, "one by one");
-		CHECK_EQ(stats(rig)->completed, 11);
-	}
-}
-
-static void a_cached_read_that_is_not_to_run_leaves_its_buffer(struct rig *rig)
-{
-	make_io_pool(rig, "");
-	make_group(rig, TWQ_COLLECT);
-	twq_io_prep_read(&io[0], file_holding(rig, "a"), bytes, 1, 0);
-	io[0].task.deadline_ns = 1;
-	CHECK_EQ(perform(rig, 0), -ETIMEDOUT);
-	CHECK_EQ(twq_group_submit(&rig->group, &io[0].task), 0);
-	io[0].task.deadline_ns = 0;
-	CHECK_EQ(start(rig, 0), -EBUSY);
-	CHECK_EQ(bytes[0], 0);
-}
-
 static void start_every_read(struct twq_task *task __always_unused)
 {
 	for (int i = 0; i < REQUESTS; i++)
@@ -471,8 +429,6 @@ static void a_request_can_be_an_input_and_a_dependent(struct rig *rig)
 	CASE(a_broken_pipe_spares_a_caller_that_runs_the_write) \
 	CASE(reads_that_wait_for_a_peer_starve_nothing) \
 	CASE(peers_that_do_not_read_starve_no_file) \
-	CASE(cached_reads_continue_on_workers_too) \
-	CASE(a_cached_read_that_is_not_to_run_leaves_its_buffer) \
 	CASE(a_ring_of_four_takes_a_thousand_reads_and_cancels) \
 	CASE(a_late_cancel_spares_the_next_use) \
 	CASE(a_timeout_covers_a_request_wherever_it_is) \

@@ -59,6 +59,7 @@ static int twq_submit_many(struct twq_pool *pool, const struct twq_options *opti
 	twq_begin(pool, &later);
 	for (*taken = 0; *taken < count; ++*taken) {
 		struct twq_task *task = tasks[*taken];
+		struct twq_options own;
 
 		if (!twq_can_run(task)) {
 			ret = -EINVAL;
@@ -71,12 +72,14 @@ static int twq_submit_many(struct twq_pool *pool, const struct twq_options *opti
 				twq_commit_and_begin(pool, &later);
 			continue;
 		}
-		if (*taken + 1 == count) {
-			ret = twq_commit_and_submit(pool, twq_entry_of(task), options, &later);
+		own = *options;
+		own.following = count - *taken - 1;
+		if (!own.following) {
+			ret = twq_commit_and_submit(pool, twq_entry_of(task), &own, &later);
 			*taken += ret >= 0;
 			return min(ret, 0);
 		}
-		ret = twq_submit_and_begin(pool, task, options, &later);
+		ret = twq_submit_and_begin(pool, task, &own, &later);
 		if (ret < 0)
 			break;
 	}

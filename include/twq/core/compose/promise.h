@@ -32,11 +32,6 @@ static const struct twq_holder_ops twq_promise_ops = {
 
 static struct twq_holder twq_promise_holder = { &twq_promise_ops };
 
-static long twq_promise_try_now(struct twq_task *task __always_unused)
-{
-	return -EAGAIN;
-}
-
 /* It needs no room, so no policy applies. */
 static int twq_promise_prepare(struct twq_pool *pool __always_unused, struct twq_request *request,
 			       struct twq_deferred *later __always_unused)
@@ -46,7 +41,6 @@ static int twq_promise_prepare(struct twq_pool *pool __always_unused, struct twq
 }
 
 static const struct twq_task_type twq_promise_type = {
-	.try_now = twq_promise_try_now,
 	.prepare = twq_promise_prepare,
 	.holder = &twq_promise_holder,
 };

@@ -17,6 +17,9 @@
 #include <twq/core/io/task.h>
 #include <twq/core/submit/submit.h>
 
+/* A submitter gets about so many quick requests done in the time that it takes to wake a ring. */
+#define TWQ_IO_TRIES_PER_WAKE 8
+
 /* In task->stage, while it is running. */
 enum twq_io_stage {
 	TWQ_IO_IN_FLIGHT,
@@ -55,7 +58,9 @@ struct twq_io_engine {
 	int (*start)(struct twq_pool *pool, enum twq_io_mode mode, unsigned int count);
 	/* With the pool locked. */
 	struct twq_io_ring *(*route)(struct twq_pool *pool, const struct twq_task *task);
-	/* Unlocked. Does at once what is cheaper than passing it on, or returns -EAGAIN. */
+	/* Whether doing the task at once might be cheaper than passing it on. */
+	bool (*may_be_quick)(const struct twq_task *task);
+	/* Unlocked. Does such a task if that is so, or returns -EAGAIN. */
 	long (*try_now)(struct twq_task *task);
 	/* Whether the task waits to hear from a peer, and so might never end. */
 	bool (*is_endless)(const struct twq_task *task);
@@ -234,6 +239,37 @@ static inline void twq_io_start_timeout(struct twq_task *task, int64_t delay)
 		task->deadline_ns = twq_time_add(twq_deadline(task->layer.io.timeout_ns), delay);
 }
 
+static bool twq_io_may_try(const struct twq_task *task)
+{
+	/* The deadline of a request with a timeout may still be that of its last submit. */
+	return twq_io_engine.may_be_quick(task) &&
+	       ((task->flags & TWQ_IO_HAS_TIMEOUT) || !twq_is_overdue(task));
+}
+
+static void twq_io_try(struct twq_task *task, struct twq_options *options)
+{
+	options->result = twq_io_engine.try_now(task);
+	options->is_resolved = options->result != -EAGAIN;
+}
+
+/*
+ * Whether the submitter is to try a request that it has claimed. It gives the rings the first
+ * requests of a batch, and tries the others meanwhile, so that both end at about the same time.
+ */
+static bool twq_io_is_for_submitter(struct twq_pool *pool, const struct twq_request *request)
+{
+	const struct twq_options *options = &request->options;
+	const struct twq_task *task = request->entry.arg;
+	unsigned int in_use = twq_io_depth_for(pool, task)->in_use;
+
+	if (options->result == -EAGAIN || options->hold || options->may_not_wait ||
+	    options->atomic || (task->traits & (TWQ_CANCELLED | TWQ_TAKES_TURNS)) ||
+	    !twq_io_may_try(task))
+		return false;
+	return options->following <= in_use + TWQ_IO_TRIES_PER_WAKE ||
+	       in_use >= pool->config.io_depth;
+}
+
 static int twq_io_prepare(struct twq_pool *pool, struct twq_request *request,
 			  struct twq_deferred *later)
 {
@@ -261,6 +297,12 @@ static int twq_io_prepare(struct twq_pool *pool, struct twq_request *request,
 		return 0;
 	if (!twq_io_is_ready(pool))
 		return twq_do_unlocked(pool, request, twq_io_start_rings, later);
+	if (twq_io_is_for_submitter(pool, request)) {
+		twq_unlock_request(pool, later);
+		twq_io_try(task, options);
+		twq_relock_request(pool, request, later);
+		return TWQ_AGAIN;
+	}
 	request->capacity = &twq_io_depth_for(pool, task)->capacity;
 	return 0;
 }
@@ -282,16 +324,40 @@ static void twq_io_interpret(const struct twq_task *task, enum twq_task_status *
 		*result = -ETIMEDOUT;
 }
 
-static long twq_io_try_now(struct twq_task *task)
+/* Queues the continuation of a request that is done, if the in-lock is enough for that. */
+static bool twq_io_continue_on_credit(struct twq_pool *pool, struct twq_task *task, long result)
 {
-	/* The deadline of a request with a timeout is still that of its last submit. */
-	if (!(task->flags & TWQ_IO_HAS_TIMEOUT) && twq_is_overdue(task))
-		return -EAGAIN;
-	return twq_io_engine.try_now(task);
+	twq_assert_held(&pool->in_lock);
+	if (!task->done || !twq_spend_credit(pool, twq_entry_of(task)))
+		return false;
+	task->traits = TWQ_URGENT;
+	twq_set_outcome(task, twq_state_for(result), result);
+	twq_enqueue(pool, twq_entry_of(task));
+	return true;
+}
+
+/*
+ * This tries a request before it takes any lock. The try changes nothing in the pool, so a shutdown
+ * that comes in the middle of it can still refuse the task.
+ */
+static int twq_io_submit(struct twq_pool *pool, struct twq_task *task)
+{
+	struct twq_options options = {};
+
+	twq_might_sleep();
+	/* Pairs with twq_task_release(). */
+	if (twq_is_running(pool) && twq_task_is_free(task, twq_load_acquire(&task->word)) &&
+	    twq_io_may_try(task))
+		twq_io_try(task, &options);
+	twq_lock(&pool->in_lock);
+	if (!options.is_resolved || !twq_io_continue_on_credit(pool, task, options.result))
+		return twq_submit_without_credit(pool, twq_entry_of(task), &options);
+	twq_unlock_and_wake_worker(pool);
+	return 0;
 }
 
 const struct twq_task_type twq_io_type = {
-	.try_now = twq_io_try_now,
+	.submit = twq_io_submit,
 	.prepare = twq_io_prepare,
 	.capacity = twq_io_capacity,
 	.interpret = twq_io_interpret,

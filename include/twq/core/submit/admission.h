@@ -140,17 +140,24 @@ static inline bool twq_has_credit(struct twq_pool *pool)
 	return admission->credit > 0;
 }
 
-/* Takes an entry that needs only a place, for twq_enqueue() to follow; or else changes nothing. */
-static __always_inline bool twq_take_on_credit(struct twq_pool *pool, struct twq_entry entry)
+/* Takes an entry, for twq_enqueue() to follow; or else changes nothing. */
+static __always_inline bool twq_spend_credit(struct twq_pool *pool, struct twq_entry entry)
 {
 	struct twq_task *task = twq_entry_task(entry);
 
-	if (unlikely(!twq_has_credit(pool) ||
-		     (task && (task->deadline_ns || task->type || !twq_task_claim(task, pool)))))
+	if (unlikely(!twq_has_credit(pool) || (task && !twq_task_claim(task, pool))))
 		return false;
 	pool->admission.credit--;
 	twq_count_taken(pool, entry);
 	return true;
+}
+
+/* Likewise, for an entry that may turn out to need more than a place. */
+static __always_inline bool twq_take_on_credit(struct twq_pool *pool, struct twq_entry entry)
+{
+	struct twq_task *task = twq_entry_task(entry);
+
+	return likely(!task || !(task->deadline_ns || task->type)) && twq_spend_credit(pool, entry);
 }
 
 #endif

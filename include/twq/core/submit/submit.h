@@ -105,23 +105,10 @@ static inline int twq_submit_by(struct twq_pool *pool, struct twq_task *task,
 	return twq_submit_without_credit(pool, twq_entry_of(task), options);
 }
 
-/* The try changes nothing, so a shutdown that comes in the middle of it can still refuse the task. */
-static noinline int twq_try_and_submit(struct twq_pool *pool, struct twq_task *task)
-{
-	struct twq_options options = { .result = -EAGAIN };
-
-	twq_might_sleep();
-	/* Pairs with twq_task_release(). */
-	if (twq_is_running(pool) && twq_task_is_free(task, twq_load_acquire(&task->word)))
-		options.result = task->type->try_now(task);
-	options.is_resolved = options.result != -EAGAIN;
-	return twq_submit_by(pool, task, &options);
-}
-
 int twq_submit(struct twq_pool *pool, struct twq_task *task)
 {
-	if (twq_can_run(task) && unlikely(task->type))
-		return twq_try_and_submit(pool, task);
+	if (twq_can_run(task) && unlikely(task->type) && task->type->submit)
+		return task->type->submit(pool, task);
 	return twq_submit_as(pool, task, &twq_no_options);
 }
 

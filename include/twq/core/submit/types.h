@@ -22,6 +22,7 @@ struct twq_options {
 	bool needs_timer; /* the timer thread must be running */
 	bool is_resolved; /* its work is done already, with @result */
 	long result;
+	size_t following; /* how many tasks come after this one in its batch */
 	int64_t delay_ns; /* how long @hold will keep it */
 	struct twq_wait *wait; /* if set, it waits for room in place of the policies */
 	/* If set, is called when the task has been claimed, to give it an observer or refuse it. */

@@ -66,8 +66,8 @@ struct twq_holder_ops {
 
 /* For a task whose work is done by a holder, and by its function only if a policy runs it aside. */
 struct twq_task_type {
-	/* Unlocked. Does at once what is cheaper than passing it on, or returns -EAGAIN. */
-	long (*try_now)(struct twq_task *task);
+	/* Optional. Takes the place of twq_submit(). */
+	int (*submit)(struct twq_pool *pool, struct twq_task *task);
 	/* Locked, before each try at admission. Adjusts the request; returns 0, an error or TWQ_AGAIN. */
 	int (*prepare)(struct twq_pool *pool, struct twq_request *request,
 		       struct twq_deferred *later);
