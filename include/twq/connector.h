@@ -22,10 +22,10 @@ struct twq_connector;
  * @TWQ_NEXT_CLOSE: nothing; what was sent is delivered, and the connection closed
  * @TWQ_NEXT_REQUEST: a new request, for the idle timeout
  * @TWQ_NEXT_REST: more of this request, until the read timeout that is running ends
- * @TWQ_NEXT_MORE: likewise, but the read timeout starts afresh, as for a long upload
+ * @TWQ_NEXT_MORE: more of this request, with a fresh read timeout, as for a long upload
  * @TWQ_NEXT_ROOM: room to send more of the reply, for as long as the peer keeps reading
- * @TWQ_NEXT_RESUME: twq_connection_wake(), for the resume timeout. The connection is
- *	suspended: input stays unread. That timeout and a hang-up call the handler too.
+ * @TWQ_NEXT_RESUME: twq_connection_wake(). The connection is suspended, and input stays unread.
+ *	The handler is also called after the resume timeout, or if the peer hangs up.
  */
 enum twq_next {
 	TWQ_NEXT_CLOSE,
@@ -45,24 +45,23 @@ enum twq_next {
  * struct twq_connector_config - a connector's settings; start from the default ones
  * @address: a numeric IPv4 or IPv6 address to listen on, or NULL for @parsed_address
  * @port: 0 has the system choose
- * @listener: a listening socket to use in place of those two, or -1. The
- *	connector takes it over if it starts.
+ * @listener: a listening socket to use instead of @address and @port, or -1. Once the connector
+ *	has started, it owns the socket.
  * @max_connections: at this many, accepting pauses and clients wait in the system's backlog
  * @acceptors: how many accepts are kept in flight
- * @pollers: how many rings, each with a thread, wait for connections
- * @io: whether those are io_uring's
+ * @pollers: how many threads wait for connections
+ * @io: whether the pollers use io_uring
  * @idle_timeout_ns: the longest wait for a request to begin
  * @read_timeout_ns: the longest wait for the rest of it
  * @write_timeout_ns: how long a peer may take none of what was sent, during a wait
  *	for room or a close
  * @pool: runs the handler, and must outlive the connector; if NULL, the connector makes its own
- * @pool_config: for that one; NULL means twq_config_server()
+ * @pool_config: the settings of the pool that it makes; NULL means twq_config_server()
  * @context: the first argument of each callback
- * @handle: on a worker, when what the connection waited for has come, or its peer
- *	has gone. Calls for one connection never overlap.
- * @on_overload: optional. The pool had no room for a new request, or under the block
- *	policy none in time, and the connection is about to be closed. It may send a
- *	last word, and must not block.
+ * @handle: is called on a worker when what the connection waited for has come, or its peer has
+ *	gone. Calls for one connection never overlap.
+ * @on_overload: optional. It is called when a new request is turned away because the pool is
+ *	full, before the connection is closed. It may send a short reply, and must not block.
  * @on_close: optional. The last call for a connection, on any thread; it must not block.
  * @resume_timeout_ns: the longest that a connection stays suspended
  * @on_open: optional. The first call for a connection, on a poller, so it must not
@@ -96,8 +95,8 @@ struct twq_connector_config {
 
 /**
  * struct twq_connector_counters - a connector at one instant
- * @connections: that are open
- * @accepted: connections, since the start
+ * @connections: connections that are open
+ * @accepted: connections that have been accepted since the start
  * @overloaded: requests that were turned away, as the pool had no room
  * @timed_out: connections that a timeout closed
  * @accept_errors: accepts that failed, as for want of descriptors
@@ -125,8 +124,9 @@ struct twq_connector_counters {
 /**
  * twq_connector_config_default() - settings that lack only a handler
  *
- * They are: 127.0.0.1, any port, 16,384 connections, one acceptor and one poller,
- * 60 s to stay idle, 20 s to read or write, and 30 s to stay suspended.
+ * The address is 127.0.0.1, and the system chooses the port. There may be 16,384 connections,
+ * with one acceptor and one poller. The timeouts are 60 s to stay idle, 20 s to read or write,
+ * and 30 s to stay suspended.
  *
  * Return: the settings.
  */
@@ -137,7 +137,7 @@ struct twq_connector_config twq_connector_config_default(void);
  * @config: takes the connector's keys
  * @pool_config: takes the pool's keys; if it is NULL, those are errors
  * @text: as for twq_config_parse()
- * @error: told the cause of a failure; may be NULL
+ * @error: receives the cause of a failure; may be NULL
  *
  * Return: 0, or -EINVAL with nothing changed.
  */
@@ -148,7 +148,7 @@ int twq_connector_config_parse(struct twq_connector_config *config, struct twq_c
  * twq_connector_config_format() - write a connector's settings as text that parses back to them
  * @config: the settings
  * @buffer: receives the text, always terminated
- * @size: of @buffer
+ * @size: the size of @buffer
  *
  * Return: the length of the whole text, as snprintf() does.
  */
@@ -168,10 +168,10 @@ int twq_pools_create_with(const struct twq_config *base,
 			  const struct twq_connector_config *connector, struct twq_pools **pools);
 
 /**
- * twq_pools_connector() - the connector's settings that a section had when it was last loaded
- * @pools: from twq_pools_create_with()
- * @name: the section's
- * @config: receives them, with the section's pool as the handler's
+ * twq_pools_connector() - get the connector's settings from a section, as it was last loaded
+ * @pools: a set from twq_pools_create_with()
+ * @name: the name of the section
+ * @config: receives the settings, in which the pool is that of the section
  *
  * Return: 0, -ENOENT if there is no such section, or -EINVAL for another kind of set.
  */
@@ -180,9 +180,9 @@ int twq_pools_connector(struct twq_pools *pools, const char *name,
 
 /**
  * twq_connector_start() - listen, and serve until twq_connector_stop()
- * @config: copied
+ * @config: the settings, which are copied
  * @connector: receives the connector, before any callback runs; NULL after a failure
- * @error: told the cause of a failure; may be NULL
+ * @error: receives the cause of a failure; may be NULL
  *
  * Return: 0, -EINVAL, or the error with which the system refused something.
  */
@@ -193,7 +193,7 @@ int twq_connector_start(const struct twq_connector_config *config, struct twq_co
  * twq_connector_configure() - change a live connector's limit and timeouts
  * @connector: the connector
  * @config: its other keys must be as they were at the start; the pool and callbacks are ignored
- * @error: told the cause of a failure; may be NULL
+ * @error: receives the cause of a failure; may be NULL
  *
  * Waits that have begun keep their timeouts, and a lower limit closes no connection.
  *
@@ -225,14 +225,14 @@ unsigned int twq_connector_port(const struct twq_connector *connector);
  * twq_connector_pool() - the pool that runs a connector's handler
  * @connector: the connector
  *
- * Return: the pool; one that the connector made goes when it does.
+ * Return: the pool. If the connector made it, twq_connector_stop() destroys it.
  */
 struct twq_pool *twq_connector_pool(const struct twq_connector *connector);
 
 /**
  * twq_connector_stats() - read a connector's counters
  * @connector: the connector
- * @stats: receives it
+ * @stats: receives the snapshot
  */
 void twq_connector_stats(struct twq_connector *connector, struct twq_connector_counters *stats);
 
@@ -242,7 +242,7 @@ void twq_connector_stats(struct twq_connector *connector, struct twq_connector_c
  * @count: its length
  * @format: which kind of text
  * @buffer: receives the text, always terminated
- * @size: of @buffer
+ * @size: the size of @buffer
  *
  * Return: the length of the whole text, as snprintf() does.
  */
@@ -260,10 +260,10 @@ size_t twq_connector_stats_format(const struct twq_connector_counters *stats, si
 int twq_connection_fd(const struct twq_connection *connection);
 
 /**
- * twq_connection_data() - a pointer's worth of storage for each connection, NULL at first
+ * twq_connection_data() - find a connection's pointer for your own state, which is NULL at first
  * @connection: the connection
  *
- * Return: its address.
+ * Return: the pointer's address.
  */
 void **twq_connection_data(struct twq_connection *connection);
 
@@ -277,10 +277,10 @@ bool twq_connection_is_last_request(const struct twq_connection *connection);
 
 /**
  * twq_connection_set_timeout() - give one connection a timeout of its own, from its next wait on
- * @connection: whose handler or on_open the caller is
+ * @connection: the connection; call this only from its handler or on_open
  * @wait: which timeout. %TWQ_NEXT_REST and %TWQ_NEXT_MORE share one, as do
  *	%TWQ_NEXT_ROOM and %TWQ_NEXT_CLOSE.
- * @timeout_ns: %TWQ_FOREVER for none, or 0 for the connector's again
+ * @timeout_ns: the timeout, %TWQ_FOREVER for none, or 0 to use the connector's again
  *
  * Return: 0 or -EINVAL.
  */
@@ -291,11 +291,12 @@ int twq_connection_set_timeout(struct twq_connection *connection, enum twq_next 
  * twq_connection_wake() - have a connection's handler called, whatever it waits for
  * @connection: one to which the caller has a reference, or whose on_close has yet to return
  *
- * Any thread may call it, also while the handler runs. A call of the handler starts afterwards,
- * unless the connection closes first, and sees what the caller wrote before. Wakes that
- * come before that call share it. It is made however full the pool is.
+ * Any thread may call this, even while the handler is running. The handler is called
+ * afterwards, unless the connection closes first, and sees what the caller wrote before.
+ * Several wakes may lead to one call. A full pool never refuses it.
  *
- * This calls none of the connector's callbacks, so the caller may hold a lock that they take.
+ * This calls none of the connector's callbacks itself, so the caller may hold a lock that they
+ * take.
  *
  * Return: 0, or -EPIPE if the connection is closed or is being closed.
  */
@@ -303,9 +304,10 @@ int twq_connection_wake(struct twq_connection *connection);
 
 /**
  * twq_connection_wake_after() - have a connection woken when a task ends, in whatever way
- * @connection: whose handler or on_open the caller is. It follows one task at a time, so this
- *	takes the place of an earlier call.
- * @task: pending or ended, in any pool; it is needed only during the call
+ * @connection: the connection; call this only from its handler or on_open
+ * @task: a task of any pool that has been submitted; it is needed only during the call
+ *
+ * A connection follows one task at a time, so this replaces an earlier call.
  *
  * Return: 0, -EINVAL if @task is new, -ENOMEM, -ESHUTDOWN, or -EPIPE as twq_connection_wake().
  */
@@ -313,7 +315,7 @@ int twq_connection_wake_after(struct twq_connection *connection, struct twq_task
 
 /**
  * twq_connection_events() - why a handler was called, apart from its socket being ready
- * @connection: whose handler the caller is
+ * @connection: the connection; call this only from its handler
  *
  * Return: any of %TWQ_CONNECTION_WOKEN and, if it was suspended, %TWQ_CONNECTION_TIMED_OUT
  * and %TWQ_CONNECTION_HUNG_UP. The last means that the peer has stopped sending, or is gone.

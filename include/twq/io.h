@@ -39,13 +39,13 @@ typedef void (*twq_io_fill_fn)(struct io_uring_sqe *sqe, void *arg);
 
 /**
  * struct twq_io - one I/O request
- * @task: its future. A done callback, set after the request is prepared, is its
- *	continuation: it runs on a worker, and I/O that it submits is taken even if
- *	the pool is full or shut down. The task's fn and arg are not the caller's.
- * @data: the caller's; twq neither reads nor changes it
+ * @task: the request's task. If you set its done callback, do so after preparing the request.
+ *	The callback runs on a worker, and I/O that it submits is accepted even if the pool is
+ *	full or shut down. Do not change the task's fn or arg.
+ * @data: for the caller's own use; twq neither reads nor changes it
  *
- * The caller owns it, and until it has ended keeps it in place, with the descriptor
- * and all memory that it points to.
+ * The caller owns the struct. Until the request has ended, keep the struct in place, the
+ * descriptor open and its buffers valid.
  */
 struct twq_io {
 	struct twq_task task;
@@ -88,7 +88,7 @@ struct twq_io {
 
 /**
  * twq_io_prep_read() - prepare a read; its result is a count of bytes, which may be short
- * @io: not pending
+ * @io: a request that is not pending
  * @fd: to read from
  * @buffer: receives the data
  * @length: the most bytes to read
@@ -98,7 +98,7 @@ void twq_io_prep_read(struct twq_io *io, int fd, void *buffer, size_t length, in
 
 /**
  * twq_io_prep_write() - prepare a write; a broken pipe gives -EPIPE and no signal
- * @io: not pending
+ * @io: a request that is not pending
  * @fd: to write to
  * @buffer: the data
  * @length: the most bytes to write
@@ -109,7 +109,7 @@ void twq_io_prep_write(struct twq_io *io, int fd, const void *buffer, size_t len
 
 /**
  * twq_io_prep_readv() - prepare a read into several buffers
- * @io: not pending
+ * @io: a request that is not pending
  * @fd: to read from
  * @vector: the buffers; it is never changed
  * @count: its length, at most 1024
@@ -120,7 +120,7 @@ void twq_io_prep_readv(struct twq_io *io, int fd, const struct iovec *vector, un
 
 /**
  * twq_io_prep_writev() - prepare a write from several buffers
- * @io: not pending
+ * @io: a request that is not pending
  * @fd: to write to
  * @vector: the buffers; it is never changed
  * @count: its length, at most 1024
@@ -131,7 +131,7 @@ void twq_io_prep_writev(struct twq_io *io, int fd, const struct iovec *vector, u
 
 /**
  * twq_io_prep_recv() - prepare a recv(2)
- * @io: not pending
+ * @io: a request that is not pending
  * @fd: a socket
  * @buffer: receives the data
  * @length: the most bytes to receive
@@ -141,7 +141,7 @@ void twq_io_prep_recv(struct twq_io *io, int fd, void *buffer, size_t length, in
 
 /**
  * twq_io_prep_send() - prepare a send(2), which raises no SIGPIPE
- * @io: not pending
+ * @io: a request that is not pending
  * @fd: a socket
  * @buffer: the data
  * @length: the most bytes to send
@@ -151,7 +151,7 @@ void twq_io_prep_send(struct twq_io *io, int fd, const void *buffer, size_t leng
 
 /**
  * twq_io_transfer_all() - have a prepared transfer go on until every byte is through
- * @io: from any of the six calls that read, write, receive or send
+ * @io: a request that was prepared as a read, a write, a receive or a send
  *
  * The result is then short only at the end of the input or of a datagram, or where the
  * descriptor's own timeout or MSG_DONTWAIT forbids waiting for the rest.
@@ -168,7 +168,7 @@ size_t twq_io_transferred(const struct twq_io *io);
 
 /**
  * twq_io_prep_fsync() - prepare an fsync(2)
- * @io: not pending
+ * @io: a request that is not pending
  * @fd: the file
  * @flags: %TWQ_IO_DATASYNC for fdatasync(2), or 0
  */
@@ -176,7 +176,7 @@ void twq_io_prep_fsync(struct twq_io *io, int fd, unsigned int flags);
 
 /**
  * twq_io_prep_open() - prepare an openat(2); its result is a descriptor, which is close-on-exec
- * @io: not pending
+ * @io: a request that is not pending
  * @directory: a descriptor, or AT_FDCWD
  * @path: the file; for a FIFO it waits for the other end, unless @flags has O_NONBLOCK
  * @flags: as for open(2)
@@ -185,15 +185,17 @@ void twq_io_prep_fsync(struct twq_io *io, int fd, unsigned int flags);
 void twq_io_prep_open(struct twq_io *io, int directory, const char *path, int flags, mode_t mode);
 
 /**
- * twq_io_prep_close() - prepare a close(2); if that ends as neither done nor failed, @fd is still open
- * @io: not pending
- * @fd: on which no request is pending
+ * twq_io_prep_close() - prepare a close(2)
+ * @io: a request that is not pending
+ * @fd: a descriptor on which no request is pending
+ *
+ * If the request ends as neither done nor failed, @fd is still open.
  */
 void twq_io_prep_close(struct twq_io *io, int fd);
 
 /**
  * twq_io_prep_statx() - prepare a statx(2)
- * @io: not pending
+ * @io: a request that is not pending
  * @directory: a descriptor, or AT_FDCWD
  * @path: the file
  * @flags: as for statx(2)
@@ -205,10 +207,10 @@ void twq_io_prep_statx(struct twq_io *io, int directory, const char *path, int f
 
 /**
  * twq_io_prep_accept() - prepare an accept4(2); its result is a descriptor, which is close-on-exec
- * @io: not pending
+ * @io: a request that is not pending
  * @fd: a listening socket
- * @address: receives the peer's; may be NULL
- * @size: of @address, and then of what it received; may be NULL
+ * @address: receives the peer's address; may be NULL
+ * @size: the size of @address, which is replaced by that of the peer's address; may be NULL
  * @flags: SOCK_NONBLOCK, or 0
  */
 void twq_io_prep_accept(struct twq_io *io, int fd, struct sockaddr *address, socklen_t *size,
@@ -216,16 +218,16 @@ void twq_io_prep_accept(struct twq_io *io, int fd, struct sockaddr *address, soc
 
 /**
  * twq_io_prep_connect() - prepare a connect(2)
- * @io: not pending
- * @fd: a socket, which is good only for closing if the request is cut short
- * @address: the peer's
- * @size: of @address
+ * @io: a request that is not pending
+ * @fd: a socket. If the request is cancelled or times out, you can only close it.
+ * @address: the peer's address
+ * @size: the size of @address
  */
 void twq_io_prep_connect(struct twq_io *io, int fd, const struct sockaddr *address, socklen_t size);
 
 /**
  * twq_io_prep_poll() - prepare a wait for a descriptor; its result is what poll(2) gives in revents
- * @io: not pending
+ * @io: a request that is not pending
  * @fd: the descriptor
  * @events: as for poll(2)
  */
@@ -233,11 +235,13 @@ void twq_io_prep_poll(struct twq_io *io, int fd, unsigned int events);
 
 /**
  * twq_io_prep_custom() - prepare any other io_uring operation that has one result
- * @io: not pending
- * @fill: called on a ring's thread; the entry's user data and its flags for linking are ignored
- * @fn: does the same on a thread where there is no ring; nothing cuts it short, so it
- *	must return by itself. If it is NULL, the request fails there with -EOPNOTSUPP.
- * @arg: for both
+ * @io: a request that is not pending
+ * @fill: fills in the io_uring entry, on a ring's thread. The entry's user data and its flags
+ *	for linking are ignored.
+ * @fn: does the same operation on a helper thread if io_uring is not in use. It cannot be
+ *	cancelled, so it must return by itself. If it is NULL, the request then fails with
+ *	-EOPNOTSUPP.
+ * @arg: the argument of @fill and @fn
  * @flags: %TWQ_IO_ENDLESS if it may wait for a peer for ever, or 0
  */
 void twq_io_prep_custom(struct twq_io *io, twq_io_fill_fn fill, twq_fn fn, void *arg,
@@ -245,17 +249,19 @@ void twq_io_prep_custom(struct twq_io *io, twq_io_fill_fn fill, twq_fn fn, void 
 
 /**
  * twq_io_set_timeout() - limit the time that a prepared request may take, in flight too
- * @io: if it has not got through in that time, it ends as expired, with -ETIMEDOUT
- * @timeout_ns: from each submit, or from the end of twq_schedule()'s delay; or %TWQ_FOREVER
+ * @io: a prepared request. If it has not completed in time, it ends as expired, with
+ *	-ETIMEDOUT.
+ * @timeout_ns: counts from each submit, or from the end of twq_schedule()'s delay; may be
+ *	%TWQ_FOREVER
  */
 void twq_io_set_timeout(struct twq_io *io, int64_t timeout_ns);
 
 /**
- * twq_io_status() - start a pool's rings if need be, and say whether they are io_uring's
+ * twq_io_status() - start a pool's rings if need be, and say whether they use io_uring
  * @pool: the pool
  *
- * Return: 0 if they are; -EOPNOTSUPP under io=threads; or the error with which
- * the system refused io_uring, or refused a thread or a descriptor.
+ * Return: 0 if they do, or -EOPNOTSUPP under io=threads. Otherwise, the error with which the
+ * system refused io_uring, a thread or a descriptor.
  */
 int twq_io_status(struct twq_pool *pool);
 

@@ -14,10 +14,10 @@ struct twq_work_struct;
 /**
  * twq_submit_atomic() - twq_submit() without sleeping, allocating or calling back
  * @pool: the pool; a worker that the task needs is started from process context
- * @task: new or ended
+ * @task: a task that is not pending
  *
- * Of the policies only abort, discard and discard-oldest apply, and the last two
- * pass on if the task that they would drop has a callback.
+ * Of the reject policies only abort, discard and discard-oldest apply. The last two are skipped
+ * if the task that they would drop has a callback.
  *
  * Context: Any context.
  * Return: as twq_submit().
@@ -29,17 +29,17 @@ int twq_submit_atomic(struct twq_pool *pool, struct twq_task *task);
  * @task: the task
  *
  * Context: Any context.
- * Return: as twq_task_cancel(), but -EINPROGRESS in place of 0 if it has a done
- * callback. It will not run then, but is pending until a worker calls that.
+ * Return: as twq_task_cancel(), but -EINPROGRESS instead of 0 if the task has a done callback.
+ * Its function will not run then, but it stays pending until a worker calls the callback.
  */
 int twq_task_cancel_atomic(struct twq_task *task);
 
 /**
- * devm_twq_pool_create() - twq_pool_create() for a pool that goes with a device
- * @dev: when its driver is unbound, the pool is destroyed
- * @config: copied
+ * devm_twq_pool_create() - create a pool that is destroyed when a device's driver is unbound
+ * @dev: the device
+ * @config: the settings, which are copied
  * @pool: receives the pool
- * @error: told the cause of a failure; may be NULL
+ * @error: receives the cause of a failure; may be NULL
  *
  * Resources are released in reverse order, so create it after whatever its tasks
  * use and before requesting the interrupt that feeds it.
@@ -62,7 +62,7 @@ int twq_devm_cancel_work(struct device *dev, struct twq_work_struct *work);
 
 /**
  * struct twq_job_class - a module's own type of job for /dev/twq
- * @name: as for a pool; operators submit it by this
+ * @name: the name by which operators submit it; it has the syntax of a pool's name
  * @owner: THIS_MODULE, which cannot be unloaded while such a job is pending
  * @run: called with the job's argument, which comes from userspace unchecked. It
  *	may sleep and should heed twq_should_stop(). A negative result is a failure.
@@ -79,7 +79,7 @@ struct twq_job_class {
 
 /**
  * twq_job_class_register() - offer a type of job
- * @class: kept until twq_job_class_unregister()
+ * @class: the type, which must stay in place until twq_job_class_unregister()
  *
  * Context: May sleep.
  * Return: 0, -EINVAL, or -EEXIST if the name is taken.
@@ -90,7 +90,8 @@ int twq_job_class_register(struct twq_job_class *class);
  * twq_job_class_unregister() - withdraw a type of job, and wait for those that are pending
  * @class: as registered
  *
- * Outside a module's exit function that can take until an operator cancels one.
+ * Call this from the module's exit function, when no such job can be pending. Anywhere else it
+ * may have to wait until an operator cancels a job.
  *
  * Context: May sleep.
  */
@@ -99,7 +100,7 @@ void twq_job_class_unregister(struct twq_job_class *class);
 /**
  * twq_submit_interruptible() - twq_submit(), but a signal ends a wait for room
  * @pool: the pool
- * @task: new or ended
+ * @task: a task that is not pending
  *
  * If the task runs in the caller, a signal is a request to stop.
  *
@@ -109,11 +110,11 @@ void twq_job_class_unregister(struct twq_job_class *class);
 int twq_submit_interruptible(struct twq_pool *pool, struct twq_task *task);
 
 /**
- * twq_submit_batch_interruptible() - twq_submit_batch(), with signals as above
+ * twq_submit_batch_interruptible() - twq_submit_batch(), but a signal ends a wait for room
  * @pool: the pool
- * @tasks: new or ended
+ * @tasks: tasks that are not pending
  * @count: the length of @tasks
- * @taken: receives how many the pool took; may be NULL
+ * @taken: receives how many the pool accepted
  *
  * Context: May sleep.
  * Return: as twq_submit_batch(), with -EINTR for a signal.

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Fork, join, loops and reductions on a pool's workers. It is the same in both shells. */
+/* Fork, join, loops and reductions on a pool's workers. The kernel has the same. */
 #ifndef TWQ_PARALLEL_H
 #define TWQ_PARALLEL_H
 
@@ -45,10 +45,11 @@ long twq_for(struct twq_pool *pool, size_t count, long (*body)(void *arg, size_t
 	     void *arg);
 
 /**
- * twq_reduce() - twq_for() with a result that does not depend on the schedule
+ * twq_reduce() - run a parallel loop that computes one result
  * @pool: the pool, in any state
  * @count: the number of iterations
- * @result: holds the identity, such as 0 for a sum; it changes only on success
+ * @result: on entry the identity, such as 0 for a sum. It receives the result, and is unchanged
+ *	after a failure.
  * @size: its size in bytes
  * @body: folds [@from, @to) into @partial, which starts as a copy of the identity
  * @combine: folds @next into @into; it must be associative, and need not commute
@@ -134,9 +135,9 @@ static inline bool twq_fork_pop(struct twq_deque *deque, struct twq_fork *record
 
 /**
  * twq_join() - run two functions, perhaps at once
- * @a: runs here
+ * @a: runs on the calling thread
  * @a_arg: its argument
- * @b: runs on a thread that has nothing else to do, or else here after @a
+ * @b: runs on an idle thread, or else on the calling thread after @a
  * @b_arg: its argument
  *
  * Both always run, and both have returned when this does. Other threads help only inside

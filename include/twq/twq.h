@@ -4,9 +4,11 @@
 /**
  * DOC: Conventions
  *
- * Errors are negative errno values. Times are monotonic nanoseconds. Every
- * call may be made from any thread. In the kernel, one that may sleep asserts that
- * it can; "any context" includes hard interrupts, except on PREEMPT_RT.
+ * Errors are negative errno values. Times are nanoseconds on the monotonic clock. A task is
+ * pending from when a pool accepts it until it ends.
+ *
+ * Every call may be made from any thread. In the kernel, a call that may sleep asserts that
+ * it can. "Any context" includes hard interrupts, except on PREEMPT_RT.
  *
  * Structs keep their size from release to release: new fields take the place
  * of reserved ones, and zero means what the older release did.

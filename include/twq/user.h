@@ -18,9 +18,9 @@ extern "C" {
 int twq_signal_prepare(struct twq_pool *pool);
 
 /**
- * twq_signal_shutdown() - have a pool shut down soon; the one async-signal-safe call
- * @pool: after twq_signal_prepare(), and before twq_pool_destroy()
- * @now: as twq_shutdown_now() would, rather than twq_shutdown()
+ * twq_signal_shutdown() - have a pool shut down soon; this is the only async-signal-safe call
+ * @pool: a pool that twq_signal_prepare() was called for, and that has not been destroyed
+ * @now: true to act as twq_shutdown_now(), or false as twq_shutdown()
  *
  * Return: 0, or -EINVAL if the pool is running and was not prepared.
  */
@@ -28,7 +28,9 @@ int twq_signal_shutdown(struct twq_pool *pool, bool now);
 
 /**
  * twq_group_fd() - a descriptor that polls as readable while there is a member to collect
- * @group: made with %TWQ_COLLECT; it owns the descriptor, which is only for polling
+ * @group: a group that has %TWQ_COLLECT
+ *
+ * Only poll the descriptor. Do not read or close it; the group owns it.
  *
  * Return: the descriptor, or an error.
  */
@@ -38,7 +40,7 @@ int twq_group_fd(struct twq_group *group);
  * twq_pools_load_file() - twq_pools_load() on what a file holds
  * @pools: the set
  * @path: a UTF-8 or ASCII file
- * @error: told the cause of a failure; may be NULL
+ * @error: receives the cause of a failure; may be NULL
  *
  * Return: as twq_pools_load(), or the error that reading gave.
  */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Linux's workqueue interface, on twq's shared workers. It is the same in both shells. */
+/* Linux's workqueue interface, on twq's shared workers. The kernel has the same. */
 
 /**
  * DOC: Workqueues
@@ -191,7 +191,7 @@ static inline struct twq_delayed_work *twq_to_delayed_work(struct twq_work_struc
 /**
  * twq_alloc_workqueue() - make a queue
  * @format: its name, as for printf(); it need not be unique, and is cut to 31 bytes
- * @flags: of &enum twq_wq_flags
+ * @flags: any of &enum twq_wq_flags
  * @max_active: how many of its items may run at once in each group of CPUs, or with
  *	%TWQ_WQ_UNBOUND in all; 0 means %TWQ_WQ_DFL_ACTIVE, and the most is %TWQ_WQ_MAX_ACTIVE
  * @...: for @format
@@ -208,7 +208,7 @@ twq_alloc_workqueue(const char *format, unsigned int flags, int max_active, ...)
 /**
  * twq_alloc_ordered_workqueue() - make a queue that runs one item at a time, in the order queued
  * @format: its name, as for twq_alloc_workqueue()
- * @flags: of &enum twq_wq_flags
+ * @flags: any of &enum twq_wq_flags
  * @...: for @format
  *
  * Context: May sleep.
@@ -351,10 +351,10 @@ struct twq_work_struct *twq_current_work(void);
 bool twq_current_is_workqueue_rescuer(void);
 
 /**
- * twq_flush_work() - wait until the last queueing of a work item so far has run
+ * twq_flush_work() - wait until a work item has finished the run for which it was last queued
  * @work: the item, whose function may free it meanwhile
  *
- * It does not wait for a delay.
+ * It does not wait for an item that is still delayed, or that is queued after this call.
  *
  * Context: May sleep.
  * Return: false if there was nothing to wait for.
@@ -391,7 +391,7 @@ void twq_flush_workqueue(struct twq_workqueue_struct *wq);
 void twq_drain_workqueue(struct twq_workqueue_struct *wq);
 
 /**
- * twq_cancel_work() - take back a work item that is pending
+ * twq_cancel_work() - cancel a work item that is pending
  * @work: the item, which may still be running afterwards
  *
  * twq_cancel_delayed_work() takes a delayed item. The other calls that cancel, disable and enable
@@ -413,7 +413,7 @@ bool twq_cancel_work_sync(struct twq_work_struct *work);
 
 /**
  * twq_disable_work() - twq_cancel_work(), and refuse to queue it until twq_enable_work()
- * @work: the item; it may be disabled up to 65,535 times over
+ * @work: the item. Calls nest up to 65,535 deep, and each needs its own twq_enable_work().
  *
  * Context: Any context.
  * Return: true if it was pending.
@@ -481,16 +481,17 @@ int twq_queue_work_bounded(struct twq_workqueue_struct *wq, struct twq_work_stru
 /**
  * struct twq_workqueue_counts - a queue's settings and counters
  * @name: with a question mark for each byte that is not printable ASCII
- * @flags: of &enum twq_wq_flags
+ * @flags: any of &enum twq_wq_flags
  * @ordered: whether it was made by twq_alloc_ordered_workqueue()
- * @max_active: as it is in force
+ * @max_active: the limit that is in force
  * @bound: as set by twq_workqueue_set_bound()
  * @delayed: items whose time has not come
  * @waiting: items that are queued
  * @active: items that have a worker
- * @queued: times that an item was taken; the sum of the three above and the two below
+ * @queued: how often an item has been queued. It is the sum of @delayed, @waiting, @active,
+ *	@completed and @cancelled.
  * @completed: functions that have returned
- * @cancelled: pending items that were taken back, or given a new delay
+ * @cancelled: pending items that were cancelled, or given a new delay
  * @rejected: times that twq_queue_work_bounded() found no room
  * @rescued: items that the queue's own thread has taken
  */
@@ -523,8 +524,9 @@ void twq_workqueue_stats(struct twq_workqueue_struct *wq, struct twq_workqueue_c
 
 /**
  * twq_workqueues_visit() - read the counters of every queue, the oldest first
- * @visit: is given each; it must not make or destroy a queue, or be the first to use one
- * @arg: for @visit
+ * @visit: is called for each queue. It must not make or destroy a queue, or be the first to use
+ *	a shared one.
+ * @arg: the second argument of @visit
  *
  * Context: May sleep.
  */

@@ -20,7 +20,7 @@ extern "C" {
  *
  * %TWQ_USEC, %TWQ_MSEC and %TWQ_SEC are units of time, and %TWQ_FOREVER is a timeout
  * that never runs out. %TWQ_UNBOUNDED is a queue without a bound, in userspace. A submit
- * that the pool took returns 0, %TWQ_RAN_IN_CALLER or %TWQ_DISCARDED.
+ * that the pool accepted returns 0, %TWQ_RAN_IN_CALLER or %TWQ_DISCARDED.
  */
 #define TWQ_FOREVER ((int64_t)0x7fffffffffffffff)
 #define TWQ_USEC ((int64_t)1000)
@@ -47,7 +47,7 @@ struct twq_thread;
 
 /**
  * typedef twq_fn - a task's function
- * @arg: as it was submitted
+ * @arg: the argument that was submitted with it
  *
  * Return: the task's result; a negative one is a failure.
  */
@@ -55,17 +55,17 @@ typedef long (*twq_fn)(void *arg);
 
 /**
  * typedef twq_done_fn - the callback of a task that has ended
- * @task: the caller's again
+ * @task: the task, which the callback may free or submit again
  */
 typedef void (*twq_done_fn)(struct twq_task *task);
 
 /**
- * enum twq_state - where a pool is in its life; it only moves down this list
- * @TWQ_RUNNING: admits and runs tasks
- * @TWQ_SHUTDOWN: refuses new tasks and runs those it has
- * @TWQ_STOP: has cancelled its queue and asked running tasks to stop
- * @TWQ_TIDYING: is empty, and runs its terminated hook
- * @TWQ_TERMINATED: is over
+ * enum twq_state - the states of a pool; it only moves down this list
+ * @TWQ_RUNNING: it accepts and runs tasks
+ * @TWQ_SHUTDOWN: it refuses new tasks, and runs those that it has
+ * @TWQ_STOP: it has cancelled its waiting tasks, and asked running ones to stop
+ * @TWQ_TIDYING: it has no task or worker left, and is running its terminated hook
+ * @TWQ_TERMINATED: it has finished, and only needs to be destroyed
  */
 enum twq_state {
 	TWQ_RUNNING,
@@ -76,9 +76,9 @@ enum twq_state {
 };
 
 /**
- * enum twq_task_status - where a task is; from %TWQ_TASK_DONE on, it has ended
+ * enum twq_task_status - the states of a task; from %TWQ_TASK_DONE on, it has ended
  * @TWQ_TASK_NEW: never submitted, or refused
- * @TWQ_TASK_QUEUED: waits for its turn
+ * @TWQ_TASK_QUEUED: is waiting for a worker, a timer, its inputs or its turn in a lane
  * @TWQ_TASK_RUNNING: has a thread, or its I/O is under way
  * @TWQ_TASK_DONE: returned zero or more
  * @TWQ_TASK_FAILED: returned an error, or no worker could be started for it

@@ -41,11 +41,11 @@ enum twq_io_mode {
  * @TWQ_POLICY_ABORT: refuse it with -EAGAIN
  * @TWQ_POLICY_CALLER_RUNS: run it on the submitting thread
  * @TWQ_POLICY_DISCARD: end it as discarded
- * @TWQ_POLICY_DISCARD_OLDEST: discard the head of the queue in its favour
+ * @TWQ_POLICY_DISCARD_OLDEST: discard the oldest queued task, and queue this one
  * @TWQ_POLICY_BLOCK: make the submitter wait for room
  * @TWQ_POLICY_NEW_THREAD: run it on a one-off thread
  * @TWQ_POLICY_SPILL: keep it in an overflow list, which refills the queue in order
- * @TWQ_POLICY_REPORT: log what the pool is doing, at most every 5 s, and pass it on
+ * @TWQ_POLICY_REPORT: log what the pool is doing, at most every 5 s, and try the next policy
  * @TWQ_POLICY_CUSTOM: ask the on_reject hook
  */
 enum twq_policy_kind {
@@ -76,21 +76,24 @@ struct twq_policy {
 /**
  * struct twq_hooks - a pool's callbacks; all are optional and run outside its locks
  * @context: the first argument of each
- * @on_drop: a twq_execute() task was taken but will never run, so release its argument
- * @on_error: a twq_execute() task or a periodic run failed; if unset, that is logged
- * @on_reject: the custom policy; @task is NULL for twq_execute(), and not pending
- *	meanwhile. It returns 0 if it has placed the work elsewhere,
- *	%TWQ_RAN_IN_CALLER or %TWQ_DISCARDED to have the pool do that, -EAGAIN to
- *	have it try again and then pass on, or another error for the submit to return.
- * @before_task: on the thread that is about to run a task
- * @after_task: on that thread, before the task ends
- * @start_thread: starts a joinable pthread, or a kthread, that calls
- *	twq_thread_run() and then returns; its result is 0 or an error
- * @worker_start: on a new worker, before its first task
- * @worker_exit: on a worker that retires
- * @on_shutdown: once, on the thread that first shuts the pool down or stops it
- * @terminated: the pool is empty for good; runs once, before any await returns
- * @log: takes each line that would go to standard error or the kernel's log
+ * @on_drop: is called if a twq_execute() task was accepted but will never run, so that its
+ *	argument can be freed
+ * @on_error: is called if a twq_execute() task or a periodic run has failed. Without this hook,
+ *	the failure is logged.
+ * @on_reject: is the custom policy. @task is NULL for twq_execute(), and is not pending during
+ *	the call. Return 0 if you have placed the work elsewhere, or %TWQ_RAN_IN_CALLER or
+ *	%TWQ_DISCARDED to have the pool run or discard it. With -EAGAIN the pool tries once more
+ *	to queue it, and then tries the next policy. The submit returns any other error.
+ * @before_task: is called on the thread that is about to run a task
+ * @after_task: is called on that thread when the function has returned, before the task ends
+ * @start_thread: must start a joinable pthread, or a kthread, that calls twq_thread_run() and
+ *	then returns. It returns 0 or an error.
+ * @worker_start: is called on a new worker, before its first task
+ * @worker_exit: is called on a worker that is about to exit
+ * @on_shutdown: is called once, on the thread that first shuts the pool down or stops it
+ * @terminated: is called once when the pool has finished, before twq_await_termination()
+ *	returns
+ * @log: receives each line that would otherwise go to standard error or the kernel's log
  */
 struct twq_hooks {
 	void *context;
@@ -114,12 +117,13 @@ struct twq_hooks {
  * struct twq_config - a pool's settings; start from a preset
  * @name: unique among live pools; if empty, the pool is given one. If an operator's pool has
  *	it, a driver's gets a suffix.
- * @core: up to this many workers, each new task starts one
+ * @core: how many workers the pool keeps; while it has fewer, each new task starts one
  * @max: the most workers there may be
  * @queue: the most tasks that may wait; 0 is direct hand-off; or %TWQ_UNBOUNDED
- * @io_depth: the most I/O tasks in flight, each of input from peers, output to peers, and others
- * @io_rings: how many rings share them, each with a thread; they start with the first I/O task
- * @io: whether those are io_uring's
+ * @io_depth: the most I/O tasks in flight. Input from peers, output to peers and other I/O are
+ *	counted separately.
+ * @io_rings: how many rings serve I/O tasks; each has a thread, which starts when it is needed
+ * @io: whether the rings use io_uring
  * @growth: when workers beyond @core start
  * @core_timeout: @keepalive_ns applies to the last @core workers too
  * @ordered: refuse any setting under which tasks could overlap or change order
@@ -132,10 +136,12 @@ struct twq_hooks {
  * @cpus: a bit for each CPU that workers may use; with none set, those of the pool's creator
  * @keepalive_ns: how long a spare worker stays idle before it retires
  * @grace_ns: how long twq_pool_destroy() lets tasks finish before it stops them
- * @policy: tried in turn on a task that finds the pool full
- * @hooks: fixed when the pool is created
- * @stall_ns: if not 0, it is logged when tasks have waited so long and none has finished
- * @reclaim: tasks and timers make progress when no memory or thread can be had; fixed likewise
+ * @policy: the reject policies, which are tried in turn on a task that finds the pool full
+ * @hooks: the pool's callbacks, which cannot be changed once it is created
+ * @stall_ns: if not 0, the pool logs a stall when tasks have waited this long and none has
+ *	finished
+ * @reclaim: tasks and timers make progress even when no memory or thread can be had. This
+ *	cannot be changed once the pool is created.
  */
 struct twq_config {
 	char name[TWQ_NAME_SIZE];
@@ -166,7 +172,7 @@ struct twq_config {
 };
 
 /**
- * twq_config_default() - a worker per usable CPU, a queue of 4096, abort
+ * twq_config_default() - settings for one worker per usable CPU, a queue of 4096 and abort
  *
  * Context: Any context.
  * Return: the preset.
@@ -174,7 +180,7 @@ struct twq_config {
 struct twq_config twq_config_default(void);
 
 /**
- * twq_config_fixed() - so many workers, a queue of 4096, block
+ * twq_config_fixed() - settings for a fixed number of workers, a queue of 4096 and block
  * @workers: both core and max
  *
  * Context: Any context.
@@ -192,7 +198,7 @@ struct twq_config twq_config_fixed(unsigned int workers);
 struct twq_config twq_config_scheduled(unsigned int workers);
 
 /**
- * twq_config_single() - one worker, strict order, a queue of 4096, block
+ * twq_config_single() - settings for one worker, strict order, a queue of 4096 and block
  *
  * Context: Any context.
  * Return: the preset.
@@ -200,7 +206,7 @@ struct twq_config twq_config_scheduled(unsigned int workers);
 struct twq_config twq_config_single(void);
 
 /**
- * twq_config_cached() - 0 to 1024 workers, direct hand-off, block
+ * twq_config_cached() - settings for 0 to 1024 workers, no queue, and block
  *
  * Context: Any context.
  * Return: the preset.
@@ -208,7 +214,9 @@ struct twq_config twq_config_single(void);
 struct twq_config twq_config_cached(void);
 
 /**
- * twq_config_server() - 25 to 200 workers, eager, a queue of 4096, block for 60 s
+ * twq_config_server() - settings for 25 to 200 workers, eager growth and block for 60 s
+ *
+ * The queue holds 4096 tasks.
  *
  * Context: Any context.
  * Return: the preset.
@@ -219,9 +227,10 @@ struct twq_config twq_config_server(void);
  * twq_config_parse() - apply settings text, such as "core=2 max=8 policy=block:1s"
  * @config: only the keys that @text names change, and none on failure
  * @text: at most %TWQ_SETTINGS_MAX bytes
- * @error: told the cause of a failure; may be NULL
+ * @error: receives the cause of a failure; may be NULL
  *
- * Rules that tie keys together are checked when a pool is given the result.
+ * Rules that involve several keys, such as core <= max, are checked later, when a pool is given
+ * the settings.
  *
  * Context: Any context.
  * Return: 0 or -EINVAL.
@@ -232,7 +241,7 @@ int twq_config_parse(struct twq_config *config, const char *text, struct twq_err
  * twq_config_format() - write settings as text that parses back to them
  * @config: valid settings
  * @buffer: receives a key=value a line, always terminated
- * @size: of @buffer
+ * @size: the size of @buffer
  *
  * Context: Any context.
  * Return: the length of the whole text, as snprintf() does.

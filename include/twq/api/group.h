@@ -36,10 +36,13 @@ struct twq_group {
  * twq_group_init() - make an empty group; twq_group_destroy() must follow
  * @group: the group, which may outlive @pool
  * @pool: where its members run
- * @flags: with %TWQ_COLLECT, a member that has no done callback stays in use
- *	after it ends, until twq_group_next() returns it. %TWQ_COLLECT_IN_ORDER is the
- *	same, in the order of submission. With %TWQ_FAIL_FAST, the first member that does
- *	not succeed cancels the group.
+ * @flags: 0, or any of those below
+ *
+ * With %TWQ_COLLECT, twq_group_next() returns the members as they end, and a member must not be
+ * freed or reused before that. Members that have a done callback are not collected.
+ * %TWQ_COLLECT_IN_ORDER returns them in the order of submission instead.
+ *
+ * With %TWQ_FAIL_FAST, the first member that does not succeed cancels the group.
  *
  * Context: Any context.
  */
@@ -48,13 +51,14 @@ void twq_group_init(struct twq_group *group, struct twq_pool *pool, unsigned int
 /**
  * twq_group_submit() - submit a task as a member of a group
  * @group: the group
- * @task: new or ended
+ * @task: a task that is not pending
  *
- * If the caller is itself a member of a group in this pool, the task is taken
- * even when the pool is full or shut down.
+ * If the caller is itself a member of a group in this pool, the task is accepted even when the
+ * pool is full or shut down.
  *
  * Context: May sleep.
- * Return: as twq_submit(); -EAGAIN if its window is full, or -ECANCELED once it is cancelled.
+ * Return: as twq_submit(); also -EAGAIN if the group's window is full, or -ECANCELED if the
+ * group has been cancelled.
  */
 int twq_group_submit(struct twq_group *group, struct twq_task *task);
 
@@ -69,13 +73,13 @@ int twq_group_submit(struct twq_group *group, struct twq_task *task);
 int twq_group_wait(struct twq_group *group, int64_t timeout_ns);
 
 /**
- * twq_group_next() - collect the member that ended first, or in order the next
- * @group: made with %TWQ_COLLECT
- * @task: receives it
+ * twq_group_next() - wait for the next member to end, and collect it
+ * @group: a group that has %TWQ_COLLECT or %TWQ_COLLECT_IN_ORDER
+ * @task: receives the member
  * @timeout_ns: the longest wait, or %TWQ_FOREVER
  *
  * Context: May sleep.
- * Return: as twq_group_wait(), or -ENOENT if there is none left to come.
+ * Return: as twq_group_wait(), or -ENOENT if no member is left.
  */
 int twq_group_next(struct twq_group *group, struct twq_task **task, int64_t timeout_ns);
 
@@ -116,10 +120,11 @@ void twq_group_destroy(struct twq_group *group);
 
 /**
  * twq_invoke_all() - run tasks and wait for them all
- * @pool: if it is full the call waits for room, whatever the policy
- * @tasks: new or ended, without done callbacks; none is in use on return
+ * @pool: the pool. If it is full, the call waits for room, whatever the policy.
+ * @tasks: tasks that are not pending and have no done callback. None is in use on return.
  * @count: the length of @tasks
- * @timeout_ns: for the whole call; then the rest are cancelled or asked to stop
+ * @timeout_ns: the limit for the whole call, or %TWQ_FOREVER. When it runs out, the remaining
+ *	tasks are cancelled, or asked to stop and waited for.
  *
  * Context: May sleep.
  * Return: 0 if all have ended, in whichever way, or an error of twq_submit() or twq_task_wait().
@@ -130,9 +135,9 @@ int twq_invoke_all(struct twq_pool *pool, struct twq_task *const *tasks, size_t 
 /**
  * twq_invoke_any() - run tasks until one succeeds, and cancel the rest
  * @pool: as for twq_invoke_all()
- * @tasks: likewise
- * @count: at least one
- * @timeout_ns: likewise
+ * @tasks: as for twq_invoke_all()
+ * @count: the length of @tasks, at least 1
+ * @timeout_ns: as for twq_invoke_all()
  *
  * Context: May sleep.
  * Return: the index of the first to succeed, the last one's error if none did,

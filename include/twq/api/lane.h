@@ -17,14 +17,14 @@ struct twq_lane_slot;
 /**
  * struct twq_lane_counts - a snapshot of a lane
  * @limit: how many of its tasks may have their turn at once
- * @active: those that have; a turn lasts until the task ends
- * @waiting: those that are yet to, including any that wait for inputs or a delay
+ * @active: tasks that have their turn; a turn lasts until the task ends
+ * @waiting: tasks that wait for their turn, including any that wait for inputs or a delay
  * @paused: whether no new turns are given
- * @submitted: tasks that it has taken
+ * @submitted: tasks that it has accepted
  * @ended: those of them that have ended
  * @rejected: submits that found it full, and did not get in
- * @number: from 1, in the order in which its pool's lanes were made
- * @capacity: how many may wait
+ * @number: counts from 1, in the order in which the pool's lanes were made
+ * @capacity: how many tasks may wait
  */
 struct twq_lane_counts {
 	unsigned int limit;
@@ -41,7 +41,7 @@ struct twq_lane_counts {
 };
 
 /**
- * struct twq_lane - a bounded waiting room in front of a pool; the caller owns it
+ * struct twq_lane - a queue that limits how many of its tasks run at once; the caller owns it
  */
 struct twq_lane {
 	/* private: */
@@ -62,9 +62,13 @@ struct twq_lane {
  * @lane: the lane, which may outlive @pool; twq_lane_destroy() must follow
  * @pool: where its tasks run
  * @limit: how many run at once, at least 1. With 1, each sees what those before it wrote.
- * @capacity: how many may wait, from 1 to %TWQ_MAX_QUEUE, or without priorities %TWQ_UNBOUNDED
- * @flags: with %TWQ_BY_PRIORITY the highest goes first, and equals go in order; it then
- *	allocates 24 bytes for each place. Otherwise all go in order, and it allocates nothing.
+ * @capacity: how many may wait, from 1 to the largest queue of a pool. Without priorities it
+ *	may be %TWQ_UNBOUNDED.
+ * @flags: 0, or %TWQ_BY_PRIORITY
+ *
+ * Tasks start in the order of submission, and the lane allocates nothing. With %TWQ_BY_PRIORITY
+ * the highest priority starts first, equal ones start in order, and the lane allocates 24 bytes
+ * for each task of @capacity.
  *
  * Context: May sleep.
  * Return: 0, -EINVAL or -ENOMEM.
@@ -83,9 +87,9 @@ int twq_lane_init(struct twq_lane *lane, struct twq_pool *pool, unsigned int lim
 int twq_lane_set_limit(struct twq_lane *lane, unsigned int limit);
 
 /**
- * twq_lane_pause() - stop giving turns, or go on
+ * twq_lane_pause() - stop a lane from starting tasks, or let it go on
  * @lane: the lane; twq_pool_destroy() cancels the tasks that wait in a paused one
- * @paused: which
+ * @paused: true to pause, or false to go on
  *
  * Context: May sleep.
  */
@@ -94,7 +98,7 @@ void twq_lane_pause(struct twq_lane *lane, bool paused);
 /**
  * twq_lane_stats() - take a snapshot of a lane
  * @lane: the lane
- * @stats: receives it
+ * @stats: receives the snapshot
  *
  * Context: Any context.
  */
@@ -113,11 +117,13 @@ size_t twq_pool_lanes(struct twq_pool *pool, struct twq_lane_counts *lanes, size
 
 /**
  * twq_lane_destroy() - cancel the tasks that wait for their turn, and wait for the others to end
- * @lane: the lane; it does not wait for done callbacks, so one may call this
+ * @lane: the lane
+ *
+ * This does not wait for done callbacks, so you may call it from one.
  *
  * Context: May sleep.
- * Return: 0, or -EDEADLK if the caller is one of its tasks or no worker is left to run
- * them. Then it takes no more tasks, and must be destroyed again.
+ * Return: 0, or -EDEADLK if the caller is one of the lane's tasks or no worker is left to run
+ * them. After that error the lane accepts no more tasks, and must be destroyed again.
  */
 int twq_lane_destroy(struct twq_lane *lane);
 

@@ -10,20 +10,20 @@ extern "C" {
 #endif
 
 /**
- * typedef twq_visitor - is shown a task that a stop hands back
- * @context: as twq_shutdown_now() got it
+ * typedef twq_visitor - a callback for each task that twq_shutdown_now() cancels
+ * @context: as passed to twq_shutdown_now()
  * @fn: the task's function
  * @arg: its argument
- * @task: NULL for twq_execute(). It ends after the visit, so the visitor may
- *	neither free it nor wait for it.
+ * @task: the task, or NULL if it came from twq_execute(). It ends only after the callback
+ *	returns, so the callback may neither free it nor wait for it.
  */
 typedef void (*twq_visitor)(void *context, twq_fn fn, void *arg, struct twq_task *task);
 
 /**
  * twq_pool_create() - make a pool; its workers start as tasks arrive
- * @config: copied
+ * @config: the settings, which are copied
  * @pool: receives the pool; untouched on failure
- * @error: told the cause of a failure; may be NULL
+ * @error: receives the cause of a failure; may be NULL
  *
  * Context: May sleep.
  * Return: 0, -EINVAL, -EEXIST if the name is taken, -ENOMEM, or the error with
@@ -36,8 +36,9 @@ int twq_pool_create(const struct twq_config *config, struct twq_pool **pool,
  * twq_pool_destroy() - shut down, let tasks finish, join every thread and free
  * @pool: the pool, or NULL
  *
- * Timers that are not due are cancelled. Tasks that are left after the grace
- * setting are stopped as by twq_shutdown_now().
+ * Tasks that might wait for ever are cancelled: timers that are not due, promises, tasks in a
+ * paused lane or that depend on another pool, and I/O that waits for a peer. Tasks that are
+ * left after the time of the grace setting are stopped as by twq_shutdown_now().
  *
  * Context: May sleep.
  * Return: 0, or -EDEADLK from one of the pool's own tasks or callbacks.
@@ -66,7 +67,7 @@ void twq_pool_config(struct twq_pool *pool, struct twq_config *config);
  * twq_pool_configure() - replace a live pool's settings in one step
  * @pool: the pool
  * @config: its hooks are ignored, and its name must be empty or the pool's
- * @error: told the cause of a failure; may be NULL
+ * @error: receives the cause of a failure; may be NULL
  *
  * Context: May sleep.
  * Return: 0, or an error as from twq_pool_create() with nothing changed.
@@ -78,7 +79,7 @@ int twq_pool_configure(struct twq_pool *pool, const struct twq_config *config,
  * twq_pool_set() - change some of a live pool's settings in one step
  * @pool: the pool
  * @text: as for twq_config_parse()
- * @error: told the cause of a failure; may be NULL
+ * @error: receives the cause of a failure; may be NULL
  *
  * Context: May sleep.
  * Return: 0, or an error as from twq_pool_create() with nothing changed.
@@ -105,7 +106,7 @@ enum twq_state twq_pool_state(const struct twq_pool *pool);
 
 /**
  * twq_thread_run() - the body of a thread that a start_thread hook has started
- * @thread: as the hook got it
+ * @thread: as passed to the hook
  *
  * Context: May sleep.
  */
@@ -132,8 +133,8 @@ void twq_shutdown(struct twq_pool *pool);
 /**
  * twq_shutdown_now() - refuse new tasks, cancel queued ones, ask running ones to stop
  * @pool: the pool
- * @visitor: shown each queued task, in order, in place of the on_drop hook; may be NULL
- * @context: for @visitor
+ * @visitor: is called for each waiting task in order, instead of the on_drop hook; may be NULL
+ * @context: the first argument of @visitor
  *
  * It does not wait for running tasks.
  *
@@ -143,7 +144,7 @@ void twq_shutdown(struct twq_pool *pool);
 size_t twq_shutdown_now(struct twq_pool *pool, twq_visitor visitor, void *context);
 
 /**
- * twq_await_termination() - wait until a pool is over
+ * twq_await_termination() - wait until a pool has terminated, after a shutdown
  * @pool: the pool
  * @timeout_ns: the longest wait, or %TWQ_FOREVER
  *
@@ -167,7 +168,7 @@ int twq_pools_create(const struct twq_config *base, struct twq_pools **pools);
  * twq_pools_load() - create or reconfigure a pool for each "[name]" section of a text
  * @pools: the set; a pool that @text no longer names is left as it is
  * @text: settings before the first section apply to every section
- * @error: told the cause of a failure; may be NULL
+ * @error: receives the cause of a failure; may be NULL
  *
  * Context: May sleep.
  * Return: 0, or an error of twq_pool_create() with nothing changed.
@@ -177,7 +178,7 @@ int twq_pools_load(struct twq_pools *pools, const char *text, struct twq_error *
 /**
  * twq_pools_find() - look a pool up by name
  * @pools: the set
- * @name: as in its section
+ * @name: the name of the pool's section
  *
  * Context: Any context.
  * Return: the pool, which belongs to the set and lives as long, or NULL.
@@ -188,7 +189,7 @@ struct twq_pool *twq_pools_find(struct twq_pools *pools, const char *name);
  * twq_pools_destroy() - destroy all pools of a set together, and free it
  * @pools: the set, or NULL
  *
- * They all shut down at once, but until all are idle each takes what the others submit to it.
+ * All the pools shut down at once, but their tasks can submit to each other until all are idle.
  *
  * Context: May sleep.
  * Return: 0, or -EDEADLK from a task or callback of one of them.

@@ -17,8 +17,8 @@ extern "C" {
 /**
  * twq_schedule() - have a task run after a delay; once due, it is never rejected
  * @pool: any pool
- * @task: new or ended
- * @delay_ns: from now
+ * @task: a task that is not pending
+ * @delay_ns: the delay, counted from now
  *
  * Context: May sleep.
  * Return: 0, -ESHUTDOWN, -EBUSY, -EINVAL, or -ENOMEM if the timer thread could not start.
@@ -28,9 +28,10 @@ int twq_schedule(struct twq_pool *pool, struct twq_task *task, int64_t delay_ns)
 /**
  * twq_schedule_periodic() - have a task run again and again; runs never overlap
  * @pool: any pool
- * @task: not I/O; it ends when it fails, is cancelled or the pool shuts down
- * @delay_ns: until the first run
- * @period_ns: from each start to the next; positive
+ * @task: a task that is not pending, and not an I/O request. It ends when it fails, is
+ *	cancelled or the pool shuts down.
+ * @delay_ns: the delay before the first run
+ * @period_ns: the time from each start to the next; it must be positive
  * @flags: %TWQ_FIXED_DELAY counts the period from each end, %TWQ_CATCH_UP makes
  *	up for missed ticks, and %TWQ_KEEP_GOING goes on after a failure
  *
@@ -41,11 +42,13 @@ int twq_schedule_periodic(struct twq_pool *pool, struct twq_task *task, int64_t 
 			  int64_t period_ns, unsigned int flags);
 
 /**
- * twq_kick_after() - twq_kick(), with a delay
+ * twq_kick_after() - have a task run at least once more, after a delay
  * @pool: any pool
- * @task: if it is running, it runs again once the delay is over. If it has a run to come,
- *	that is the only one, and a timer is moved only if it would be later.
- * @delay_ns: from now
+ * @task: the task, which may be pending
+ * @delay_ns: the delay, counted from now
+ *
+ * A task that is running runs again when the delay is over. If a run is already to come, no
+ * other is added, but a timer that would fire later is moved.
  *
  * Context: Any context.
  * Return: as twq_kick(), or in userspace -ENOMEM if the timer thread could not start.
@@ -54,8 +57,8 @@ int twq_kick_after(struct twq_pool *pool, struct twq_task *task, int64_t delay_n
 
 /**
  * twq_task_reschedule() - move a timer that is not due yet
- * @task: the task; a periodic one keeps to the new phase
- * @delay_ns: from now
+ * @task: the task; a periodic one counts its later runs from the new time
+ * @delay_ns: the delay, counted from now
  *
  * Context: Any context.
  * Return: 0, -EBUSY if it is due or running or its pool is being destroyed, or

@@ -12,8 +12,8 @@ extern "C" {
 /**
  * struct twq_histogram - how long something took, for each task that has run
  * @sum_ns: the total
- * @bucket: element i counts times of at most 2^i microseconds that no earlier
- *	element does, and the last counts all the rest
+ * @bucket: element i counts the times that are at most 2^i microseconds and too long for
+ *	element i - 1. The last element counts all that are longer.
  */
 struct twq_histogram {
 	uint64_t sum_ns;
@@ -27,17 +27,19 @@ struct twq_histogram {
  * @workers: threads, counting those being started: @active plus @idle
  * @active: workers that have a task
  * @idle: workers that have none
- * @sleeping: idle workers that have stopped looking for one
+ * @sleeping: idle workers that are asleep, and not spinning
  * @largest: the most workers there have been at once
  * @queued: tasks that wait and that no idle worker is about to take
  * @delayed: scheduled tasks that are not due yet
- * @spilled: tasks that wait outside the queue: spilled, or due, kicked or spawned without room
+ * @spilled: tasks that wait outside a full queue: those of the spill policy, and those that
+ *	cannot be refused, such as timers that are due
  * @blocked: submitters asleep under the block policy
  * @io: I/O tasks in flight
  * @one_off: threads of the new-thread policy
- * @pending: tasks that were taken and have not ended, wherever they are
+ * @pending: tasks that were accepted and have not ended, wherever they are
  * @held: promises, and tasks that wait for their inputs or for their turn in a lane
- * @submitted: tasks taken, which is @pending plus the next five; each periodic run is one
+ * @submitted: tasks that were accepted, which is @pending plus the next five counts. Each run
+ *	of a periodic task counts as one.
  * @completed: tasks that ended as done
  * @failed: tasks that ended as failed
  * @cancelled: tasks that ended as cancelled
@@ -48,7 +50,7 @@ struct twq_histogram {
  * @threads_started: workers started since the pool was created
  * @missed_ticks: periodic runs that were left out for being late
  * @time_queued: from entering the queue to starting, with histograms=on
- * @time_running: from starting to returning, likewise
+ * @time_running: from starting to returning, with histograms=on
  * @oldest_running_ns: some task has been running for at least this long
  * @oldest_queued_ns: some task has been waiting for a worker for at least this long
  * @stalled: 1 if tasks have waited, and none has finished, for the stall setting; else 0
@@ -125,7 +127,7 @@ struct twq_task_info {
 /**
  * twq_pool_stats() - take one consistent snapshot
  * @pool: the pool
- * @stats: receives it
+ * @stats: receives the snapshot
  *
  * Context: Any context.
  */
@@ -137,7 +139,7 @@ void twq_pool_stats(struct twq_pool *pool, struct twq_stats *stats);
  * @count: its length
  * @format: which kind of text
  * @buffer: receives the text, always terminated
- * @size: of @buffer
+ * @size: the size of @buffer
  *
  * Context: Any context.
  * Return: the length of the whole text, as snprintf() does.
@@ -146,7 +148,7 @@ size_t twq_stats_format(const struct twq_stats *stats, size_t count, enum twq_fo
 			char *buffer, size_t size);
 
 /**
- * twq_pool_waiting() - list the tasks that wait, in turn, and then the timers, unsorted
+ * twq_pool_waiting() - list the waiting tasks in order, and then the timers in no order
  * @pool: the pool
  * @tasks: receives the first @capacity of them; the pool is locked while they are copied
  * @capacity: the length of @tasks

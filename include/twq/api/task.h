@@ -81,16 +81,16 @@ union twq_task_layer {
 
 /**
  * struct twq_task - a piece of work and its future
- * @fn: the work
+ * @fn: the function that does the work
  * @arg: its argument
- * @done: if set after twq_task_init(), called once each time the task ends, on
- *	the thread that ends it and outside all locks. It may free the task or
- *	submit it again, so such a task cannot be waited for.
- * @deadline_ns: if set after twq_task_init(), the task expires unless it starts
- *	before twq_clock() reads this; an I/O task, unless it ends by then
+ * @done: an optional callback; set it after twq_task_init(). It is called once each time the
+ *	task ends, on the thread that ends it, with no lock held. It may free the task or submit
+ *	it again, so you cannot wait for a task that has one.
+ * @deadline_ns: optional; set it after twq_task_init(). The task expires unless it starts
+ *	before twq_clock() reaches this time. An I/O task expires unless it ends by then.
  *
- * The caller owns it. The pool does not touch a task that has ended, so it may
- * live on the stack or inside another object, and may outlive its pool.
+ * The caller owns the struct. The pool does not touch a task that has ended, so it may live on
+ * the stack or inside another object, and may outlive its pool.
  */
 struct twq_task {
 	twq_fn fn;
@@ -127,10 +127,13 @@ struct twq_task {
 };
 
 /**
- * twq_execute() - have a function run, with no future
+ * twq_execute() - have a worker call a function whose result is not needed
  * @pool: the pool
  * @fn: the function
  * @arg: its argument
+ *
+ * If the function fails, the pool's on_error hook is called. If it will never run, the on_drop
+ * hook is called.
  *
  * Context: May sleep.
  * Return: as twq_submit().
@@ -150,22 +153,26 @@ void twq_task_init(struct twq_task *task, twq_fn fn, void *arg);
 /**
  * twq_submit() - have a task run
  * @pool: the pool
- * @task: new or ended
+ * @task: a task that is not pending
+ *
+ * If the pool is full, its reject policy decides what happens. A task that the pool accepts
+ * ends exactly once. A task that it refuses never runs, and no callback is called.
  *
  * Context: May sleep.
- * Return: 0, %TWQ_RAN_IN_CALLER or %TWQ_DISCARDED if the pool took the task,
- * which then ends exactly once. Otherwise it never runs and no callback fires:
- * -EAGAIN (full), -ETIMEDOUT or -EINTR (gave up waiting for room), -EDEADLK (no
- * worker is left to make room), -ESHUTDOWN, -ENOMEM (no worker could be
- * started), -EBUSY (already pending) or -EINVAL (no function). A pool's first I/O
- * task may also get the error with which its ring could not be started.
+ * Return: 0, %TWQ_RAN_IN_CALLER or %TWQ_DISCARDED if the pool accepted the task. Otherwise
+ * -EAGAIN (the pool is full), -ETIMEDOUT or -EINTR (the wait for room was given up), -EDEADLK
+ * (no worker is left to make room), -ESHUTDOWN, -ENOMEM (no worker could be started), -EBUSY
+ * (the task is pending already) or -EINVAL (it has no function). A pool's first I/O task may
+ * also get the error that kept its ring from starting.
  */
 int twq_submit(struct twq_pool *pool, struct twq_task *task);
 
 /**
- * twq_try_submit() - twq_submit(), passing over policies that wait or run the task here
+ * twq_try_submit() - submit a task without waiting for room or running it here
  * @pool: the pool
- * @task: new or ended
+ * @task: a task that is not pending
+ *
+ * This is twq_submit(), except that it skips the policies block and caller-runs.
  *
  * Context: May sleep.
  * Return: as twq_submit().
@@ -173,10 +180,12 @@ int twq_submit(struct twq_pool *pool, struct twq_task *task);
 int twq_try_submit(struct twq_pool *pool, struct twq_task *task);
 
 /**
- * twq_submit_timed() - twq_submit(), but waiting for room in place of the pool's policies
+ * twq_submit_timed() - submit a task, and wait for room if the pool is full
  * @pool: the pool
- * @task: new or ended
+ * @task: a task that is not pending
  * @timeout_ns: the longest wait, or %TWQ_FOREVER
+ *
+ * This is twq_submit(), except that it ignores the pool's reject policies.
  *
  * Context: May sleep.
  * Return: as twq_submit().
@@ -184,14 +193,17 @@ int twq_try_submit(struct twq_pool *pool, struct twq_task *task);
 int twq_submit_timed(struct twq_pool *pool, struct twq_task *task, int64_t timeout_ns);
 
 /**
- * twq_submit_batch() - submit tasks in order until one is refused, locking once per 1024
+ * twq_submit_batch() - submit tasks in order until one is refused
  * @pool: the pool
- * @tasks: new or ended
+ * @tasks: tasks that are not pending
  * @count: the length of @tasks
- * @taken: receives how many the pool took; may be NULL
+ * @taken: receives how many the pool accepted; may be NULL
+ *
+ * This costs less than a twq_submit() for each, since it locks the pool once for up to 1024
+ * tasks.
  *
  * Context: May sleep.
- * Return: 0 if it took them all, or what twq_submit() would for the one that it refused.
+ * Return: 0 if all were accepted, or the error of twq_submit() for the one that was refused.
  */
 int twq_submit_batch(struct twq_pool *pool, struct twq_task *const *tasks, size_t count,
 		     size_t *taken);
@@ -199,8 +211,10 @@ int twq_submit_batch(struct twq_pool *pool, struct twq_task *const *tasks, size_
 /**
  * twq_kick() - have a task run at least once more, however full the pool is
  * @pool: the pool
- * @task: if it waits already, nothing changes, except that a timer fires now;
- *	if it is running, it runs again afterwards, and only then ends
+ * @task: the task, which may be pending
+ *
+ * A task that is not pending is submitted. One that is queued stays as it is, and a timer
+ * becomes due now. One that is running runs again afterwards, and only then ends.
  *
  * Context: Any context.
  * Return: 0, -ESHUTDOWN, -EINVAL, or -EBUSY if the task is periodic, is pending
@@ -213,17 +227,19 @@ int twq_kick(struct twq_pool *pool, struct twq_task *task);
  * @task: the task
  * @timeout_ns: the longest wait, or %TWQ_FOREVER
  *
- * A worker that waits for ever for a task queued in its own pool runs it itself.
+ * If the caller is a worker, the timeout is %TWQ_FOREVER and @task is queued in the same pool,
+ * the worker runs @task itself.
  *
  * Context: May sleep.
- * Return: 0 once it has ended, -ETIMEDOUT, -EINTR if the caller is a task that
- * was asked to stop, -EDEADLK if no thread would be left to run @task, -EINVAL
- * if it is new or has a done callback, or -ECHILD if it was left behind by fork().
+ * Return: 0 once the task has ended, in whatever way. Otherwise -ETIMEDOUT, -EINTR if the
+ * caller is a task that was asked to stop, -EDEADLK if no thread would be left to run @task,
+ * -EINVAL if it was not submitted or has a done callback, or -ECHILD if it was submitted before
+ * a fork() and this is the child.
  */
 int twq_task_wait(struct twq_task *task, int64_t timeout_ns);
 
 /**
- * twq_task_state() - where a task is now
+ * twq_task_state() - read a task's current state
  * @task: the task
  *
  * Context: Any context.
@@ -244,8 +260,8 @@ long twq_task_result(const struct twq_task *task);
  * twq_task_cancel() - end a task that has not started, and free its place
  * @task: the task
  *
- * A running task is left alone, but will not run again for a period or a kick.
- * I/O in flight is cut short, and soon ends as cancelled unless it got through.
+ * A running task goes on, but will not run again for a period or a kick. An I/O request in
+ * flight is interrupted, and soon ends as cancelled unless it has completed.
  *
  * Context: May sleep.
  * Return: 0 if it has ended as cancelled and will never run, -EBUSY if it is
@@ -256,14 +272,16 @@ int twq_task_cancel(struct twq_task *task);
 
 /**
  * twq_task_cancel_sync() - cancel a task or ask it to stop, and wait until it can be freed
- * @task: its done callback may try to submit it again, but may not free it
+ * @task: the task. Its done callback may try to submit it again, but may not free it.
  *
- * On return neither its function nor its callback is running or can run again.
- * twq_task_init() makes another task, to which earlier callbacks do not belong.
+ * When this returns, neither the task's function nor its callback is running or can run again.
  * Nothing interrupts the wait.
  *
+ * After twq_task_init() the struct counts as a different task, so this does not wait for a
+ * callback that began before that call.
+ *
  * Context: May sleep.
- * Return: 0, or -EDEADLK from that function or callback.
+ * Return: 0, or -EDEADLK if it is called from that function or callback.
  */
 int twq_task_cancel_sync(struct twq_task *task);
 
@@ -297,7 +315,7 @@ bool twq_should_stop(void);
 int twq_sleep(int64_t duration_ns);
 
 /**
- * twq_current_pool() - the pool whose task or callback the caller is
+ * twq_current_pool() - the pool whose task or callback the calling thread is running
  *
  * Context: Any context.
  * Return: the pool, or NULL.
@@ -305,7 +323,7 @@ int twq_sleep(int64_t duration_ns);
 struct twq_pool *twq_current_pool(void);
 
 /**
- * twq_current_task() - the task whose function the caller is
+ * twq_current_task() - the task whose function the calling thread is running
  *
  * Context: Any context.
  * Return: the task; NULL outside one, and under twq_execute().
@@ -321,10 +339,10 @@ struct twq_task *twq_current_task(void);
 unsigned int twq_current_worker(void);
 
 /**
- * twq_worker_data() - a pointer's worth of storage for each worker, NULL at first
+ * twq_worker_data() - find the calling worker's own pointer, which is NULL at first
  *
  * Context: Any context.
- * Return: its address, or NULL if the caller is no worker of twq_current_pool().
+ * Return: the pointer's address, or NULL if the caller is not a worker of twq_current_pool().
  */
 void **twq_worker_data(void);
 
