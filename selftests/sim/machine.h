@@ -15,6 +15,7 @@
 /* Sets of threads and of tasks are 64-bit masks. */
 #define SIM_THREADS 64
 #define SIM_TASKS 64
+#define SIM_COARSE_TICK_NS (1 << 22)
 #define SIM_STACK_SIZE ((size_t)256 << 10)
 #define BIT(n) ((uint64_t)1 << (n))
 #define for_each_bit(n, mask)                                                                  \

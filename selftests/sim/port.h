@@ -70,6 +70,9 @@ struct twq_context {
 };
 
 struct twq_watchdog {
+	int64_t time;
+	unsigned int threads; /* one waits for @time, and others may still be in a call */
+	bool is_stopped;
 };
 
 struct twq_deferral {
@@ -248,13 +251,34 @@ static inline void twq_watchdog_init(struct twq_watchdog *watchdog)
 {
 }
 
+static void sim_run_watchdog(void *arg)
+{
+	struct twq_watchdog *watchdog = arg;
+
+	if (!watchdog->is_stopped)
+		sim_block(&watchdog->time, watchdog->time);
+	if (!watchdog->is_stopped)
+		twq_run_watchdog(watchdog);
+	watchdog->threads--;
+	sim_unblock(&watchdog->threads);
+}
+
 static inline bool twq_watchdog_arm(struct twq_watchdog *watchdog, int64_t delay)
 {
-	return false;
+	if (sim.traits.kernel) {
+		watchdog->time = sim.now + delay;
+		watchdog->threads++;
+		sim_spawn("watchdog", sim_run_watchdog, watchdog)->detached = true;
+	}
+	return sim.traits.kernel;
 }
 
 static inline void twq_watchdog_stop(struct twq_watchdog *watchdog)
 {
+	watchdog->is_stopped = true;
+	sim_unblock(&watchdog->time);
+	while (watchdog->threads)
+		sim_block(&watchdog->threads, TWQ_FOREVER);
 }
 
 static inline long twq_invoke(struct twq_pool *pool, twq_fn fn, void *arg)
@@ -347,7 +371,7 @@ static inline int64_t twq_now(void)
 
 static inline int64_t twq_coarse_now(void)
 {
-	return (sim.now & -(1 << 22)) + 1000 * TWQ_SEC;
+	return (sim.now & -SIM_COARSE_TICK_NS) + 1000 * TWQ_SEC;
 }
 
 static inline uint64_t twq_divide(uint64_t dividend, uint64_t divisor)

@@ -38,6 +38,9 @@ void use_a_set_of_pools(void);
 void flood_a_pool(void);
 void chain_many_tasks(void);
 
+/* stalls.c */
+void stall_a_pool(void);
+
 /* forks.c */
 void run_parallel_program(uint64_t seed);
 void steal_from_a_join(void);

@@ -132,10 +132,12 @@ static void random_main(void *arg)
 
 static void errand_main(void *arg)
 {
-	if (one_in(40))
+	if (one_in(80))
 		flood_a_pool();
-	else if (one_in(60))
+	else if (one_in(120))
 		chain_many_tasks();
+	else if (one_in(2))
+		stall_a_pool();
 	else
 		use_a_set_of_pools();
 }
@@ -161,7 +163,7 @@ void run_random_program(uint64_t seed)
 	program.pool_count = one_in(program.composes ? 3 : 6) ? 2 : 1;
 	program.repertoire = any_repertoire();
 	jobs_reset();
-	sim_run(&traits, one_in(100) ? errand_main : random_main, NULL);
+	sim_run(&traits, one_in(50) ? errand_main : random_main, NULL);
 	jobs_check_at_end();
 	shell_reset();
 }
