@@ -2,13 +2,17 @@
 # "make help" lists the targets.
 
 VERSION := $(shell sed -n 's/^.define TWQ_VERSION "\(.*\)"/\1/p' include/twq/twq.h)
-SONAME := libtwq.so.0
 KDIR ?= /lib/modules/$(shell uname -r)/build
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
+# CMakeLists.txt reads these five, so each stays plain words on one line.
+SONAME := libtwq.so.0
 TWQ_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Iinclude/uapi -Iuser
 TWQ_CFLAGS := -std=gnu11 -Wall -Wextra -pthread
+LIBRARY_SOURCES := user/*.c user/port/*.c user/io/*.c user/net/*.c
+LIBRARY_CFLAGS := -fPIC -fno-semantic-interposition -fexceptions
+
 COMPILE = $(CC) $(TWQ_CPPFLAGS) $(CPPFLAGS) $(TWQ_CFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(TWQ_CFLAGS) $(CFLAGS) $(LDFLAGS)
 
@@ -16,7 +20,7 @@ LINK = $(CC) $(TWQ_CFLAGS) $(CFLAGS) $(LDFLAGS)
 say = $(if $(V),,@printf '  %-6s %s\n' $1 $(or $2,$@) >&2;) mkdir -p $(@D);
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
 
-LIBRARY_OBJECTS := $(call objects,user/*.c user/port/*.c user/io/*.c user/net/*.c)
+LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
 
 .DELETE_ON_ERROR:
 .PHONY: all module deps clean help
@@ -29,7 +33,7 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 needs-%: $(AFTER_DEPS)
 	@CC='$(CC)' user/packaging/deps.sh check $*
 
-$(LIBRARY_OBJECTS): TWQ_CFLAGS += -fPIC -fno-semantic-interposition -fexceptions
+$(LIBRARY_OBJECTS): TWQ_CFLAGS += $(LIBRARY_CFLAGS)
 
 $(BUILD)/obj/%.o: %.c | needs-user
 	$(call say,CC) $(COMPILE) -c -o $@ $<

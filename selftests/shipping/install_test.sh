@@ -69,7 +69,7 @@ test_the_tarball_is_the_tracked_files_and_repeatable() {
 	unpack_tarball
 	files_in "twq-$version" | cut -c3- | diff - <(git -C "$top" ls-files | sort)
 	[ "$(cd "twq-$version" && echo *)" = \
-		'Documentation Kbuild LICENSE Makefile README.md include kernel selftests user' ]
+		'CMakeLists.txt Documentation Kbuild LICENSE Makefile README.md include kernel selftests user' ]
 	cp "$built/twq-$version.tar.gz" first
 	git -C "twq-$version" init -q
 	git -C "twq-$version" add -f .
@@ -176,6 +176,50 @@ test_cmake_finds_a_moved_tree_and_checks_its_version() {
 	sed -i "s/(twq [0-9.]*/(twq $version.1/" CMakeLists.txt
 	exits 1 cmake -S . -B cmake
 	contains err "version: $version"
+}
+
+# subproject EXAMPLE [OPTION]...: builds and runs that project of the manual, which is extracted.
+subproject() {
+	cp "$1" CMakeLists.txt
+	cmake -S . -B cmake "${@:2}"
+	cmake --build cmake -j"$(nproc)"
+	cmake/primes | cmp - primes.out
+}
+
+test_cmake_builds_the_library_as_a_subproject_whatever_the_parent_prefers() {
+	mkdir 'my project'
+	cd 'my project'
+	extract_examples
+	unpack_tarball
+	mv "twq-$version" twq
+	rm -r twq/selftests
+	files_in twq >before
+	cat >>subdirectory.cmake <<-END
+		add_executable(dynamic primes.c)
+		target_link_libraries(dynamic twq::twq)
+	END
+	subproject subdirectory.cmake -DCMAKE_C_STANDARD=99 -DCMAKE_C_EXTENSIONS=OFF \
+		-DCMAKE_C_VISIBILITY_PRESET=hidden -DCMAKE_UNITY_BUILD=ON -DCMAKE_C_FLAGS='-DNDEBUG -Werror'
+	files_in twq | diff before -
+	ldd cmake/primes >libraries
+	exits 1 grep libtwq libraries
+	cmake/dynamic | cmp - primes.out
+	ldd cmake/dynamic | grep -F "libtwq.so.0 => $PWD/cmake/twq/"
+	diff <(nm -Dj --defined-only "$built/libtwq.so") <(nm -Dj --defined-only cmake/twq/libtwq.so)
+
+	exits 1 cmake -S twq -B alone
+	contains err 'run make'
+	exits 1 cmake -S . -B .
+	contains err "overwrite twq's Makefile"
+	cmp twq/Makefile "$top/Makefile"
+}
+
+test_cmake_fetches_the_library_from_a_git_url() {
+	needs_a_checkout
+	extract_examples
+	sed -i "s|file:///path/to/twq|\"file://$top\"|; s/GIT_TAG main/GIT_TAG $(git -C "$top" rev-parse HEAD)/" \
+		fetch.cmake
+	subproject fetch.cmake
 }
 
 run_cases
