@@ -1,4 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
+
+ifeq ($(shell expr $(VERSION) \* 1000 + $(PATCHLEVEL) \< 6001),1)
+$(error twq needs Linux 6.1 or later, and this is $(VERSION).$(PATCHLEVEL))
+endif
+
 ccflags-y := -I$(src)/include -I$(src)/kernel
 
 obj-m := twq.o

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck disable=SC2317
 #
-# The Debian packages, built from the tarball without its tests. They are unpacked, never installed.
+# The Debian packages, built from the tarball without its tests. They are only unpacked here;
+# upgrade.sh installs them.
 # shellcheck source=selftests/shipping/common.sh
 . "$(dirname "$0")/common.sh"
 
@@ -44,23 +45,53 @@ test_the_packages_declare_what_they_need() {
 	dpkg -I "$(package twq-dkms)" prerm | grep 'dkms remove'
 }
 
+# So a program's package depends on the oldest release that has the functions which it calls.
+test_the_library_says_which_release_brought_each_symbol() {
+	once packages
+	dpkg -I "$(package libtwq0)" symbols >listed
+	sed -n 's/^ \(twq_.*\) 0\.1\.0$/\1/p' listed |
+		diff - <(grep -v '^#' "$top/selftests/user/abi/library-symbols" | sort)
+	contains listed ' twq_for@TWQ_0.2 0.2.0'
+}
+
+# dkms_build NAME KDIR
 # The kernel gets a name of its own: for one that is installed here, DKMS would make a signing key.
+dkms_build() {
+	mkdir -p tree modules
+	PATH=$PATH:/usr/sbin dkms build "twq/$version" -k "$1-guest" --kernelsourcedir "$2" \
+		--sourcetree "$root/usr/src" --dkmstree "$PWD/tree" --installtree "$PWD/modules"
+}
+
+test_too_old_a_kernel_gets_one_error_that_names_the_oldest() {
+	local kdir old
+
+	once packages
+	kdir=$("$top/selftests/vm/kernel.sh" 6.1)/build
+	for old in 5.10 6.0; do
+		# With this status DKMS skips the kernel, and the package's install goes on.
+		exits 77 dkms_build "$old" "$kdir"
+		contains err "twq needs Linux 6.1 or later, and this is $old"
+		exits 2 "$top/kernel/build.sh" "$kdir" module VERSION="${old%.*}" PATCHLEVEL="${old#*.}"
+		contains err "twq needs Linux 6.1 or later, and this is $old"
+		[ -z "$(find module -name '*.o')" ]
+	done
+}
+
 dkms_module_works_on() {
 	local kdir products
 
 	once packages
 	kdir=$("$top/selftests/vm/kernel.sh" "$1")/build
 	products=$PWD/tree/twq/$version/$1-guest/$(uname -m)/module
-	mkdir tree modules "module-$1"
-	PATH=$PATH:/usr/sbin dkms build "twq/$version" -k "$1-guest" --kernelsourcedir "$kdir" \
-		--sourcetree "$root/usr/src" --dkmstree "$PWD/tree" --installtree "$PWD/modules" || {
+	mkdir "module-$1"
+	dkms_build "$1" "$kdir" || {
 		cat "tree/twq/$version/build/make.log"
 		return 1
 	}
 	extract_examples
 	make -s -C "$kdir" M="$PWD" TWQ_PREFIX="$root/usr/src/twq-$version" \
 		KBUILD_EXTRA_SYMBOLS="$products/Module.symvers"
-	cp "$products/twq.ko" "module-$1"
+	xz -dcf "$products"/twq.ko* >"module-$1/twq.ko"
 	cp "$root/usr/bin/twqctl" .
 	BUILD=$PWD "$top/selftests/vm/run.sh" -k "$1" -f hello.ko \
 		'twqctl sum --kernel hello.ko && insmod hello.ko && rmmod hello && dmesg' >seen
