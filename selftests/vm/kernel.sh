@@ -14,6 +14,14 @@ here=$(dirname "$(realpath "$0")")
 cache=${TWQ_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/twq}
 apt=(-o APT::Sandbox::User="$(id -un)")
 
+# Debian 12's own kernel is 6.1, and it offers 6.12 under longer names. Debian 13's own is 6.12.
+on_debian_12() {
+	grep -qs '^12\.' /etc/debian_version
+}
+
+series=''
+! on_debian_12 || series=6.12-
+
 # From here on apt works on lists of its own, with these options, and leaves the machine's alone.
 use_own_lists() {
 	mkdir -p apt/partial
@@ -22,11 +30,20 @@ use_own_lists() {
 	apt-get -qq "${apt[@]}" update
 }
 
+# The same, for these suites of Debian in place of the machine's.
+use_suites() {
+	local keys=/usr/share/keyrings/debian-archive-keyring.gpg mirror
+
+	mirror=$("$here/mirror.sh")
+	printf '%s main\n' "${@/#/"deb [signed-by=$keys] $mirror "}" >sources.list
+	use_own_lists -o Dir::Etc::SourceList="$PWD/sources.list" -o Dir::Etc::SourceParts=-
+}
+
 # The dependencies of package $1 whose names match $2.
 depends() {
 	apt-cache "${apt[@]}" depends "$1" 2>/dev/null |
 		awk -v want="$2" '/Depends:/ && $2 ~ want { print $2; n++ } END { exit !n }' || {
-		echo "apt does not know $1: run 'make deps' on Debian 12" >&2
+		echo "apt does not know $1: run 'make deps' on Debian 12 or 13" >&2
 		return 1
 	}
 }
@@ -63,11 +80,16 @@ fill_stock() {
 	arrange "${headers#linux-headers-}"
 }
 
+fill_oldest() {
+	on_debian_12 || use_suites bookworm
+	fill_stock cloud-amd64
+}
+
 fill_arm64() {
 	local kbuild
 
 	use_own_lists -o APT::Architecture=arm64 -o APT::Architectures=arm64
-	fill_stock 6.12-cloud-arm64 busybox-static coreutils libc6 libssl-dev liburing-dev
+	fill_stock "${series}cloud-arm64" busybox-static coreutils libc6 libssl-dev liburing-dev
 	# Kbuild's tools run on this machine.
 	kbuild=$(basename root/usr/lib/linux-kbuild-*)
 	apt=("${apt[@]::2}")
@@ -76,13 +98,9 @@ fill_arm64() {
 
 # The kernel in the backports of Debian 13.
 fill_newest() {
-	local keys=/usr/share/keyrings/debian-archive-keyring.gpg mirror headers release tool
-	local libraries=$PWD/root/usr/lib/x86_64-linux-gnu
+	local libraries=$PWD/root/usr/lib/x86_64-linux-gnu headers release tool
 
-	# shellcheck disable=SC2016 # for apt
-	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | sed -n 1p)
-	printf "deb [signed-by=$keys] $mirror %s main\n" trixie trixie-backports >sources.list
-	use_own_lists -o Dir::Etc::SourceList="$PWD/sources.list" -o Dir::Etc::SourceParts=-
+	use_suites trixie trixie-backports
 	headers=$(depends linux-headers-cloud-amd64/trixie-backports '^linux-headers-')
 	release=${headers#linux-headers-}
 	# shellcheck disable=SC2046 # one package a word
@@ -127,9 +145,9 @@ fill_debug() {
 }
 
 case ${1:-} in
-6.1) dir=$cache/6.1 fill=(fill_stock cloud-amd64) ;;
-6.12) dir=$cache/6.12 fill=(fill_stock 6.12-cloud-amd64) ;;
-rt) dir=$cache/rt fill=(fill_stock 6.12-rt-amd64) ;;
+6.1) dir=$cache/6.1 fill=(fill_oldest) ;;
+6.12) dir=$cache/6.12 fill=(fill_stock "${series}cloud-amd64") ;;
+rt) dir=$cache/rt fill=(fill_stock "${series}rt-amd64") ;;
 newest) dir=$cache/newest fill=(fill_newest) ;;
 arm64) dir=$cache/arm64 fill=(fill_arm64) ;;
 source) exec "$here/../../Documentation/linux-source.sh" ;;

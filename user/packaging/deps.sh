@@ -30,6 +30,7 @@ test time /usr/bin/time
 vm qemu-system-x86 qemu-system-x86_64
 vm busybox-static /usr/share/doc/busybox-static
 vm cpio cpio
+vm gcc-12 gcc-12
 vm libelf-dev <libelf.h>
 vm xz-utils xz
 vm pahole pahole
@@ -57,7 +58,7 @@ cross libc6-dev-i386-cross /usr/i686-linux-gnu/include/stdio.h
 cross qemu-user qemu-aarch64
 model spin spin
 fuzz clang clang
-fuzz libclang-rt-14-dev /usr/share/doc/libclang-rt-14-dev
+fuzz libclang-rt-dev /usr/share/doc/libclang-rt-dev
 coverage gcovr gcovr
 debug bc bc
 debug bison bison
@@ -66,6 +67,7 @@ debug perl perl
 drivers dmsetup /sbin/dmsetup
 drivers e2fsprogs /sbin/e2fsck
 drivers fio fio
+upgrade debootstrap /usr/sbin/debootstrap
 kernels qemu-system-arm qemu-system-aarch64
 bench g++ c++
 bench pkgconf pkg-config
