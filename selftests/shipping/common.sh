@@ -75,9 +75,10 @@ first_steps() {
 	"$1/twqctl" sum example example.c | cmp - <(sha256sum example example.c)
 }
 
-# Writes the manual's examples into the working directory.
+# Writes the manual's examples into the working directory. $1 may name another source tree.
+# shellcheck disable=SC2120
 extract_examples() {
-	awk -f "$top/selftests/shipping/examples.awk" "$top"/Documentation/*.rst
+	awk -f "$top/selftests/shipping/examples.awk" "${1:-$top}"/Documentation/*.rst
 }
 
 # Builds and runs the manual's CMake project, with target $1, against the prefix $2.

@@ -8,6 +8,7 @@
 # fell silent or logged a kernel warning.
 #
 #   -k KERNEL   one of kernel.sh's
+#   -i VMLINUZ  is booted in place of that kernel's own
 #   -t SECONDS  when the guest counts as hung
 #   -c CPUS     how many it has
 #   -m SIZE     its memory, such as 256M
@@ -23,12 +24,13 @@ set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 build=${BUILD:-$here/../../build}
 kernel=6.12 seconds=120 cpus=2 programs=() paths=() modules=() bad_sectors=()
-memory='' disk='' option_added='' wake='' waker=''
+vmlinuz='' memory='' disk='' option_added='' wake='' waker=''
 warning='BUG[: ]|WARNING:|UBSAN:|KASAN:|Oops|Kernel panic|INFO: (task|rcu)|twq-vm: fault'
 
-while getopts k:t:c:m:p:f:M:d:b:o:w option; do
+while getopts k:i:t:c:m:p:f:M:d:b:o:w option; do
 	case $option in
 	k) kernel=$OPTARG ;;
+	i) vmlinuz=$OPTARG ;;
 	t) seconds=$OPTARG ;;
 	c) cpus=$OPTARG ;;
 	m) memory=$OPTARG ;;
@@ -137,7 +139,7 @@ pack_initramfs
 threads=multi
 [ "$cpus" -le 2 ] || [ "$cpus" -le "$(nproc)" ] || threads=single
 qemu+=(-nodefaults -display none -no-reboot -nic none -accel "tcg,thread=$threads" -smp "$cpus"
-	-m "${memory:-2G}" -kernel "$image/vmlinuz" -initrd "$work/initramfs"
+	-m "${memory:-2G}" -kernel "${vmlinuz:-$image/vmlinuz}" -initrd "$work/initramfs"
 	-append "console=$console $options$option_added" -serial "file:$work/console" "${ports[@]}")
 if [ -n "$disk" ]; then
 	truncate -s "$disk" "$work/disk"
