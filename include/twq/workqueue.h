@@ -473,7 +473,8 @@ void twq_workqueue_set_bound(struct twq_workqueue_struct *wq, unsigned int bound
  * @timeout_ns: the longest wait for room; 0, or %TWQ_FOREVER
  *
  * Context: May sleep, unless @timeout_ns is 0.
- * Return: 1 if it was queued; 0 if it was pending or is disabled; -EAGAIN if no room came.
+ * Return: 1 if it was queued; 0 if it was pending or is disabled; -EAGAIN if no room came;
+ * or -EDEADLK if the queue is full, the timeout is %TWQ_FOREVER and the caller is an item of @wq.
  */
 int twq_queue_work_bounded(struct twq_workqueue_struct *wq, struct twq_work_struct *work,
 			   int64_t timeout_ns);

@@ -410,6 +410,26 @@ static long helper_queues_bounded(struct rig *rig, int index)
 	return twq_queue_work_bounded(queue(rig, 0), item(rig, index), TWQ_FOREVER);
 }
 
+static void overfill_own_bound(struct work_probe *self)
+{
+	struct rig *rig = self->probe->rig;
+
+	rig->probe[1].seen = helper_queues_bounded(rig, 1);
+	rig->probe[2].seen = helper_queues_bounded(rig, 2);
+}
+
+static void an_item_cannot_wait_for_ever_for_room_in_its_own_queue(struct rig *rig)
+{
+	make_ordered_queue(rig);
+	twq_workqueue_set_bound(queue(rig, 0), 1);
+	works(rig)->item[0].then = overfill_own_bound;
+	CHECK(queue_item(rig, 0));
+	WAIT_FOR(ends(rig, 1));
+	CHECK_EQ(rig->probe[1].seen, 1);
+	CHECK_EQ(rig->probe[2].seen, -EDEADLK);
+	CHECK_EQ(queue_counts(rig)->rejected, 1);
+}
+
 static void a_bound_pushes_back(struct rig *rig)
 {
 	make_ordered_queue(rig);
@@ -519,6 +539,7 @@ static void bh_queues_run_delay_and_flush(struct rig *rig)
 	CASE(drain_and_destroy_let_chains_finish) \
 	CASE(a_drain_waits_for_an_item_that_falls_due_meanwhile) \
 	CASE(mistakes_are_refused_and_change_nothing) \
+	CASE(an_item_cannot_wait_for_ever_for_room_in_its_own_queue) \
 	CASE(a_bound_pushes_back) \
 	CASE(queues_share_names_and_workers) \
 	CASE(items_that_compute_keep_nobody_waiting_for_good) \

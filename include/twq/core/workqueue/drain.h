@@ -9,11 +9,9 @@
 /* Returns false, having said so, if the caller is one of the queue's own items. */
 static bool twq_may_flush(struct twq_workqueue_struct *wq)
 {
-	struct twq_runner *runner = twq_current_runner();
-
 	twq_might_sleep();
 	twq_shell_wait_for_workqueue(wq);
-	if (!runner || runner->run->lane->wq != wq)
+	if (!twq_is_item_of(wq))
 		return true;
 	twq_log_misuse(wq, "a work item cannot flush, drain or destroy its own queue");
 	return false;

@@ -81,15 +81,13 @@ static struct twq_workqueue_struct *twq_queue_held_up(struct twq_shard *shard,
 						      struct twq_work_struct *work)
 {
 	struct twq_workqueue_struct *wq;
-	struct twq_runner *runner;
 
 	if (!twq_work_is_queued(work))
 		return NULL;
 	wq = twq_lane_of_pending(shard, work)->wq;
 	if (!wq->is_ordered && !(wq->flags & TWQ_WQ_MEM_RECLAIM))
 		return NULL;
-	runner = twq_current_runner();
-	return runner && runner->run->lane->wq == wq ? wq : NULL;
+	return twq_is_item_of(wq) ? wq : NULL;
 }
 
 static bool twq_flush_item(struct twq_work_struct *work, bool ends_delay)

@@ -175,7 +175,11 @@ static bool twq_workqueue_is_full(void *bounded)
 int twq_queue_work_bounded(struct twq_workqueue_struct *wq, struct twq_work_struct *work,
 			   int64_t timeout_ns)
 {
-	struct twq_wait wait = { .deadline = timeout_ns > 0 ? twq_deadline(timeout_ns) : 0 };
+	/* Room comes only when an item starts, and all that may be active could be waiting here. */
+	bool may_deadlock = timeout_ns == TWQ_FOREVER && twq_is_item_of(wq);
+	struct twq_wait wait = { .deadline = timeout_ns > 0 && !may_deadlock ?
+						     twq_deadline(timeout_ns) :
+						     0 };
 	struct twq_work_lane *lane;
 	int ret;
 
@@ -190,7 +194,7 @@ int twq_queue_work_bounded(struct twq_workqueue_struct *wq, struct twq_work_stru
 	twq_lock(&lane->shard->lock);
 	lane->rejected++;
 	twq_unlock(&lane->shard->lock);
-	return ret;
+	return may_deadlock ? -EDEADLK : ret;
 }
 
 void twq_workqueue_set_bound(struct twq_workqueue_struct *wq, unsigned int bound)

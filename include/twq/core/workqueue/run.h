@@ -20,6 +20,14 @@ static struct twq_runner *twq_current_runner(void)
 	return frame ? container_of(frame, struct twq_runner, frame) : NULL;
 }
 
+/* Whether the caller is the function of an item of @wq. */
+static bool twq_is_item_of(const struct twq_workqueue_struct *wq)
+{
+	struct twq_runner *runner = twq_current_runner();
+
+	return runner && runner->run->lane->wq == wq;
+}
+
 struct twq_work_struct *twq_current_work(void)
 {
 	struct twq_runner *runner = twq_current_runner();
