@@ -6,7 +6,7 @@ LIBTWQ ?= $(TOP)/build/libtwq.a
 
 vpath %_test.c user vm/tests
 TEST_GEN_PROGS := $(basename $(notdir $(wildcard user/*_test.c vm/tests/*_test.c)))
-LOCAL_HDRS := $(wildcard common/*.h common/cases/*.h user/*/*.h) $(LIBTWQ)
+LOCAL_HDRS := $(wildcard common/*.h common/cases/*.h user/*.h user/*/*.h) $(LIBTWQ)
 
 CFLAGS += -O1 -g -Wall -pthread -D_GNU_SOURCE= -D_FILE_OFFSET_BITS=64
 CFLAGS += -I$(TOP)/include -I$(TOP)/include/uapi -I$(TOP)/user -Icommon

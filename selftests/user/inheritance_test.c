@@ -1,14 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* A pool's threads are like the thread that created it, whichever thread caused them to start. */
-#include <linux/ioprio.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-
 #include <twq/io.h>
 
-#include "port/attributes.h"
-#include "harness.h"
+#include "stranger.h"
 
 #define NOBODY 65534
 
@@ -27,34 +21,6 @@ static void portray_helper(struct twq_task *task)
 {
 	portray(&seen);
 	probe_done(task);
-}
-
-static void block(int number)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, number);
-	pthread_sigmask(SIG_SETMASK, &set, NULL);
-}
-
-/* Changes all that any thread may change about itself. */
-static void estrange(void)
-{
-	cpu_set_t one = {};
-	fpu_control_t control;
-
-	block(SIGTERM);
-	setpriority(PRIO_PROCESS, 0, 19);
-	pthread_setschedparam(pthread_self(), SCHED_IDLE, &(struct sched_param){});
-	syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, IOPRIO_PRIO_VALUE(IOPRIO_CLASS_IDLE, 0));
-	prctl(PR_SET_TIMERSLACK, 5000000UL);
-	CPU_SET(sched_getcpu(), &one);
-	sched_setaffinity(0, sizeof(one), &one);
-	/* These are the rounding mode on x86, and on arm64. */
-	_FPU_GETCW(control);
-	control |= (fpu_control_t)0xc00c00;
-	_FPU_SETCW(control);
 }
 
 static void check_seen(struct rig *rig, bool is_helper)

@@ -2,9 +2,7 @@
 /* Workqueues as part of a process: threads, signals and fork(). It uses Linux's spellings. */
 #define TWQ_LINUX_NAMES
 
-#include <signal.h>
-
-#include "harness.h"
+#include "stranger.h"
 
 #include <twq/workqueue.h>
 
@@ -138,39 +136,33 @@ static void the_first_use_waits_for_a_thread(struct rig *rig)
 }
 
 static sigset_t worker_mask;
-static unsigned long worker_cpus;
+static struct twq_attributes worker;
 
 static void describe_worker(struct work_struct *work __always_unused)
 {
-	char name[16];
-	int nice;
-
 	pthread_sigmask(SIG_BLOCK, NULL, &worker_mask);
-	describe_thread(name, sizeof(name), &nice, &worker_cpus);
+	twq_attributes_read(&worker);
 }
 
-static long pin_self_and_queue(struct rig *rig, int index __always_unused)
+static long queue_as_a_stranger(struct rig *rig, int index __always_unused)
 {
-	cpu_set_t one = {};
-
-	CPU_SET(sched_getcpu(), &one);
-	return sched_setaffinity(0, sizeof(one), &one) ?:
-		       !schedule_work(make_item(rig, 0, describe_worker));
+	estrange();
+	return !schedule_work(make_item(rig, 0, describe_worker));
 }
 
 static void shared_workers_block_signals_and_take_after_the_process(struct rig *rig)
 {
-	unsigned long cpus;
-	char name[16];
-	int nice;
+	struct twq_attributes process;
 
-	describe_thread(name, sizeof(name), &nice, &cpus);
-	start_helper(rig, 0, pin_self_and_queue);
+	twq_attributes_read(&process);
+	start_helper(rig, 0, queue_as_a_stranger);
 	CHECK_EQ(join_helper(rig, 0), 0);
 	flush_scheduled_work();
 	CHECK(sigismember(&worker_mask, SIGINT) && sigismember(&worker_mask, SIGUSR1));
 	CHECK(!sigismember(&worker_mask, SIGSEGV));
-	CHECK_EQ(worker_cpus, cpus);
+	CHECK(CPU_EQUAL(worker.cpus, process.cpus));
+	CHECK_EQ(worker.io_priority, process.io_priority);
+	CHECK_EQ(worker.floating_point.control, process.floating_point.control);
 }
 
 static void end_thread(struct work_struct *work)

@@ -12,6 +12,7 @@
 
 /* The rest of the register records exceptions that have happened. */
 #define MXCSR_MODES 0xffc0U
+#define MXCSR_DEFAULT 0x1f80U
 
 static void read_scheduling(struct twq_attributes *attributes)
 {
@@ -42,6 +43,21 @@ void twq_attributes_read(struct twq_attributes *attributes)
 	attributes->floating_point.vector_control = __builtin_ia32_stmxcsr() & MXCSR_MODES;
 #endif
 	sched_getaffinity(0, sizeof(attributes->cpus), attributes->cpus);
+}
+
+void twq_attributes_take_after_process(struct twq_attributes *attributes)
+{
+	pid_t main_thread = getpid();
+
+	attributes->nice = getpriority(PRIO_PROCESS, main_thread);
+	attributes->scheduling.policy = sched_getscheduler(main_thread) & ~SCHED_RESET_ON_FORK;
+	sched_getparam(main_thread, &attributes->scheduling.parameters);
+	attributes->io_priority = (int)syscall(SYS_ioprio_get, IOPRIO_WHO_PROCESS, main_thread);
+	attributes->floating_point.control = _FPU_DEFAULT;
+#ifdef __SSE__
+	attributes->floating_point.vector_control = MXCSR_DEFAULT;
+#endif
+	sched_getaffinity(main_thread, sizeof(attributes->cpus), attributes->cpus);
 }
 
 /* A sandbox may kill a thread that sets one of these, so none is set unless it is wrong. */

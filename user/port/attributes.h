@@ -32,6 +32,9 @@ struct twq_attributes {
 /* Reads what a thread would inherit from the caller. */
 void twq_attributes_read(struct twq_attributes *attributes);
 
+/* Puts in the main thread's priorities and CPUs, and the floating-point modes of a new program. */
+void twq_attributes_take_after_process(struct twq_attributes *attributes);
+
 /*
  * Gives the calling thread each value of @wanted in place of the one that it has @inherited.
  * It keeps a value that it has changed since, as a start_thread hook may have done.

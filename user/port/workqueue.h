@@ -31,13 +31,9 @@ static inline void twq_shell_wait_for_workqueue(struct twq_workqueue_struct *wq 
 /* Whichever thread first queues work may be pinned, or be a real-time one, or take signals. */
 static void twq_shell_share_pool(struct twq_pool *pool)
 {
-	struct twq_attributes *attributes = &pool->threads.defaults.attributes;
 	sigset_t own;
 
-	sched_getaffinity(getpid(), sizeof(attributes->cpus), attributes->cpus);
-	attributes->nice = getpriority(PRIO_PROCESS, getpid());
-	attributes->scheduling.policy = sched_getscheduler(getpid()) & ~SCHED_RESET_ON_FORK;
-	sched_getparam(getpid(), &attributes->scheduling.parameters);
+	twq_attributes_take_after_process(&pool->threads.defaults.attributes);
 	twq_block_signals(&own);
 	pthread_sigmask(SIG_SETMASK, &own, &pool->threads.defaults.blocked);
 }
