@@ -71,6 +71,10 @@ in_guest() {
 user_suites() {
 	local program
 
+	# The longest come first, so that no CPU is left idle at the end.
+	suite 'simulator' twq-sim
+	suite 'commands' selftests/user/host_test.sh
+	suite 'examples' selftests/user/examples_test.sh
 	for program in selftests/user/*_test.c; do
 		program=$(basename "$program" .c)
 		suite "$program" "$BUILD/tests/$program"
@@ -79,12 +83,8 @@ user_suites() {
 	suite 'workqueue recording' twq-differential replay selftests/traces/workqueue.recording
 	suite 'converter' selftests/user/convert_test.sh
 	suite 'twqctl sum' selftests/common/sum_test.sh
-	suite 'examples' selftests/user/examples_test.sh
-	suite 'commands' selftests/user/host_test.sh
-	suite 'simulator' twq-sim
 	suite 'simulated workqueues' twq-sim --workqueues --count 20000
 	suite 'simulated forks' twq-sim --parallel --count 20000
-	suite 'small cases' twq-sim --small
 	suite 'benchmarks' selftests/bench/smoke_test.sh
 }
 
@@ -94,6 +94,7 @@ hardening_suites() {
 	for variant in tsan asan i386 arm64; do
 		suite "$variant" selftests/verify/variants/run.sh $variant
 	done
+	suite 'small cases' twq-sim --small
 	suite 'mutants' make -s check-mutants
 	suite 'cache traffic' twq-sim --traffic
 	suite 'models' selftests/verify/model/run.sh
