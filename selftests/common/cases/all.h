@@ -22,6 +22,7 @@
 #include "lanes.h"
 #include "deadlocks.h"
 #include "workqueues.h"
+#include "room.h"
 #include "joins.h"
 #include "loops.h"
 #include "parallel.h"
@@ -54,6 +55,7 @@
 	SUITE(lanes, LANES_CASES) \
 	SUITE(deadlocks, DEADLOCKS_CASES) \
 	SUITE(workqueues, WORKQUEUES_CASES) \
+	SUITE(room, ROOM_CASES) \
 	SUITE(joins, JOINS_CASES) \
 	SUITE(loops, LOOPS_CASES) \
 	SUITE(parallel, PARALLEL_CASES) \

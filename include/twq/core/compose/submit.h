@@ -91,14 +91,25 @@ static bool twq_lane_is_full(void *lane)
 	return twq_lane_refusal(lane) == -EAGAIN;
 }
 
-static bool twq_window_is_full(void *group)
+/* Those who wait for room have a key of their own, since only some of them are woken at a time. */
+static inline struct twq_group *twq_group_of_window(void *window)
 {
-	return twq_group_refusal(group) == -EAGAIN;
+	return container_of(window, struct twq_group, window);
 }
 
-static bool twq_window_lock_and_ask(void *group)
+static bool twq_window_is_full(void *window)
 {
-	return twq_lock_and_ask(((struct twq_group *)group)->pool, twq_window_is_full, group);
+	return twq_group_refusal(twq_group_of_window(window)) == -EAGAIN;
+}
+
+static bool twq_window_lock_and_ask(void *window)
+{
+	return twq_lock_and_ask(twq_group_of_window(window)->pool, twq_window_is_full, window);
+}
+
+static bool twq_window_needs_worker(struct twq_pool *pool, void *window)
+{
+	return twq_group_needs_worker(pool, twq_group_of_window(window));
 }
 
 static int twq_wait_for_lane(struct twq_lane *lane, struct twq_wait *wait,
@@ -131,9 +142,9 @@ static int twq_wait_for_window(struct twq_group *group, struct twq_wait *wait,
 {
 	/* Whoever collects may be outside the pool, so that wait is never taken for a deadlock. */
 	bool may_fail = !(group->flags & TWQ_COLLECT);
-	struct twq_stall stall = { .key = group,
+	struct twq_stall stall = { .key = &group->window,
 				   .persists = twq_window_is_full,
-				   .needs_worker = may_fail ? twq_group_needs_worker : NULL,
+				   .needs_worker = may_fail ? twq_window_needs_worker : NULL,
 				   .may_fail = may_fail };
 	int ret = twq_commit_and_wait(group->pool, &stall, twq_window_lock_and_ask, wait, later);
 
@@ -141,10 +152,14 @@ static int twq_wait_for_window(struct twq_group *group, struct twq_wait *wait,
 	return ret;
 }
 
-/* The pool is locked, and is unlocked meanwhile. */
+/*
+ * The pool is locked, and is unlocked meanwhile. A place wakes one waiter. So one who goes on to
+ * wait for the other kind of place has somebody else woken for this one.
+ */
 static int twq_wait_for_places(const struct twq_composition *composition, struct twq_wait *wait,
 			       struct twq_deferred *later)
 {
+	struct twq_group *group = composition->group;
 	struct twq_lane *lane = composition->lane;
 	int ret = 0;
 
@@ -152,16 +167,30 @@ static int twq_wait_for_places(const struct twq_composition *composition, struct
 	if (lane)
 		lane->watchers++;
 	while (!ret) {
-		if (composition->group && twq_window_is_full(composition->group))
-			ret = twq_wait_for_window(composition->group, wait, later);
-		else if (lane && twq_lane_is_full(lane))
+		if (group && twq_window_is_full(&group->window)) {
+			if (lane)
+				twq_wake_lane(lane, later);
+			ret = twq_wait_for_window(group, wait, later);
+		} else if (lane && twq_lane_is_full(lane)) {
+			if (group)
+				twq_wake_window(group, later);
 			ret = twq_wait_for_lane(lane, wait, later);
-		else
+		} else {
 			break;
+		}
 	}
 	if (lane && !--lane->watchers && lane->closed)
 		twq_wake_lane(lane, later);
 	return ret;
+}
+
+/* For a submit that was refused after all, and may have been woken for a place. Both may be gone. */
+static __cold void twq_leave_places(const struct twq_composition *composition)
+{
+	if (composition->lane)
+		twq_wake_waiters_now(composition->lane);
+	if (composition->group)
+		twq_wake_waiters_now(&composition->group->window);
 }
 
 int twq_submit_with(struct twq_pool *pool, struct twq_task *task,
@@ -209,6 +238,8 @@ int twq_submit_with(struct twq_pool *pool, struct twq_task *task,
 		composition.wait_error = twq_wait_for_places(&composition, &wait, &later);
 	}
 	ret = twq_commit_and_submit(pool, twq_entry_of(task), &how, &later);
+	if (ret < 0 && how.wait && !composition.wait_error)
+		twq_leave_places(&composition);
 
 	if (composition.dependency) {
 		twq_begin(pool, &later);

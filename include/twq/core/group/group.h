@@ -222,8 +222,8 @@ void twq_group_set_window(struct twq_group *group, unsigned int window)
 
 	twq_might_sleep();
 	twq_begin(group->pool, &later);
-	twq_wake_window(group, &later);
 	group->window = window;
+	twq_wake_waiters(&group->window, &later.wakeups);
 	twq_unlock_pool(group->pool);
 	twq_wakeups_deliver(&later.wakeups);
 }

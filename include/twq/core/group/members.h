@@ -23,11 +23,17 @@ static inline bool twq_keeps_order(const struct twq_group *group)
 	return (group->flags & TWQ_COLLECT_IN_ORDER) == TWQ_COLLECT_IN_ORDER;
 }
 
-/* For those who wait for room in its window. */
+static inline unsigned int twq_window_places(const struct twq_group *group)
+{
+	return group->window - min(group->members.length + group->ended.length, group->window);
+}
+
+/* Wakes as many of those who wait for room as its window has places, or all once it is cancelled. */
 static inline void twq_wake_window(struct twq_group *group, struct twq_deferred *later)
 {
 	if (group->window)
-		twq_wake_waiters(group, &later->wakeups);
+		twq_wake_oldest(&group->window, group->cancelled ? ~0U : twq_window_places(group),
+				&later->wakeups);
 }
 
 static noinline void twq_fail_group(struct twq_group *group, const struct twq_task *failed,
@@ -130,7 +136,7 @@ static inline int twq_group_refusal(const struct twq_group *group)
 	twq_assert_held(&group->pool->out_lock);
 	if (group->cancelled)
 		return -ECANCELED;
-	if (group->window && group->members.length + group->ended.length >= group->window)
+	if (group->window && !twq_window_places(group))
 		return -EAGAIN;
 	return 0;
 }

@@ -44,11 +44,13 @@ static void twq_give_turn(struct twq_lane *lane, struct twq_task *task)
 	twq_lane_count(lane, 1, -1);
 }
 
-/* For those who wait for room in it, or for its end. */
+/* Wakes as many of those who wait for room as it has places, or all once it is being destroyed. */
 static inline void twq_wake_lane(struct twq_lane *lane, struct twq_deferred *later)
 {
-	if (lane->watchers || lane->closed)
+	if (lane->closed)
 		twq_wake_waiters(lane, &later->wakeups);
+	else if (lane->watchers)
+		twq_wake_oldest(lane, lane->capacity - lane->waiting, &later->wakeups);
 }
 
 static void twq_give_turns(struct twq_lane *lane, struct twq_deferred *later)

@@ -84,16 +84,20 @@ static void twq_waiter_remove(struct twq_waiter *waiter)
 	twq_unlock(&bucket->lock);
 }
 
-static noinline void twq_wake_waiters(const void *key, struct twq_wakeups *wakeups)
+#define twq_wake_waiters(key, wakeups) twq_wake_oldest(key, ~0U, wakeups)
+
+static noinline void twq_wake_oldest(const void *key, unsigned int most,
+				     struct twq_wakeups *wakeups)
 {
 	struct twq_wait_bucket *bucket = twq_wait_bucket(key);
 
 	twq_lock(&bucket->lock);
-	twq_for_each(link, &bucket->waiters) {
+	for (struct twq_link *link = bucket->waiters.first; link && most; link = link->next) {
 		struct twq_waiter *waiter = container_of(link, struct twq_waiter, link);
 
 		if (waiter->key != key)
 			continue;
+		most--;
 		twq_list_remove(&bucket->waiters, link);
 		/* Pairs with twq_park_while(). */
 		twq_store_release(&waiter->waiting, 0);

@@ -179,10 +179,10 @@ static __always_inline void twq_end_queueing(struct twq_work_lane *lane,
 
 	if (unlikely(state & TWQ_WORK_FLUSHED))
 		twq_move_flushers(lane->shard, work, NULL, runner, wakeups);
-	/* Whoever waits for room has found the queue full, so only the first to leave need wake. */
-	if (unlikely(state & TWQ_WORK_BOUNDED) &&
-	    twq_atomic_add(&wq->bounded, -1) == twq_load(&wq->bound))
-		twq_wake_waiters(&wq->bounded, wakeups);
+	if (unlikely(state & TWQ_WORK_BOUNDED)) {
+		twq_atomic_add(&wq->bounded, -1);
+		twq_wake_oldest(&wq->bounded, 1, wakeups);
+	}
 }
 
 /* Takes the first item of a ready lane, and notes it in @run. The item is still pending. */

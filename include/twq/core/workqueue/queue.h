@@ -181,14 +181,19 @@ int twq_queue_work_bounded(struct twq_workqueue_struct *wq, struct twq_work_stru
 						     twq_deadline(timeout_ns) :
 						     0 };
 	struct twq_work_lane *lane;
+	bool has_waited = false;
 	int ret;
 
 	if (timeout_ns > 0)
 		twq_might_sleep();
 	do {
 		ret = twq_queue_as(wq, work, 0, TWQ_WITHIN_BOUND);
+		/* A place wakes one waiter, so one that has no use for it must tell the others. */
+		if (!ret && has_waited)
+			twq_wake_waiters_now(&wq->bounded);
 		if (ret != -EAGAIN)
 			return ret;
+		has_waited = true;
 	} while (timeout_ns > 0 && !twq_wait_on(&wq->bounded, twq_workqueue_is_full, &wait));
 	lane = twq_choose_lane(wq);
 	twq_lock(&lane->shard->lock);
