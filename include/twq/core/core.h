@@ -120,6 +120,7 @@
 #include <twq/core/compose/again.h>
 #include <twq/core/compose/submit.h>
 #include <twq/core/workqueue/types.h>
+#include <twq/core/workqueue/id.h>
 #include <twq/core/workqueue/item.h>
 #include <twq/core/workqueue/shard.h>
 #include <twq/core/workqueue/lane.h>

@@ -454,6 +454,26 @@ static void a_bound_pushes_back(struct rig *rig)
 	}
 }
 
+/* A queue that is made takes the id of one that has gone, and an item knows its queue by that. */
+static void a_delayed_item_finds_its_queue_among_many(struct rig *rig)
+{
+	for (int round = 0; round < 2; round++) {
+		for (int q = 0; q < QUEUES; q += 1 + round)
+			add_queue(rig, q, twq_alloc_ordered_workqueue("many", 0));
+		for (int q = 0; !round && q < QUEUES; q += 2) {
+			twq_destroy_workqueue(queue(rig, q));
+			works(rig)->queue[q] = NULL;
+		}
+	}
+	for (int q = 0; q < QUEUES; q++)
+		CHECK(twq_queue_delayed_work(queue(rig, q), delayed_item(rig, q), AN_HOUR));
+	for (int q = 0; q < QUEUES; q++) {
+		CHECK(twq_cancel_work(item(rig, q)));
+		twq_workqueue_stats(queue(rig, q), &works(rig)->counts);
+		CHECK(works(rig)->counts.cancelled == 1 && !works(rig)->counts.delayed);
+	}
+}
+
 static void count_twins(const struct twq_workqueue_counts *counts, void *count)
 {
 	if (!strcmp(counts->name, "twin 7/?: long enough to be cut"))
@@ -541,6 +561,7 @@ static void bh_queues_run_delay_and_flush(struct rig *rig)
 	CASE(mistakes_are_refused_and_change_nothing) \
 	CASE(an_item_cannot_wait_for_ever_for_room_in_its_own_queue) \
 	CASE(a_bound_pushes_back) \
+	CASE(a_delayed_item_finds_its_queue_among_many) \
 	CASE(queues_share_names_and_workers) \
 	CASE(items_that_compute_keep_nobody_waiting_for_good) \
 	CASE(bh_queues_run_delay_and_flush)

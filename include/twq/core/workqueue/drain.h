@@ -17,6 +17,22 @@ static bool twq_may_flush(struct twq_workqueue_struct *wq)
 	return false;
 }
 
+/* Flushers that began later may have got here first, and go behind this one. */
+static void twq_add_lane_flusher(struct twq_work_lane *lane, struct twq_flusher *flusher)
+{
+	struct twq_link *link = &flusher->link;
+
+	twq_add_flusher(&lane->flushers, flusher);
+	while (link->prev &&
+	       (int)(twq_flusher_of_link(link->prev)->generation - flusher->generation) > 0)
+		link = link->prev;
+	for (struct twq_link *next; link != &flusher->link; link = next) {
+		next = link->next;
+		twq_list_remove(&lane->flushers, link);
+		twq_list_append(&lane->flushers, link);
+	}
+}
+
 static void twq_flush_lanes(struct twq_workqueue_struct *wq)
 {
 	struct twq_flusher flusher = { .generation = twq_atomic_add(&wq->generation, 1) };
@@ -24,7 +40,7 @@ static void twq_flush_lanes(struct twq_workqueue_struct *wq)
 	twq_for_each_lane(lane, wq) {
 		twq_lock(&lane->shard->lock);
 		if (twq_lane_has_work_of(lane, flusher.generation))
-			twq_add_flusher(&lane->flushers, &flusher);
+			twq_add_lane_flusher(lane, &flusher);
 		twq_unlock(&lane->shard->lock);
 		twq_await_flush(&flusher);
 	}

@@ -19,24 +19,18 @@
 #ifndef TWQ_CORE_WORKQUEUE_LANE_H
 #define TWQ_CORE_WORKQUEUE_LANE_H
 
+#include <twq/core/workqueue/id.h>
 #include <twq/core/workqueue/shard.h>
 
-static inline struct twq_list *twq_lane_bucket(struct twq_shard *shard, unsigned int id)
+/* NULL if the queue has no lane in @shard. */
+static inline struct twq_work_lane *twq_find_lane(struct twq_shard *shard,
+						  struct twq_workqueue_struct *wq)
 {
-	twq_assert_held(&shard->lock);
-	return &shard->lanes[id % TWQ_SHARD_BUCKETS];
-}
+	unsigned int index = shard->group - wq->first_group;
 
-/* The lane of the queue that has this id, or NULL. An item has no room for a pointer. */
-static inline struct twq_work_lane *twq_find_lane(struct twq_shard *shard, unsigned int id)
-{
-	twq_for_each(link, twq_lane_bucket(shard, id)) {
-		struct twq_work_lane *lane = container_of(link, struct twq_work_lane, shard_link);
-
-		if (lane->wq->id == id)
-			return lane;
-	}
-	return NULL;
+	if (shard->group < wq->first_group)
+		index += twq_workqueues.groups;
+	return index < wq->lane_count && wq->lanes[index].shard == shard ? &wq->lanes[index] : NULL;
 }
 
 static inline struct twq_work_lane *twq_lane_of_ready_link(struct twq_link *link)
@@ -121,6 +115,11 @@ static bool twq_lane_has_work_of(const struct twq_work_lane *lane, unsigned int 
 		       age;
 }
 
+static inline struct twq_flusher *twq_flusher_of_link(struct twq_link *link)
+{
+	return container_of(link, struct twq_flusher, link);
+}
+
 static void twq_release_flusher(struct twq_list *list, struct twq_flusher *flusher,
 				struct twq_wakeups *wakeups)
 {
@@ -133,12 +132,12 @@ static void twq_release_flusher(struct twq_list *list, struct twq_flusher *flush
 static noinline void twq_release_lane_flushers(struct twq_work_lane *lane,
 					       struct twq_wakeups *wakeups)
 {
-	for (struct twq_link *link = lane->flushers.first; link;) {
-		struct twq_flusher *flusher = container_of(link, struct twq_flusher, link);
+	while (lane->flushers.first) {
+		struct twq_flusher *flusher = twq_flusher_of_link(lane->flushers.first);
 
-		link = link->next;
-		if (!twq_lane_has_work_of(lane, flusher->generation))
-			twq_release_flusher(&lane->flushers, flusher, wakeups);
+		if (twq_lane_has_work_of(lane, flusher->generation))
+			break;
+		twq_release_flusher(&lane->flushers, flusher, wakeups);
 	}
 }
 
@@ -148,7 +147,7 @@ static noinline void twq_move_flushers(struct twq_shard *shard, const struct twq
 				       struct twq_wakeups *wakeups)
 {
 	for (struct twq_link *link = shard->flushers.first; link;) {
-		struct twq_flusher *flusher = container_of(link, struct twq_flusher, link);
+		struct twq_flusher *flusher = twq_flusher_of_link(link);
 
 		link = link->next;
 		if (flusher->work != work || flusher->runner != from)
@@ -295,14 +294,6 @@ static inline void twq_remove_delayed(struct twq_work_lane *lane, struct twq_wor
 	twq_heap_remove(&lane->shard->delayed, &twq_to_delayed_work(work)->node);
 }
 
-static void twq_end_delay(struct twq_shard *shard, struct twq_work_struct *work)
-{
-	struct twq_work_lane *lane = twq_find_lane(shard, work->queue_id);
-
-	twq_remove_delayed(lane, work);
-	twq_append_item(lane, work, 0);
-}
-
 static inline struct twq_work_lane *twq_lane_of_pending(struct twq_shard *shard,
 							const struct twq_work_struct *work)
 {
@@ -311,7 +302,15 @@ static inline struct twq_work_lane *twq_lane_of_pending(struct twq_shard *shard,
 		twq_lock(&shard->in_lock);
 		twq_unlock(&shard->in_lock);
 	}
-	return twq_find_lane(shard, work->queue_id);
+	return twq_find_lane(shard, twq_slot_of_id(work->queue_id)->wq);
+}
+
+static void twq_end_delay(struct twq_shard *shard, struct twq_work_struct *work)
+{
+	struct twq_work_lane *lane = twq_lane_of_pending(shard, work);
+
+	twq_remove_delayed(lane, work);
+	twq_append_item(lane, work, 0);
 }
 
 /* Takes a pending item from wherever it is. It looks pending until the caller sets its state. */

@@ -44,24 +44,6 @@ static void twq_set_lane_limits(struct twq_workqueue_struct *wq, unsigned int ma
 	}
 }
 
-/* Ids wrap round after four billion queues, and an old queue may still have the next one. */
-static unsigned int twq_new_workqueue_id(void)
-{
-	bool is_taken;
-
-	do {
-		unsigned int id = ++twq_workqueues.last_id;
-
-		is_taken = false;
-		twq_workqueues.ids_have_wrapped |= !id;
-		if (!twq_workqueues.ids_have_wrapped)
-			break;
-		twq_for_each(link, &twq_workqueues.queues)
-			is_taken |= twq_workqueue_of_link(link)->id == id;
-	} while (is_taken);
-	return twq_workqueues.last_id;
-}
-
 static void twq_link_workqueue(struct twq_workqueue_struct *wq)
 {
 	unsigned int group = wq->first_group;
@@ -71,9 +53,6 @@ static void twq_link_workqueue(struct twq_workqueue_struct *wq)
 		lane->shard =
 			twq_shard_at(group++ % twq_workqueues.groups, twq_kind_for(wq->flags));
 		lane->is_frozen = twq_workqueues.is_frozen && (wq->flags & TWQ_WQ_FREEZABLE);
-		twq_lock(&lane->shard->lock);
-		twq_list_append(twq_lane_bucket(lane->shard, wq->id), &lane->shard_link);
-		twq_unlock(&lane->shard->lock);
 	}
 	twq_list_append(&twq_workqueues.queues, &wq->link);
 }
@@ -84,11 +63,7 @@ static void twq_free_workqueue(struct twq_workqueue_struct *wq)
 	twq_shell_remove_workqueue(wq);
 	twq_mutex_lock(&twq_workqueues.mutex);
 	twq_list_remove(&twq_workqueues.queues, &wq->link);
-	twq_for_each_lane(lane, wq) {
-		twq_lock(&lane->shard->lock);
-		twq_list_remove(twq_lane_bucket(lane->shard, wq->id), &lane->shard_link);
-		twq_unlock(&lane->shard->lock);
-	}
+	twq_take_back_id(wq);
 	twq_mutex_unlock(&twq_workqueues.mutex);
 	twq_pool_destroy(wq->rescuer);
 	twq_free(wq);
@@ -105,9 +80,10 @@ static struct twq_workqueue_struct *twq_new_workqueue(const struct twq_workqueue
 	if (plan->flags & TWQ_WQ_UNBOUND)
 		lanes = min(max(max_active / TWQ_MIN_LANE_LIMIT, 1U), groups);
 	wq = twq_alloc(sizeof(*wq) + lanes * sizeof(wq->lanes[0]));
-	if (!wq)
+	if (!wq || !twq_give_id(wq)) {
+		twq_free(wq);
 		return NULL;
-	wq->id = twq_new_workqueue_id();
+	}
 	wq->flags = plan->flags;
 	wq->is_ordered = plan->is_ordered;
 	wq->first_group = lanes < groups ? wq->id % groups : 0;

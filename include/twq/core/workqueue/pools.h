@@ -143,12 +143,13 @@ static void twq_reset_shard(struct twq_shard *shard)
 
 static int twq_make_shards(void)
 {
-	unsigned int cpus = min(twq_usable_cpus(), TWQ_MAX_CPU_GROUPS * TWQ_CPUS_PER_GROUP);
-	unsigned int groups = (cpus + TWQ_CPUS_PER_GROUP - 1) / TWQ_CPUS_PER_GROUP, index = 0;
+	unsigned int cpus, groups, index = 0;
 
 	twq_assert_mutex_held(&twq_workqueues.mutex);
 	if (twq_workqueues.shards)
 		return 0;
+	cpus = min(twq_usable_cpus(), TWQ_MAX_CPU_GROUPS * TWQ_CPUS_PER_GROUP);
+	groups = (cpus + TWQ_CPUS_PER_GROUP - 1) / TWQ_CPUS_PER_GROUP;
 	twq_workqueues.shards = twq_alloc(sizeof(struct twq_shard) * groups * TWQ_WORK_KINDS);
 	if (!twq_workqueues.shards)
 		return -ENOMEM;

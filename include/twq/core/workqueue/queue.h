@@ -77,7 +77,7 @@ static __always_inline int twq_place_work(struct twq_shard *from, struct twq_wor
 		twq_withdraw_item(from, work, wakeups);
 	/* Only the shard in which it runs can keep it from overlapping itself. */
 	if (from != lane->shard && twq_runner_of(from, work))
-		lane = twq_find_lane(from, wq->id) ?: lane;
+		lane = twq_find_lane(from, wq) ?: lane;
 	lane->queued++;
 	work->queue_id = wq->id;
 	if (delay)

@@ -94,7 +94,7 @@ static inline void twq_workqueues_exit(void)
 	twq_free(twq_workqueues.shards);
 	twq_workqueues.shards = NULL;
 	twq_workqueues.end = NULL;
-	twq_workqueues.last_id = 0;
+	twq_free_ids();
 }
 
 #endif

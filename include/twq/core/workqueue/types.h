@@ -75,7 +75,6 @@ struct twq_shard {
 	struct twq_list flushers; /* H: those who wait for one item */
 	struct twq_list cancellers; /* H: those who have disabled one while they wait for it */
 	struct twq_runner *running[TWQ_SHARD_BUCKETS]; /* H: by the address of the item */
-	struct twq_list lanes[TWQ_SHARD_BUCKETS]; /* H: by the id of the queue */
 };
 
 /* Its shard's lock covers what has no letter. */
@@ -98,8 +97,7 @@ struct twq_work_lane {
 	struct twq_link ready_link;
 	uint64_t queued, completed, cancelled, rejected, rescued;
 	struct twq_list delayed; /* items */
-	struct twq_list flushers; /* those who wait for the whole queue */
-	struct twq_link shard_link;
+	struct twq_list flushers; /* those who wait for the whole queue, by generation */
 };
 
 struct twq_workqueue_struct {
@@ -159,8 +157,6 @@ static struct {
 	struct twq_workqueue_struct *system[TWQ_SYSTEM_WORKQUEUES]; /* likewise */
 	struct twq_pool *timers; /* W; it has no workers */
 	struct twq_list queues; /* W */
-	unsigned int last_id; /* W */
-	bool ids_have_wrapped; /* W */
 	bool is_frozen; /* W */
 } twq_workqueues;
 
