@@ -66,6 +66,7 @@ struct twq_layers {
 	struct twq_check growth_check, stall_check;
 	unsigned int failed_checks; /* B: those that are giving up for want of a timer thread */
 	unsigned int lacking; /* the growth check's: how many runnable workers it last missed */
+	unsigned int quick_checks; /* likewise: how many more are to follow closely */
 	struct twq_watchdog watchdog;
 	struct twq_history history; /* B */
 	struct twq_list lanes; /* B */

@@ -4,7 +4,8 @@
  *
  * Nobody tells a library or a module that one of its threads has blocked. So while tasks wait, and
  * only then, a timer asks the system about the busy workers. A worker may be asleep for a moment on
- * a lock, so a lack counts only if two checks in a row have seen it.
+ * a lock, so a lack counts only if two checks in a row have seen it. Tasks that block tend to come
+ * together, so the two checks after a worker has been added are not waited for as long.
  */
 #ifndef TWQ_CORE_WATCH_GROWTH_H
 #define TWQ_CORE_WATCH_GROWTH_H
@@ -13,6 +14,9 @@
 
 /* For each eight core workers, since asking about one takes some microseconds. */
 #define TWQ_GROWTH_CHECK_NS (500 * TWQ_USEC)
+#define TWQ_QUICK_GROWTH_CHECK_NS (50 * TWQ_USEC)
+#define TWQ_QUICK_CHECKS 2
+#define TWQ_OLDER_WORKERS_TO_ASK 32
 
 /* Some of a pool's workers, the newest first, since the older ones had blocked when those started. */
 struct twq_sample {
@@ -49,23 +53,22 @@ static void twq_sample_workers(struct twq_pool *pool, unsigned int skip, struct 
 
 /*
  * By how many the workers that are not blocked fall short of core. The pool is unlocked. It asks
- * about little more than core workers, however many are blocked.
+ * about the newest core workers and @more others, however many are blocked.
  */
-static unsigned int twq_count_lacking(struct twq_pool *pool)
+static unsigned int twq_count_lacking(struct twq_pool *pool, unsigned int more)
 {
 	unsigned int asked = 0, runnable = 0;
 	struct twq_sample sample;
 
 	do {
 		twq_sample_workers(pool, asked, &sample);
-		for (unsigned int i = 0; i < sample.count; i++) {
+		for (unsigned int i = 0; i < sample.count && asked < sample.core + more;
+		     i++, asked++) {
 			runnable += twq_thread_is_runnable(sample.thread_id[i]);
 			if (runnable + sample.starting >= sample.core)
 				return 0;
 		}
-		asked += sample.count;
-	} while (sample.count == ARRAY_SIZE(sample.thread_id) &&
-		 asked < sample.core + ARRAY_SIZE(sample.thread_id));
+	} while (sample.count == ARRAY_SIZE(sample.thread_id) && asked < sample.core + more);
 	return sample.core - min(runnable + sample.starting, sample.core);
 }
 
@@ -73,14 +76,19 @@ static void twq_check_growth(struct twq_action *action, struct twq_deferred *out
 {
 	struct twq_layers *layers = container_of(action, struct twq_layers, growth_check.action);
 	struct twq_pool *pool = &layers->pool;
-	unsigned int lacking = twq_count_lacking(pool), count = min(lacking, layers->lacking);
+	/* The check that added a worker has only just asked about the older ones. */
+	unsigned int more = layers->quick_checks == TWQ_QUICK_CHECKS ? 0 : TWQ_OLDER_WORKERS_TO_ASK;
+	unsigned int lacking = twq_count_lacking(pool, more), count = min(lacking, layers->lacking);
 	struct twq_deferred later;
 
 	twq_begin_again(pool, &later);
 	later.outer = outer;
 	later.leaves_starts = true;
-	for (; count && twq_queued(pool) && twq_may_grow(pool) && !twq_is_retrying(pool); count--)
+	layers->quick_checks -= !!layers->quick_checks;
+	for (; count && twq_queued(pool) && twq_may_grow(pool) && !twq_is_retrying(pool); count--) {
 		twq_add_worker(pool, &later);
+		layers->quick_checks = TWQ_QUICK_CHECKS;
+	}
 	layers->lacking = twq_queued(pool) ? lacking : 0;
 	layers->growth_check.is_under_way = false;
 	twq_commit(pool, &later);
@@ -95,6 +103,7 @@ static void twq_growth_timer_fired(struct twq_pool *pool, struct twq_timer *time
 		twq_defer_check(pool, &layers->growth_check, twq_check_growth, later);
 	} else {
 		layers->lacking = 0;
+		layers->quick_checks = 0;
 		layers->growth_check.is_under_way = false;
 	}
 }
@@ -102,14 +111,17 @@ static void twq_growth_timer_fired(struct twq_pool *pool, struct twq_timer *time
 /* Arms the timer if tasks wait. Returns true if it has to hear of the first that does. */
 static inline bool twq_update_growth(struct twq_pool *pool, struct twq_deferred *later)
 {
-	struct twq_check *check = &twq_layers_of(pool)->growth_check;
+	struct twq_layers *layers = twq_layers_of(pool);
+	struct twq_check *check = &layers->growth_check;
+	int64_t delay;
 
 	if (likely(!twq_may_grow(pool)) || check->is_under_way)
 		return false;
 	if (!twq_queued(pool))
 		return true;
-	twq_arm_check(pool, check, TWQ_GROWTH_CHECK_NS * max(pool->config.core / 8, 1U),
-		      twq_growth_timer_fired, later);
+	delay = layers->quick_checks ? TWQ_QUICK_GROWTH_CHECK_NS : TWQ_GROWTH_CHECK_NS;
+	twq_arm_check(pool, check, delay * max(pool->config.core / 8, 1U), twq_growth_timer_fired,
+		      later);
 	return false;
 }
 
