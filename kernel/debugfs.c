@@ -14,19 +14,23 @@
 #include "dev/pool.h"
 #include "dev/settings.h"
 
-#define DEFINE_WRITABLE(name)                                            \
-	static int name##_open(struct inode *inode, struct file *file)   \
-	{                                                                \
-		return single_open(file, name##_show, inode->i_private); \
-	}                                                                \
-	static const struct file_operations name##_fops = {              \
-		.owner = THIS_MODULE,                                    \
-		.open = name##_open,                                     \
-		.read = seq_read,                                        \
-		.write = name##_write,                                   \
-		.llseek = seq_lseek,                                     \
-		.release = single_release,                               \
+/* If the text outgrows @size, seq_file has all of it made again for each doubling. */
+#define DEFINE_FILE(name, size, writer)                                             \
+	static int name##_open(struct inode *inode, struct file *file)              \
+	{                                                                           \
+		return single_open_size(file, name##_show, inode->i_private, size); \
+	}                                                                           \
+	static const struct file_operations name##_fops = {                         \
+		.owner = THIS_MODULE,                                               \
+		.open = name##_open,                                                \
+		.read = seq_read,                                                   \
+		.write = (writer),                                                  \
+		.llseek = seq_lseek,                                                \
+		.release = single_release,                                          \
 	}
+
+#define DEFINE_WRITABLE(name) DEFINE_FILE(name, PAGE_SIZE, name##_write)
+#define DEFINE_LISTING(name) DEFINE_FILE(name, TWQ_IOC_MAX_LISTED * 64, NULL)
 
 static struct dentry *twq_debugfs_root;
 
@@ -136,13 +140,13 @@ static int twq_workers_show(struct seq_file *file, void *unused)
 	seq_printf(file, "active=%u idle=%u\n", stats.active, stats.idle);
 	return twq_show_tasks(file, true);
 }
-DEFINE_SHOW_ATTRIBUTE(twq_workers);
+DEFINE_LISTING(twq_workers);
 
 static int twq_queue_show(struct seq_file *file, void *unused)
 {
 	return twq_show_tasks(file, false);
 }
-DEFINE_SHOW_ATTRIBUTE(twq_queue);
+DEFINE_LISTING(twq_queue);
 
 static void *twq_debugfs_add(struct twq_pool *pool)
 {

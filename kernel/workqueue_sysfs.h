@@ -77,9 +77,10 @@ static const struct kobj_type twq_workqueue_folder_type = {
 
 static bool twq_folder_name_is_free(const char *name)
 {
-	struct kobject *other = kset_find_obj(twq_workqueue_folders, name);
+	/* Unlike the kset, the directory has an index by name. */
+	struct kernfs_node *other = sysfs_get_dirent(twq_workqueue_folders->kobj.sd, name);
 
-	kobject_put(other);
+	sysfs_put(other);
 	return !other && name[strspn(name, ".")];
 }
 

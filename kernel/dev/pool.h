@@ -20,7 +20,7 @@ struct twq_device_pool {
 	struct list_head link; /* under the mutex in pool.c */
 	spinlock_t lock; /* L */
 	DECLARE_HASHTABLE(by_id, 12); /* L */
-	DECLARE_HASHTABLE(by_address, 10); /* L */
+	DECLARE_HASHTABLE(by_address, 11); /* L */
 	unsigned int detached_jobs; /* L */
 	bool dying; /* set once; read without a lock */
 	wait_queue_head_t holders;

@@ -45,6 +45,21 @@ static struct twq_layers *twq_holder_of_name(const char *name)
 	return NULL;
 }
 
+static inline struct twq_layers *twq_holder_of_next_name(const char *name)
+{
+	struct twq_pool *best = NULL;
+
+	twq_assert_held(&twq_registry.lock);
+	twq_for_each_registered(link) {
+		struct twq_pool *pool = twq_pool_of_link(link);
+
+		if (strcmp(pool->config.name, name) > 0 &&
+		    (!best || strcmp(pool->config.name, best->config.name) < 0))
+			best = pool;
+	}
+	return best ? twq_layers_of(best) : NULL;
+}
+
 /* Puts "+NUMBER" after the name that was asked for, which is cut short if need be. */
 static void twq_add_suffix(struct twq_layers *layers, unsigned int number)
 {
@@ -110,21 +125,14 @@ static bool twq_visit_bucket(unsigned int bucket, bool (*visit)(struct twq_pool 
 /* Returns, with a reference, the pool whose name is @name or, with @after, the next in order. */
 static inline struct twq_pool *twq_registry_get(const char *name, bool after)
 {
-	struct twq_pool *best = NULL;
+	struct twq_layers *found;
 
 	twq_lock(&twq_registry.lock);
-	twq_for_each_registered(link) {
-		struct twq_pool *pool = twq_pool_of_link(link);
-		int order = strcmp(pool->config.name, name);
-
-		if ((after ? order > 0 : !order) &&
-		    (!best || strcmp(pool->config.name, best->config.name) < 0))
-			best = pool;
-	}
-	if (best)
-		twq_pool_get(best);
+	found = after ? twq_holder_of_next_name(name) : twq_holder_of_name(name);
+	if (found)
+		twq_pool_get(&found->pool);
 	twq_unlock(&twq_registry.lock);
-	return best;
+	return found ? &found->pool : NULL;
 }
 
 #endif
