@@ -15,6 +15,7 @@
 #define LATENCY_SAMPLES 301
 #define DELAYED_ITEMS 10000
 #define SLEEPERS 15
+#define BUSY_CALLER_US 500
 
 /* Peers need an item for each task. They are made beforehand, off the clock. */
 union item {
@@ -45,11 +46,12 @@ struct contestant {
 			unsigned long delay);
 	void *queue;
 	u64 behind_sleepers_ns[SLEEPERS];
-	u64 task_ns[RUNS], latency_ns[LATENCY_SAMPLES], delayed_ns[DELAYED_CALLS][RUNS];
+	u64 task_ns[RUNS], delayed_ns[DELAYED_CALLS][RUNS];
+	u64 latency_ns[2][LATENCY_SAMPLES]; /* the second is with a busy caller */
 };
 
 static DEFINE_PER_CPU(unsigned long, tasks_run);
-static bool stamping, sleeping;
+static bool stamping, sleeping, caller_is_busy;
 static u64 started_at;
 static DECLARE_COMPLETION(has_started);
 static DECLARE_COMPLETION(may_return);
@@ -179,6 +181,8 @@ static u64 run_tasks(struct contestant *self, union item *items, int count)
 		if (i % 1024 == 1023)
 			cond_resched();
 	}
+	if (caller_is_busy)
+		udelay(BUSY_CALLER_US);
 	/* A sparse submitter goes to sleep, and does not hurry the task along by flushing. */
 	if (stamping)
 		usleep_range(2000, 2100);
@@ -227,15 +231,18 @@ static void time_sleepers(struct contestant *self, union item *items)
 
 static int measure(void *items)
 {
-	for (int round = 0; round < RUNS + LATENCY_SAMPLES; round++) {
+	for (int round = 0; round < RUNS + 2 * LATENCY_SAMPLES; round++) {
+		int sample = (round - RUNS) / 2;
+
 		stamping = round >= RUNS;
+		caller_is_busy = stamping && (round - RUNS) % 2;
 		for_each_contestant(each) {
 			u64 start = run_tasks(each, items, stamping ? 1 : TASKS);
 
 			if (!start)
 				return -EIO;
 			if (stamping)
-				each->latency_ns[round - RUNS] = started_at - start;
+				each->latency_ns[caller_is_busy][sample] = started_at - start;
 			else
 				each->task_ns[round] = div_u64(ktime_get_ns() - start, TASKS);
 			if (!stamping && each->delayed && !time_delayed_calls(each, items, round))
@@ -268,7 +275,10 @@ static void report(struct seq_file *out)
 
 		seq_printf(out, "  %-18s %5llu ns a task (%llu to %llu); starts after %llu us",
 			   each->name, task_ns, each->task_ns[0], each->task_ns[RUNS - 1],
-			   div_u64(median(each->latency_ns, LATENCY_SAMPLES), NSEC_PER_USEC));
+			   div_u64(median(each->latency_ns[0], LATENCY_SAMPLES), NSEC_PER_USEC));
+		seq_printf(out, ", or %llu us if the caller computes for %d",
+			   div_u64(median(each->latency_ns[1], LATENCY_SAMPLES), NSEC_PER_USEC),
+			   BUSY_CALLER_US);
 		if (each->delayed)
 			seq_printf(out, "; delayed queue %llu, mod %llu, cancel %llu ns",
 				   median(each->delayed_ns[QUEUE], RUNS),
