@@ -7,6 +7,7 @@
 #include <linux/module.h>
 
 #include <twq/workqueue.h>
+#include <uapi/linux/twq.h>
 
 #define ITEMS 64
 #define PATIENCE (60 * HZ)
@@ -181,14 +182,52 @@ static bool hang(void)
 	return twq_flush_work(&items[0].dwork.work);
 }
 
+static struct twq_lane *lanes;
+static struct twq_task lane_tasks[6];
+static int lane_count;
+
+static long hold_turn(void *unused)
+{
+	return twq_sleep(TWQ_FOREVER);
+}
+
+static int submit_in_lane(int lane, int i, twq_fn fn)
+{
+	twq_task_init(&lane_tasks[i], fn, NULL);
+	return twq_submit_with(pool, &lane_tasks[i],
+			       &(struct twq_submit_options){ .lane = &lanes[lane] });
+}
+
+/* Leaves more lanes than can be listed. The first is paused, and full. */
+static bool make_lanes(void)
+{
+	if (lanes)
+		return false;
+	lanes = kvcalloc(TWQ_IOC_MAX_LISTED + 1, sizeof(*lanes), GFP_KERNEL);
+	for (; lanes && lane_count <= TWQ_IOC_MAX_LISTED; lane_count++) {
+		if (twq_lane_init(&lanes[lane_count], pool, 7, lane_count + 3, 0))
+			return false;
+	}
+	if (!lanes || submit_in_lane(0, 0, take_mutex) || twq_wait_idle(pool, TWQ_FOREVER) ||
+	    submit_in_lane(0, 0, hold_turn) || submit_in_lane(0, 1, hold_turn))
+		return false;
+	twq_lane_pause(&lanes[0], true);
+	for (int i = 2; i < 5; i++)
+		submit_in_lane(0, i, hold_turn);
+	for (int i = 0; i < 4; i++)
+		submit_in_lane(0, 5, hold_turn);
+	return true;
+}
+
 static int run_scenario(const char *name, const struct kernel_param *unused)
 {
 	static const struct {
 		const char *name;
 		bool (*run)(void);
 	} scenarios[] = {
-		{ "reclaim", reclaim }, { "groups", groups }, { "waits", waits },
-		{ "circle", circle },	{ "leaks", leaks },   { "hang", hang },
+		{ "reclaim", reclaim },	 { "groups", groups }, { "waits", waits },
+		{ "circle", circle },	 { "leaks", leaks },   { "hang", hang },
+		{ "lanes", make_lanes },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(scenarios); i++) {
@@ -204,6 +243,11 @@ module_param_cb(run, &run_ops, NULL, 0200);
 static void twq_work_exit(void)
 {
 	twq_flush_workqueue(twq_system_unbound_wq);
+	if (lanes)
+		twq_shutdown_now(pool, NULL, NULL);
+	while (lane_count)
+		twq_lane_destroy(&lanes[--lane_count]);
+	kvfree(lanes);
 	twq_pool_destroy(pool);
 	twq_destroy_workqueue(shown);
 	twq_destroy_workqueue(upper);

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=dash disable=SC2317
 #
-# Workqueues in a guest: the sample, sysfs and reclaim.
+# Workqueues in a guest: the sample, sysfs and reclaim; and a driver's lanes.
 # shellcheck source=selftests/common/tap.sh
 . "$(dirname "$0")/../../common/tap.sh"
 
@@ -46,6 +46,19 @@ test_stacked_reclaim_queues_need_no_new_thread() {
 	echo "$before" >"$limit"
 	rmmod twq_work
 	return "$status"
+}
+
+test_twqctl_lists_a_drivers_lanes() {
+	insmod /twq/twq_work.ko
+	run lanes
+	exits 0 twqctl lanes native --json
+	contains out '{"number":1,"limit":7,"capacity":3,"paused":1,"active":2,"waiting":3,"submitted":6,"ended":1,"rejected":4}'
+	contains out '{"number":4096,"limit":7,"capacity":4098,"paused":0,"active":0,"waiting":0,'
+	contains err 'only the first 4096 are listed'
+	[ "$(wc -l <out)" = 4096 ]
+	exits 0 twqctl lanes native
+	[ "$(sed -n 2p out | tr -s ' ')" = ' 1 7 3 1 2 3 6 1 4' ]
+	rmmod twq_work
 }
 
 # For a guest with more than four CPUs, under ONLY=wide_.
