@@ -44,6 +44,18 @@ test_a_tree_comes_out_in_byte_order() {
 	cmp out expected
 }
 
+# The walk is the same for either shell, so a guest is spared the large directory.
+test_a_directory_of_two_pages_comes_out_in_order() {
+	local count=17000
+
+	[ -z "$shell" ] || count=20
+	mkdir tree
+	seq "$count" | (cd tree && xargs touch)
+	expect_tree tree
+	exits 0 sum tree
+	cmp out expected
+}
+
 test_odd_names_come_out_as_sha256sum_prints_them() {
 	set -- 'two words' 'back\slash' "$(printf 'new\nline')" "$(printf 'return\rhere')" \
 		"$(printf 'not\377utf8')" "$(printf 'tab\tand\033escape')" -dash '*' 'two words'

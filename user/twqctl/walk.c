@@ -13,9 +13,11 @@
 
 /*
  * A directory is sorted a page at a time, by reading it again for the names that
- * come next, so that one with millions of entries takes no more memory than this.
+ * come next, so that its size does not decide how much memory that takes. Each page
+ * is twice as large as the last, up to a limit, so that it is not read often.
  */
-#define PAGE_NAMES ((size_t)16384)
+#define FIRST_PAGE_NAMES ((size_t)16384)
+#define MOST_PAGE_NAMES (16 * FIRST_PAGE_NAMES)
 
 /* A directory's name ends in '/', which sorts it where its files' paths belong. */
 struct name {
@@ -28,7 +30,7 @@ struct level {
 	DIR *directory;
 	char *prefix;
 	struct name **page;
-	size_t count, next;
+	size_t page_names, count, next;
 	bool is_last_page;
 	char last_name[NAME_MAX + 2];
 };
@@ -61,9 +63,9 @@ static void keep_first(struct level *level, size_t count)
 static void sort_page(struct level *level)
 {
 	qsort(level->page, level->count, sizeof(struct name *), compare_names);
-	if (level->count > PAGE_NAMES)
+	if (level->count > level->page_names)
 		level->is_last_page = false;
-	keep_first(level, PAGE_NAMES);
+	keep_first(level, level->page_names);
 }
 
 static unsigned char type_of(DIR *directory, const struct dirent *entry)
@@ -86,12 +88,13 @@ static void consider(struct level *level, const struct dirent *entry)
 	name->type = type;
 	stpcpy(stpcpy(name->text, entry->d_name), type == DT_DIR ? "/" : "");
 	if (strcmp(name->text, level->last_name) <= 0 ||
-	    (!level->is_last_page && strcmp(name->text, level->page[PAGE_NAMES - 1]->text) > 0)) {
+	    (!level->is_last_page &&
+	     strcmp(name->text, level->page[level->page_names - 1]->text) > 0)) {
 		free(name);
 		return;
 	}
 	level->page[level->count++] = name;
-	if (level->count == 2 * PAGE_NAMES)
+	if (level->count == 2 * level->page_names)
 		sort_page(level);
 }
 
@@ -102,6 +105,9 @@ static int read_page(struct level *level)
 	int error;
 
 	keep_first(level, 0);
+	if (level->page_names < MOST_PAGE_NAMES)
+		level->page_names = 2 * level->page_names ?: FIRST_PAGE_NAMES;
+	level->page = need(reallocarray(level->page, 2 * level->page_names, sizeof(struct name *)));
 	level->next = 0;
 	level->is_last_page = true;
 	rewinddir(level->directory);
@@ -124,7 +130,6 @@ static void enter(struct walk *walk, struct found *found)
 	level->parent = walk->level;
 	level->directory = need(fdopendir(found->fd));
 	level->prefix = join(found->path, found->path[strlen(found->path) - 1] == '/' ? "" : "/");
-	level->page = need(reallocarray(NULL, 2 * PAGE_NAMES, sizeof(struct name *)));
 	walk->level = level;
 	free(found->path);
 }
