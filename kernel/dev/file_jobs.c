@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The jobs that read an open file. */
 #include <crypto/hash.h>
+#include <linux/bvec.h>
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/module.h>
 #include <linux/sizes.h>
-#include <linux/slab.h>
+#include <linux/uio.h>
 
 #include "dev/error.h"
 #include "dev/file_jobs.h"
 #include "port/memory.h"
 
-#define TWQ_CHUNK SZ_32K
+#define TWQ_CHUNK_PAGES DIV_ROUND_UP(SZ_32K, PAGE_SIZE)
 
 /* Only these kinds end by themselves, and cannot hold a reference to /dev/twq in turn. */
 static int twq_check_file(struct file *file, struct twq_error *error)
@@ -23,9 +24,7 @@ static int twq_check_file(struct file *file, struct twq_error *error)
 		return twq_refuse(error, EBADF, "the descriptor is not open for reading");
 	if (!S_ISREG(mode) && !S_ISBLK(mode))
 		return twq_refuse(error, EINVAL, "not a regular file or a block device");
-	if (file->f_flags & O_DIRECT)
-		return twq_refuse(error, EINVAL, "the descriptor is open with O_DIRECT");
-	/* kernel_read() takes nothing else, and logs a warning for each try. */
+	/* Any other kind of read takes only an address in a process. */
 	if (!file->f_op->read_iter || file->f_op->read)
 		return twq_refuse(error, EOPNOTSUPP, "only a process can read this kind of file");
 	return 0;
@@ -55,31 +54,77 @@ static void twq_file_finish(struct twq_job *job)
 	module_put(THIS_MODULE);
 }
 
+/* It is made of pages, since a read with O_DIRECT takes no other kind of the kernel's memory. */
+struct twq_chunk {
+	struct bio_vec part[TWQ_CHUNK_PAGES];
+	unsigned int count;
+};
+
+/* Where memory is short, one page will do. */
+static bool twq_alloc_chunk(struct twq_chunk *chunk)
+{
+	for (chunk->count = 0; chunk->count < TWQ_CHUNK_PAGES; chunk->count++) {
+		struct page *page = alloc_page(TWQ_GFP);
+
+		if (!page)
+			break;
+		chunk->part[chunk->count] =
+			(struct bio_vec){ .bv_page = page, .bv_len = PAGE_SIZE };
+	}
+	return chunk->count;
+}
+
+static void twq_free_chunk(struct twq_chunk *chunk)
+{
+	while (chunk->count)
+		put_page(chunk->part[--chunk->count].bv_page);
+}
+
+static ssize_t twq_read_chunk(struct file *file, struct twq_chunk *chunk, s64 most, loff_t *offset)
+{
+	struct iov_iter target;
+
+	iov_iter_bvec(&target, READ, chunk->part, chunk->count,
+		      min_t(s64, most, chunk->count * PAGE_SIZE));
+	return vfs_iter_read(file, &target, offset, 0);
+}
+
+static int twq_hash_chunk(struct shash_desc *hash, const struct twq_chunk *chunk, size_t length)
+{
+	int ret = 0;
+
+	for (size_t done = 0; done < length && !ret; done += PAGE_SIZE)
+		ret = crypto_shash_update(hash, page_address(chunk->part[done / PAGE_SIZE].bv_page),
+					  min_t(size_t, length - done, PAGE_SIZE));
+	return ret;
+}
+
 /* Reads at an offset of its own, so that the file's position stays. @hash may be NULL. */
 static s64 twq_read_range(struct file *file, loff_t offset, s64 length, struct shash_desc *hash)
 {
-	u8 *chunk = kvmalloc(TWQ_CHUNK, TWQ_GFP);
 	const struct cred *own_credentials;
+	struct twq_chunk chunk;
 	s64 total = 0;
 	ssize_t ret;
 
-	if (!chunk)
+	if (!twq_alloc_chunk(&chunk))
 		return -ENOMEM;
 	/* A worker is root; the file must see whoever opened it. */
 	own_credentials = override_creds(file->f_cred);
 	do {
-		ret = twq_should_stop() ?
-			      -EINTR :
-			      kernel_read(file, chunk, min_t(s64, length - total, TWQ_CHUNK),
-					  &offset);
+		ret = twq_should_stop() ? -EINTR :
+					  twq_read_chunk(file, &chunk, length - total, &offset);
+		/* After the last bytes of a file, O_DIRECT may object to the offset. */
+		if (ret == -EINVAL && total && offset == i_size_read(file->f_mapping->host))
+			ret = 0;
 		if (ret <= 0)
 			break;
 		total += ret;
-		ret = hash ? crypto_shash_update(hash, chunk, ret) : 0;
+		ret = hash ? twq_hash_chunk(hash, &chunk, ret) : 0;
 		cond_resched();
 	} while (!ret && total < length);
 	revert_creds(own_credentials);
-	kvfree(chunk);
+	twq_free_chunk(&chunk);
 	return ret ?: total;
 }
 

@@ -82,7 +82,7 @@ static void read_pieces(uint64_t start, uint64_t length, unsigned int count,
 	unsigned int next = 0, in_pool = 0, finished = 0;
 	bool wanted[PIECES];
 
-	/* Or it would be the cache that is scrubbed. */
+	/* Or it would be the cache that is scrubbed, where O_DIRECT is refused or ignored. */
 	posix_fadvise(target, (off_t)start, (off_t)(count * length), POSIX_FADV_DONTNEED);
 	memset(wanted, true, sizeof(wanted));
 	while (finished < count) {
@@ -109,6 +109,9 @@ static void read_pieces(uint64_t start, uint64_t length, unsigned int count,
 			in_pool--;
 			wanted[ended.id] = ended.state == TWQ_JOB_DISCARDED;
 			finished += !wanted[ended.id];
+			/* This is what O_DIRECT calls an error of the medium. */
+			if (ended.result == -ENODATA)
+				ended.result = -EIO;
 			/* A disk that has been pulled reads as empty. */
 			if (ended.result >= 0 && (uint64_t)ended.result < expected)
 				ended.result = -ENODATA;
@@ -191,6 +194,8 @@ int command_scrub(const struct arguments *arguments)
 			 strerror(errno));
 		return EXIT_FAILURE;
 	}
+	/* Mapped pages cannot be dropped, so the cache is passed by where that is allowed. */
+	fcntl(target, F_SETFL, O_NONBLOCK | O_DIRECT);
 	/* Reading ahead would lay one range's errors and delays at another's door. */
 	posix_fadvise(target, 0, 0, POSIX_FADV_RANDOM);
 	twq_config_format(&config, settings, sizeof(settings));

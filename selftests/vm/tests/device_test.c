@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* /dev/twq and debugfs. This needs the module, so it runs in a guest. */
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -136,6 +137,47 @@ static void sha256_refuses_the_wrong_kind_of_descriptor(struct rig *rig)
 	CHECK_EQ(submit_job(1, TWQ_JOB_SHA256, device.fd), -EINVAL);
 	CHECK_EQ(submit_job(1, TWQ_JOB_SHA256, open("/proc/self/status", O_RDONLY)), -EOPNOTSUPP);
 	CHECK_EQ(kernel_stats(rig).submitted, 0);
+}
+
+static long sectors_read(struct rig *rig)
+{
+	long sectors = -1;
+
+	if (sscanf(read_text(rig, "/sys/block/nvme0n1/stat"), "%*d %*d %ld", &sectors) != 1)
+		FAIL_CASE("%s", rig->text);
+	return sectors;
+}
+
+/* The guest's disk has 8 MiB, and no bad sector in the range that this maps. */
+static void scrub_a_mapped_disk(struct rig *rig, int disk)
+{
+	void *mapped = mmap(NULL, 3 << 20, PROT_READ, MAP_SHARED | MAP_POPULATE, disk, 2 << 20);
+	long with_mapping, before;
+
+	CHECK(mapped != MAP_FAILED);
+	before = sectors_read(rig);
+	CHECK_EQ(WEXITSTATUS(system("twqctl scrub /dev/nvme0n1 >/dev/null")), 1);
+	with_mapping = sectors_read(rig) - before;
+	munmap(mapped, 3 << 20);
+	before = sectors_read(rig);
+	CHECK_EQ(WEXITSTATUS(system("twqctl scrub /dev/nvme0n1 >/dev/null")), 1);
+	CHECK_BETWEEN(with_mapping, sectors_read(rig) - before - 2048, LONG_MAX);
+}
+
+static void a_read_covers_its_range_and_a_scrub_passes_the_cache_by(struct rig *rig)
+{
+	struct twq_ioc_job job = { .type = TWQ_JOB_READ, .arg = fileno(tmpfile()), .offset = 5 };
+	int disk = open("/dev/nvme0n1", O_RDONLY);
+
+	create(rig, "");
+	CHECK_EQ(ftruncate((int)job.arg, 100000), 0);
+	for (job.length = 0; job.length < 150000; job.length += 40001) {
+		CHECK_EQ(device_submit(&device, &job, 1, NULL), 0);
+		expect_end(rig, 0, TWQ_JOB_DONE, job.length < 99995 ? job.length : 99995);
+	}
+	/* The debug kernel has no disks. */
+	if (disk >= 0)
+		scrub_a_mapped_disk(rig, disk);
 }
 
 static void a_batch_goes_in_until_the_pool_refuses(struct rig *rig)
@@ -474,6 +516,7 @@ static void a_list_stays_within_its_array(struct rig *rig)
 	CASE(each_job_does_its_work) \
 	CASE(sha256_hashes_a_whole_file_and_leaves_its_position) \
 	CASE(sha256_refuses_the_wrong_kind_of_descriptor) \
+	CASE(a_read_covers_its_range_and_a_scrub_passes_the_cache_by) \
 	CASE(a_batch_goes_in_until_the_pool_refuses) \
 	CASE(one_bad_job_keeps_the_whole_batch_out) \
 	CASE(bad_arguments_change_nothing) \
