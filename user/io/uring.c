@@ -3,8 +3,9 @@
  * The io_uring back end.
  *
  * A ring does not always do what the system call does. Such a request is handed over to an
- * epoll back end that runs on the same thread: at its start (suits_ring()), after a step
- * that did not get through (complete_step()), or once it has waited a while (review()).
+ * epoll back end that runs on the same thread: at its start (suits_ring()), when many wait for
+ * its descriptor (is_crowded()), after a step that did not get through (complete_step()), or once
+ * it has waited a while (review()).
  *
  * Only a request's own completion ends it, never its cancel's. A cancel cannot hit
  * a later use of the same memory: the kernel takes entries in order, and that
@@ -32,6 +33,16 @@
 #define MAX_COMPLETIONS 8192U
 #define REQUESTS_PER_COMPLETION 2
 
+/*
+ * A ring wakes every request that waits for a descriptor, and gives a thread to each that has
+ * often woken in vain. So it gets only a few for one descriptor, and epoll queues the others.
+ */
+#define MAX_WAITERS 16
+#define WAITER_BUCKETS 4096
+
+/* The most calls into the kernel in one run. */
+#define MAX_SUBMITS 8
+
 /* Each but the first is a list. All but UNSENT are in the kernel. */
 enum stage {
 	IN_KERNEL,
@@ -55,6 +66,8 @@ struct uring {
 	struct io_uring ring;
 	struct twq_list stage[STAGES];
 	unsigned int room; /* for more requests; custom ones need none */
+	unsigned int transfers; /* in the kernel, at an offset */
+	unsigned char waiters[WAITER_BUCKETS]; /* in the kernel, on streams; by descriptor */
 	struct twq_backend *fallback;
 	int doorbell, epoll;
 	bool armed[SOURCES];
@@ -171,30 +184,71 @@ static bool has_entries_to_fill(const struct uring *uring)
 	       next_to_arm(uring) != SOURCES;
 }
 
-/* What does not fit stays in its list, so a full ring loses nothing. */
-static void fill_entries(struct uring *uring)
+static unsigned char *waiters_for(struct uring *uring, const struct twq_io *io)
 {
-	struct io_uring_sqe *sqe;
+	return &uring->waiters[(unsigned int)io->fd % WAITER_BUCKETS];
+}
 
-	while (has_entries_to_fill(uring) && (sqe = io_uring_get_sqe(&uring->ring))) {
-		struct twq_io *io;
+static bool is_crowded(struct uring *uring, const struct twq_io *io)
+{
+	return io->kind != TWQ_FD_FILE && *waiters_for(uring, io) == MAX_WAITERS;
+}
 
+static void count_in_kernel(struct uring *uring, const struct twq_io *io, int change)
+{
+	if (io->kind != TWQ_FD_FILE)
+		*waiters_for(uring, io) += change;
+	else if (io->offset >= 0)
+		uring->transfers += change;
+}
+
+static void send_step(struct uring *uring, struct twq_io *io, struct io_uring_sqe *sqe)
+{
+	fill_step(io, sqe);
+	io_uring_sqe_set_data(sqe, io);
+	count_in_kernel(uring, io, 1);
+	if (io->cancelled)
+		move_to(uring, io, TO_CANCEL);
+	else
+		move_to(uring, io, io->kind == TWQ_FD_SOCKET ? TO_REVIEW : IN_KERNEL);
+}
+
+/* Returns false if the first unsent request is to wait until the entries have been submitted. */
+static bool send_next(struct uring *uring, unsigned int most_transfers)
+{
+	struct twq_io *io = twq_io_of_link(uring->stage[UNSENT].first);
+
+	if (io->offset >= 0 && uring->transfers >= most_transfers)
+		return false;
+	if (!is_crowded(uring, io)) {
+		send_step(uring, io, io_uring_get_sqe(&uring->ring));
+		return true;
+	}
+	/* Those before it may get through at once, and then it should not pass them. */
+	if (io_uring_sq_ready(&uring->ring))
+		return false;
+	leave_ring(uring, io);
+	hand_over(uring, io);
+	return true;
+}
+
+/* Adds at most so many @transfers. What does not fit stays in its list, so none is lost. */
+static void fill_entries(struct uring *uring, unsigned int transfers)
+{
+	unsigned int most_transfers = uring->transfers + transfers;
+
+	while (has_entries_to_fill(uring) && io_uring_sq_space_left(&uring->ring)) {
 		if (next_to_arm(uring) != SOURCES) {
-			arm(uring, next_to_arm(uring), sqe);
+			arm(uring, next_to_arm(uring), io_uring_get_sqe(&uring->ring));
 		} else if (uring->stage[TO_CANCEL].length) {
-			io = twq_io_of_link(uring->stage[TO_CANCEL].first);
+			struct twq_io *io = twq_io_of_link(uring->stage[TO_CANCEL].first);
+			struct io_uring_sqe *sqe = io_uring_get_sqe(&uring->ring);
+
 			io_uring_prep_cancel(sqe, io, 0);
 			io_uring_sqe_set_data(sqe, NULL);
 			move_to(uring, io, CANCEL_SENT);
-		} else {
-			io = twq_io_of_link(uring->stage[UNSENT].first);
-			fill_step(io, sqe);
-			io_uring_sqe_set_data(sqe, io);
-			if (io->cancelled)
-				move_to(uring, io, TO_CANCEL);
-			else
-				move_to(uring, io,
-					io->kind == TWQ_FD_SOCKET ? TO_REVIEW : IN_KERNEL);
+		} else if (!send_next(uring, most_transfers)) {
+			break;
 		}
 	}
 }
@@ -213,6 +267,7 @@ static void complete_step(struct uring *uring, struct twq_io *io, long result)
 {
 	bool cut_short = was_cut_short(io, result), over;
 
+	count_in_kernel(uring, io, -1);
 	/* A ring reports a half-closed peer to every poll, and would again at once. */
 	if (io->operation == TWQ_OP_POLL && result > 0)
 		result = (result & (long)(twq_io_events(io) | POLLERR | POLLHUP)) ?: -EAGAIN;
@@ -253,9 +308,10 @@ static void tick(struct uring *uring)
 		review(uring, twq_io_of_link(uring->stage[TO_REVIEW].first));
 }
 
-static void reap(struct uring *uring)
+/* Returns whether the doorbell has rung. */
+static bool reap(struct uring *uring)
 {
-	bool was_ticking = uring->armed[TICK];
+	bool was_ticking = uring->armed[TICK], has_rung = false;
 	unsigned int head, count = 0;
 	struct io_uring_cqe *cqe;
 
@@ -264,6 +320,7 @@ static void reap(struct uring *uring)
 		uintptr_t source = (uintptr_t)io - (uintptr_t)uring->armed;
 
 		count++;
+		has_rung |= source == DOORBELL;
 		if (source < SOURCES)
 			uring->armed[source] = cqe->flags & IORING_CQE_F_MORE;
 		else if (io && (cqe->flags & IORING_CQE_F_MORE))
@@ -275,6 +332,7 @@ static void reap(struct uring *uring)
 	io_uring_cq_advance(&uring->ring, count);
 	if (was_ticking && !uring->armed[TICK])
 		tick(uring);
+	return has_rung;
 }
 
 static int enter(struct uring *uring, bool may_sleep)
@@ -285,12 +343,23 @@ static int enter(struct uring *uring, bool may_sleep)
 	return io_uring_submit_and_wait(&uring->ring, 1);
 }
 
+/*
+ * A disk hears of a call's transfers only when the kernel has prepared them all. So the first call
+ * has no more than the disk is at work on already, and each further one twice as many.
+ */
 static void uring_run(struct twq_backend *backend, bool may_sleep)
 {
 	struct uring *uring = uring_of(backend);
+	unsigned int transfers = max(uring->transfers, 1U);
 	int ret;
 
-	fill_entries(uring);
+	fill_entries(uring, transfers);
+	for (int i = 1; i < MAX_SUBMITS && uring->stage[UNSENT].length; i++) {
+		if (io_uring_submit(&uring->ring) < 0)
+			break;
+		may_sleep &= !reap(uring);
+		fill_entries(uring, transfers << i);
+	}
 	ret = enter(uring, may_sleep);
 	/* The kernel is short of memory. The entries stay in the ring for the next try. */
 	if (ret < 0 && ret != -EINTR && !io_uring_cq_ready(&uring->ring))
