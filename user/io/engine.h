@@ -15,10 +15,10 @@
 #include <twq/core/core.h>
 #include <twq/core/io/io.h>
 
+#include "io/backend.h"
 #include "io/cached.h"
 #include "io/syscalls.h"
 #include "internal.h"
-#include "io/ordered.h"
 
 /* The most requests that a thread moves, each way, with the pool locked. */
 #define TWQ_IO_BATCH 64
@@ -29,7 +29,6 @@ struct twq_io_thread {
 	struct twq_io_ring ring;
 	struct twq_pool *pool;
 	struct twq_backend *backend;
-	struct twq_file_order order;
 	struct twq_thread thread;
 	sem_t opened;
 	int doorbell; /* an eventfd */
@@ -66,7 +65,6 @@ static void twq_io_advance_backend(struct twq_io_thread *thread, bool may_sleep,
 		sched_yield();
 	}
 	backend->run(backend, may_sleep);
-	twq_ordered_start_next(&thread->order, backend);
 	if (may_sleep)
 		thread->is_in_demand = twq_now() - start < TWQ_IO_SHORT_SLEEP_NS;
 	if (backend->ended.length && thread->is_in_demand)
@@ -103,10 +101,10 @@ static bool twq_io_round(struct twq_io_thread *thread)
 	twq_commit(pool, &later);
 
 	for (unsigned int i = 0; i < cancels; i++)
-		twq_ordered_cancel(&thread->order, backend, cancelled[i]->arg);
+		backend->cancel(backend, cancelled[i]->arg);
 	for (unsigned int i = 0; i < starts; i++) {
 		twq_io_rewind(fresh[i]->arg);
-		twq_ordered_start(&thread->order, backend, fresh[i]->arg);
+		backend->start(backend, fresh[i]->arg);
 	}
 	if (quitting)
 		return false;
@@ -329,12 +327,36 @@ static bool twq_io_must_stop(const struct twq_io *io)
 	return twq_io_must_give_up(twq_current_pool(), &io->task);
 }
 
-long twq_io_run_aside(void *arg)
+/* Every request's task->fn, for the policies that run a task aside. */
+static long twq_io_run_aside(void *arg)
 {
 	struct twq_io *io = arg;
 
 	twq_io_rewind(io);
 	return twq_io_run(io, twq_io_must_stop);
+}
+
+/*
+ * A request that its own continuation prepares stays the same task, so that another thread can
+ * cancel it meanwhile. The continuation may also have freed it, and made another at its address.
+ */
+void twq_io_init_task(struct twq_io *io)
+{
+	const struct twq_frame *frame = twq_current_frame();
+	struct twq_task *task = &io->task;
+
+	if (!frame || !twq_is_callback_of(frame->callback, task) || task->type != &twq_io_type ||
+	    twq_owner_of(task) || twq_load(&task->observers)) {
+		twq_task_init(task, twq_io_run_aside, io);
+		return;
+	}
+	task->fn = twq_io_run_aside;
+	task->arg = io;
+	task->done = NULL;
+	task->deadline_ns = 0;
+	task->flags = 0;
+	task->result = -ECANCELED;
+	twq_change_word(task, ~TWQ_BARRED, TWQ_TASK_NEW);
 }
 
 int twq_pool_start_as_poller(struct twq_pool *pool)

@@ -5,24 +5,21 @@
  * and then wait in epoll, so they hold no thread. The rest go to a pool of helpers.
  */
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "io/backend.h"
+#include "io/helpers.h"
 #include "io/syscalls.h"
 
-#define MAX_HELPERS 64
-#define HELPER_KEEPALIVE_NS (10 * TWQ_SEC)
 #define EVENTS_AT_ONCE 64
 #define RETRY_NS (TWQ_IO_RETRY_MS * TWQ_MSEC)
 
 enum stage {
-	UNLISTED, /* a step is being taken, here or by a helper */
+	UNLISTED, /* a step is being taken here, or the helpers have it */
 	WATCHED,
 	READY,
 	PAUSED,
@@ -51,10 +48,7 @@ struct poller {
 	struct twq_list paused; /* for another step, when the timer fires */
 	struct twq_list timed; /* watched or paused, and not known to have no expiry */
 	int64_t timer_due;
-	struct twq_pool *helpers; /* made on first use */
-	pthread_mutex_t lock;
-	struct twq_list returned; /* by helpers, under @lock */
-	bool has_returns; /* written under @lock */
+	struct twq_helpers helpers;
 };
 
 static struct poller *poller_of(struct twq_backend *backend)
@@ -62,47 +56,10 @@ static struct poller *poller_of(struct twq_backend *backend)
 	return container_of(backend, struct poller, backend);
 }
 
-static long help(void *arg)
+static void end_request(struct poller *poller, struct twq_io *io, long result)
 {
-	struct twq_io *io = arg;
-	struct poller *poller = io->backend;
-	bool first;
-
-	io->result =
-		__atomic_load_n(&io->cancelled, __ATOMIC_RELAXED) ? -ECANCELED : twq_io_step(io);
-	pthread_mutex_lock(&poller->lock);
-	first = !poller->returned.length;
-	twq_list_append(&poller->returned, &io->link);
-	__atomic_store_n(&poller->has_returns, true, __ATOMIC_RELAXED);
-	pthread_mutex_unlock(&poller->lock);
-	if (first)
-		eventfd_write(poller->doorbell, 1);
-	return 0;
-}
-
-static void help_if_dropped(void *context __always_unused, twq_fn fn __always_unused, void *io,
-			    enum twq_task_status why __always_unused)
-{
-	help(io);
-}
-
-static int make_helpers(struct poller *poller)
-{
-	struct twq_config config = twq_config_cached();
-
-	config.max = MAX_HELPERS;
-	config.queue = TWQ_UNBOUNDED;
-	config.keepalive_ns = HELPER_KEEPALIVE_NS;
-	config.hooks.on_drop = help_if_dropped;
-	return twq_pool_create(&config, &poller->helpers, NULL);
-}
-
-/* If no helper can be started, it is better to delay the other requests than to fail this one. */
-static void give_to_helper(struct poller *poller, struct twq_io *io)
-{
-	io->backend = poller;
-	if ((!poller->helpers && make_helpers(poller)) || twq_execute(poller->helpers, help, io))
-		help(io);
+	twq_helpers_forget(&poller->helpers, io);
+	twq_backend_end(poller->owner, io, result);
 }
 
 static int make_room_for(struct poller *poller, size_t fd)
@@ -201,7 +158,7 @@ static void watch_request(struct poller *poller, struct twq_io *io)
 	if (ret == -EPERM) {
 		enlist(poller, io, PAUSED); /* epoll does not take this kind of file */
 	} else if (ret) {
-		twq_backend_end(poller->owner, io, ret);
+		end_request(poller, io, ret);
 	} else {
 		if (queue_of(io) == OTHER_POLLS)
 			poller->watches[io->fd].other_events |= events;
@@ -209,26 +166,33 @@ static void watch_request(struct poller *poller, struct twq_io *io)
 	}
 }
 
-static void complete_step(struct poller *poller, struct twq_io *io, long result)
+/* For a request that is not over after a step. */
+static void go_on(struct poller *poller, struct twq_io *io)
 {
-	if (twq_io_advance(io, result))
-		twq_backend_end(poller->owner, io, io->result);
-	else if (io->cancelled)
-		twq_backend_end(poller->owner, io, -ECANCELED);
+	if (io->cancelled)
+		end_request(poller, io, -ECANCELED);
 	else if (!io->waits && !io->pauses)
 		enlist(poller, io, READY);
 	else if (io->expiry && twq_clock() >= io->expiry)
-		twq_backend_end(poller->owner, io, twq_io_expiry_result(io));
+		end_request(poller, io, twq_io_expiry_result(io));
 	else if (io->pauses)
 		enlist(poller, io, PAUSED);
 	else
 		watch_request(poller, io);
 }
 
+static void complete_step(struct poller *poller, struct twq_io *io, long result)
+{
+	if (twq_io_advance(io, result))
+		twq_backend_end(poller->owner, io, io->result);
+	else
+		go_on(poller, io);
+}
+
 static void take_step(struct poller *poller, struct twq_io *io)
 {
 	if (twq_io_step_may_block(io))
-		give_to_helper(poller, io);
+		twq_helpers_give(&poller->helpers, io);
 	else
 		complete_step(poller, io, twq_io_step(io));
 }
@@ -252,7 +216,9 @@ static void poller_cancel(struct twq_backend *backend, struct twq_io *io)
 
 	__atomic_store_n(&io->cancelled, true, __ATOMIC_RELAXED);
 	if (io->stage != UNLISTED)
-		twq_backend_end(poller->owner, delist(poller, io), -ECANCELED);
+		end_request(poller, delist(poller, io), -ECANCELED);
+	else if (twq_helpers_withdraw(&poller->helpers, io))
+		twq_backend_end(poller->owner, io, -ECANCELED);
 }
 
 /* Once a request finds nothing to do, those behind it in the same direction would not either. */
@@ -263,7 +229,7 @@ static void serve_queue(struct poller *poller, struct twq_list *queue)
 		long result;
 
 		if (twq_io_step_may_block(io)) {
-			give_to_helper(poller, delist(poller, io));
+			twq_helpers_give(&poller->helpers, delist(poller, io));
 			continue;
 		}
 		result = twq_io_step(io);
@@ -294,8 +260,8 @@ static void serve(struct poller *poller, int fd, unsigned int events)
 	ret = waiting ? arm(poller, fd, events_wanted(watch)) : 0;
 	for (int i = 0; ret && i < QUEUES; i++) {
 		while (watch->queue[i].first)
-			twq_backend_end(poller->owner,
-					delist(poller, twq_io_of_link(watch->queue[i].first)), ret);
+			end_request(poller, delist(poller, twq_io_of_link(watch->queue[i].first)),
+				    ret);
 	}
 }
 
@@ -322,17 +288,15 @@ static void serve_timer(struct poller *poller)
 
 static void collect_from_helpers(struct poller *poller)
 {
-	struct twq_list returned;
+	struct twq_list returned = twq_helpers_collect(&poller->helpers);
 
-	pthread_mutex_lock(&poller->lock);
-	returned = poller->returned;
-	poller->returned = (struct twq_list){};
-	__atomic_store_n(&poller->has_returns, false, __ATOMIC_RELAXED);
-	pthread_mutex_unlock(&poller->lock);
 	while (returned.first) {
 		struct twq_io *io = twq_io_of_link(twq_list_pop(&returned));
 
-		complete_step(poller, io, io->result);
+		if (io->waits || io->pauses)
+			go_on(poller, io);
+		else
+			twq_backend_end(poller->owner, io, io->result);
 	}
 }
 
@@ -340,7 +304,7 @@ bool twq_epoll_is_busy(struct twq_backend *backend)
 {
 	struct poller *poller = poller_of(backend);
 
-	return poller->ready.length || __atomic_load_n(&poller->has_returns, __ATOMIC_RELAXED);
+	return poller->ready.length || twq_helpers_have_returns(&poller->helpers);
 }
 
 static void poller_run(struct twq_backend *backend, bool may_sleep)
@@ -358,7 +322,7 @@ static void poller_run(struct twq_backend *backend, bool may_sleep)
 		else if (events[i].data.fd != poller->doorbell)
 			serve(poller, events[i].data.fd, events[i].events);
 	}
-	if (__atomic_load_n(&poller->has_returns, __ATOMIC_RELAXED))
+	if (twq_helpers_have_returns(&poller->helpers))
 		collect_from_helpers(poller);
 }
 
@@ -366,12 +330,11 @@ static void poller_close(struct twq_backend *backend)
 {
 	struct poller *poller = poller_of(backend);
 
-	twq_pool_destroy(poller->helpers);
+	twq_helpers_destroy(&poller->helpers);
 	if (poller->epoll >= 0)
 		close(poller->epoll);
 	if (poller->timer >= 0)
 		close(poller->timer);
-	pthread_mutex_destroy(&poller->lock);
 	free(poller->watches);
 	free(poller);
 }
@@ -395,7 +358,7 @@ int twq_epoll_open_for(struct twq_backend *owner, struct twq_backend **backend, 
 	poller->owner = owner ?: &poller->backend;
 	poller->doorbell = doorbell;
 	poller->timer_due = TWQ_FOREVER;
-	pthread_mutex_init(&poller->lock, NULL);
+	twq_helpers_init(&poller->helpers, doorbell);
 	poller->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	poller->epoll = poller->timer < 0 ? -1 : epoll_create1(EPOLL_CLOEXEC);
 	if (poller->epoll < 0 || watch_edges(poller, poller->timer) ||

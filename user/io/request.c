@@ -18,7 +18,7 @@ _Static_assert(sizeof(void *) != 8 || sizeof(struct twq_io) == 320, "part of the
 static void prepare(struct twq_io *io, enum twq_operation operation, int fd, int flags,
 		    enum twq_fd_kind kind)
 {
-	twq_task_init(&io->task, twq_io_run_aside, io);
+	twq_io_init_task(io);
 	io->operation = operation;
 	io->fd = fd;
 	io->flags = flags;

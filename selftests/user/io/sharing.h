@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "subjects.h"
+#include "usage.h"
 
 #define RECORDS 400
 
@@ -39,6 +40,49 @@ static void writes_at_one_position_keep_their_order(struct rig *rig)
 		make_io_pool(rig, settings[i]);
 		write_records(rig, rig->pool);
 		CHECK_EQ(memcmp(stored, records, sizeof(records)), 0);
+	}
+}
+
+static void cancelled_writes_leave_the_others_in_order(struct rig *rig)
+{
+	int fd = file_holding(rig, ""), count = 0;
+
+	make_io_pool(rig, "io-depth=1000");
+	for (int i = 0; i < RECORDS; i++) {
+		records[i] = i;
+		twq_io_prep_write(&io[i], fd, &records[i], sizeof(int), TWQ_IO_CURRENT);
+	}
+	CHECK_EQ(twq_submit_batch(rig->pool, io_tasks, RECORDS, NULL), 0);
+	WAIT_FOR(twq_task_state(&io[RECORDS - 1].task) != TWQ_TASK_QUEUED);
+	for (int i = RECORDS - 2; i > 0; i -= 2)
+		twq_task_cancel(&io[i].task);
+	CHECK_EQ(result_of(rig, RECORDS - 1), sizeof(int));
+	CHECK(pread(fd, stored, sizeof(stored), 0) > 0);
+	for (int i = 0; i < RECORDS; i++) {
+		if (result_of(rig, i) != -ECANCELED || i % 2)
+			CHECK_EQ(stored[count++], i);
+	}
+	CHECK_EQ(lseek(fd, 0, SEEK_END), count * sizeof(int));
+}
+
+/* io_uring would wake them all for each byte, and in the end give each one a thread. */
+static void many_reads_of_one_pipe_take_few_threads(struct rig *rig)
+{
+	struct twq_task *ended;
+
+	make_io_pool(rig, "io-depth=1000");
+	make_group(rig, TWQ_COLLECT);
+	for (int i = 0; i < REQUESTS; i++) {
+		prepare_pipe_read(i);
+		CHECK_EQ(twq_group_submit(&rig->group, &io[i].task), 0);
+	}
+	await_flight(rig, REQUESTS - 1);
+	for (int i = 0; i < REQUESTS; i++) {
+		CHECK_EQ(write(channel[1], "x", 1), 1);
+		CHECK_EQ(twq_group_next(&rig->group, &ended, PATIENCE), 0);
+		CHECK_EQ(twq_task_result(ended), 1);
+		if (i == 300)
+			CHECK(count_threads() < 30);
 	}
 }
 
@@ -169,6 +213,8 @@ static void file_io_goes_on_when_no_thread_can_start(struct rig *rig)
 /* clang-format off */
 #define SHARING_CASES(CASE) \
 	CASE(writes_at_one_position_keep_their_order) \
+	CASE(cancelled_writes_leave_the_others_in_order) \
+	CASE(many_reads_of_one_pipe_take_few_threads) \
 	CASE(two_pools_lose_no_write_at_one_position) \
 	CASE(two_pools_accept_on_one_blocking_listener) \
 	CASE(a_connect_that_waits_leaves_its_socket_blocking) \

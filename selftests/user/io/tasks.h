@@ -104,6 +104,31 @@ static void peers_that_do_not_read_starve_no_file(struct rig *rig)
 	CHECK_EQ(perform(rig, 2), 4);
 }
 
+static void read_again(struct twq_task *task)
+{
+	atomic_inc(&the_rig->count[0]);
+	twq_io_prep_read(&io[0], the_rig->probe[0].seen, bytes, 1, 0);
+	task->done = read_again;
+	sched_yield();
+	if (start(the_rig, 0) == -EBUSY)
+		atomic_inc(&the_rig->count[1]);
+}
+
+static void a_cancel_ends_a_chain_that_prepares_its_request_again(struct rig *rig)
+{
+	make_io_pool(rig, "");
+	rig->probe[0].seen = file_holding(rig, "a");
+	for (int round = 1; round <= 20; round++) {
+		atomic_set(&rig->count[0], 0);
+		read_again(&io[0].task);
+		WAIT_FOR(atomic_read(&rig->count[0]) > 2);
+		CHECK_EQ(twq_task_cancel_sync(&io[0].task), 0);
+		/* The last continuation has been refused, and has returned. */
+		CHECK_EQ(atomic_read(&rig->count[1]), round);
+		CHECK_EQ(twq_task_state(&io[0].task), TWQ_TASK_NEW);
+	}
+}
+
 static void start_every_read(struct twq_task *task __always_unused)
 {
 	for (int i = 0; i < REQUESTS; i++)
@@ -429,6 +454,7 @@ static void a_request_can_be_an_input_and_a_dependent(struct rig *rig)
 	CASE(a_broken_pipe_spares_a_caller_that_runs_the_write) \
 	CASE(reads_that_wait_for_a_peer_starve_nothing) \
 	CASE(peers_that_do_not_read_starve_no_file) \
+	CASE(a_cancel_ends_a_chain_that_prepares_its_request_again) \
 	CASE(a_ring_of_four_takes_a_thousand_reads_and_cancels) \
 	CASE(a_late_cancel_spares_the_next_use) \
 	CASE(a_timeout_covers_a_request_wherever_it_is) \
