@@ -11,8 +11,8 @@
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
-cache=${TWQ_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/twq}
-apt=(-o APT::Sandbox::User="$(id -un)")
+# shellcheck source=Documentation/cache.sh
+. "$here/../../Documentation/cache.sh"
 
 # Debian 12's own kernel is 6.1, and it offers 6.12 under longer names. Debian 13's own is 6.12.
 on_debian_12() {
@@ -22,15 +22,7 @@ on_debian_12() {
 series=''
 ! on_debian_12 || series=6.12-
 
-# From here on apt works on lists of its own, with these options, and leaves the machine's alone.
-use_own_lists() {
-	mkdir -p apt/partial
-	apt+=(-o Dir::Cache="$PWD/apt" -o Dir::State::Lists="$PWD/apt" -o Dir::State::Status=/dev/null
-		-o Acquire::Languages=none "$@")
-	apt-get -qq "${apt[@]}" update
-}
-
-# The same, for these suites of Debian in place of the machine's.
+# Has apt use these suites of Debian in place of the machine's.
 use_suites() {
 	local keys=/usr/share/keyrings/debian-archive-keyring.gpg mirror
 
@@ -46,16 +38,6 @@ depends() {
 		echo "apt does not know $1: run 'make deps' on Debian 12 or 13" >&2
 		return 1
 	}
-}
-
-unpack() {
-	local deb
-
-	apt-get -qq "${apt[@]}" download "$@"
-	for deb in *.deb; do
-		dpkg -x "$deb" root
-		rm "$deb"
-	done
 }
 
 # Gives the parts of the unpacked release $1 their names in the folder.
@@ -88,7 +70,7 @@ fill_oldest() {
 fill_arm64() {
 	local kbuild
 
-	use_own_lists -o APT::Architecture=arm64 -o APT::Architectures=arm64
+	use_architecture arm64
 	fill_stock "${series}cloud-arm64" busybox-static coreutils libc6 libssl-dev liburing-dev
 	# Kbuild's tools run on this machine.
 	kbuild=$(basename root/usr/lib/linux-kbuild-*)
@@ -145,32 +127,19 @@ fill_debug() {
 }
 
 case ${1:-} in
-6.1) dir=$cache/6.1 fill=(fill_oldest) ;;
-6.12) dir=$cache/6.12 fill=(fill_stock "${series}cloud-amd64") ;;
-rt) dir=$cache/rt fill=(fill_stock "${series}rt-amd64") ;;
-newest) dir=$cache/newest fill=(fill_newest) ;;
-arm64) dir=$cache/arm64 fill=(fill_arm64) ;;
+6.1) cached 6.1 fill_oldest ;;
+6.12) cached 6.12 fill_stock "${series}cloud-amd64" ;;
+rt) cached rt fill_stock "${series}rt-amd64" ;;
+newest) cached newest fill_newest ;;
+arm64) cached arm64 fill_arm64 ;;
 source) exec "$here/../../Documentation/linux-source.sh" ;;
 debug | drivers)
 	configs=("$here/debug.config")
 	[ "$1" = debug ] || configs+=("$here/drivers.config")
-	dir=$cache/$1-$(cat "${configs[@]}" | sha256sum | cut -c1-12) fill=(fill_debug "${configs[@]}")
+	cached "$1-$(cat "${configs[@]}" | sha256sum | cut -c1-12)" fill_debug "${configs[@]}"
 	;;
 *)
 	echo "unknown kernel '${1:-}': choose 6.1, 6.12, rt, newest, arm64, debug or drivers" >&2
 	exit 2
 	;;
 esac
-
-mkdir -p "$cache"
-exec 9>"$dir.lock"
-flock 9
-if [ ! -e "$dir/.complete" ]; then
-	echo "preparing kernel '$1' in $dir" >&2
-	rm -rf "$dir"
-	mkdir "$dir"
-	cd "$dir"
-	"${fill[@]}" >&2
-	touch "$dir/.complete"
-fi
-echo "$dir"
