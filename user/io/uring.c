@@ -34,8 +34,8 @@
 #define REQUESTS_PER_COMPLETION 2
 
 /*
- * A ring wakes every request that waits for a descriptor, and gives a thread to each that has
- * often woken in vain. So it gets only a few for one descriptor, and epoll queues the others.
+ * Requests that wait for one descriptor often wake in vain, and a ring then gives each a thread.
+ * So it gets only a few for one descriptor, and epoll queues the others.
  */
 #define MAX_WAITERS 16
 #define WAITER_BUCKETS 4096

@@ -65,25 +65,20 @@ static void cancelled_writes_leave_the_others_in_order(struct rig *rig)
 	CHECK_EQ(lseek(fd, 0, SEEK_END), count * sizeof(int));
 }
 
-/* io_uring would wake them all for each byte, and in the end give each one a thread. */
+/* Input that trickles in makes io_uring give most of them a thread. */
 static void many_reads_of_one_pipe_take_few_threads(struct rig *rig)
 {
-	struct twq_task *ended;
-
 	make_io_pool(rig, "io-depth=1000");
-	make_group(rig, TWQ_COLLECT);
-	for (int i = 0; i < REQUESTS; i++) {
-		prepare_pipe_read(i);
-		CHECK_EQ(twq_group_submit(&rig->group, &io[i].task), 0);
-	}
+	for (int i = 0; i < REQUESTS; i++)
+		CHECK_EQ(start_pipe_read(rig, i), 0);
 	await_flight(rig, REQUESTS - 1);
 	for (int i = 0; i < REQUESTS; i++) {
 		CHECK_EQ(write(channel[1], "x", 1), 1);
-		CHECK_EQ(twq_group_next(&rig->group, &ended, PATIENCE), 0);
-		CHECK_EQ(twq_task_result(ended), 1);
-		if (i == 300)
-			CHECK(count_threads() < 30);
+		usleep(50);
 	}
+	for (int i = 0; i < REQUESTS; i++)
+		CHECK_EQ(result_of(rig, i), 1);
+	CHECK(count_threads() < 30);
 }
 
 static void two_pools_lose_no_write_at_one_position(struct rig *rig)
