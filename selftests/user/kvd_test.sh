@@ -143,37 +143,48 @@ test_kvd_has_every_acknowledged_write_after_kill_9() {
 	done
 }
 
+# Overwrites the start of a text in the log with a zero, as a sector that was never written would.
+tear() {
+	printf '\0' | dd of=log bs=1 seek="$(grep -abo "$1" log | cut -d : -f 1)" conv=notrunc status=none
+}
+
 test_kvd_drops_an_unfinished_write_and_refuses_a_damaged_log() {
 	serve
 	replies OK set one 1
-	replies OK set two "$(seq 100)"
+	replies OK set two 'a value that is torn in the middle'
 	exits 1 "$kvd" log port=0
 	contains err 'another process is using it'
 	stop
-	truncate -s -5 log
+	tear 'that is torn'
 	serve
-	contains complaints 'dropped an unfinished command'
+	contains complaints 'dropped an unfinished write'
 	replies '' get two
 	replies OK set three 3
+	replies OK set four 4
 	stop
 	serve
 	[ ! -s complaints ]
 	replies 1 get one
 	replies 3 get three
 	stop
-	sed -i 's/^three/thr/' log
+	tear three
 	cp log damaged
 	exits 1 "$kvd" log port=0
-	contains err 'damaged at byte 29'
+	contains err 'damaged at byte 69'
 	cmp log damaged
+	for count in 3 100; do
+		seq "$count" >foreign
+		exits 1 "$kvd" foreign port=0
+		seq "$count" | cmp - foreign
+	done
 	exits 2 "$kvd" other port=http
 	contains err "port: 'http' is not a whole number"
 	[ ! -e other ]
 }
 
 test_kvd_acknowledges_no_write_that_failed() {
-	head -c 5000 /dev/zero >large
-	ulimit -Sf 4
+	head -c 300000 /dev/zero >large
+	ulimit -Sf 280
 	trap '' XFSZ
 	serve
 	replies OK set small 1
@@ -190,8 +201,8 @@ test_kvd_bears_redis_benchmark_and_shares_its_syncs() {
 	timeout 100 redis-benchmark -h 127.0.0.1 -p "$port" -c 50 -n 3200 -t ping,set,get --csv >report
 	[ "$(cut -d '"' -f 2 report | xargs)" = 'test PING_INLINE PING_MBULK SET GET' ]
 	stop
-	[ "$(grep -c '^SET' log)" = 3200 ]
-	[ "$(awk '/^synced/ { print $4 }' banner)" -lt 1600 ]
+	[ "$(grep -ac '^SET' log)" = 3200 ]
+	[ "$(awk '/^wrote/ { print $2 }' banner)" -lt 1600 ]
 }
 
 run_cases

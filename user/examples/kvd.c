@@ -2,9 +2,9 @@
 /*
  * A durable key-value server for Redis's clients. SIGINT or SIGTERM stops it gracefully.
  *
- * A SET joins the batch that is filling, and its connection is suspended. One I/O task at a time
- * writes a batch to the log. When that has ended the batch goes into the table, and its promise is
- * fulfilled, which resumes the connections. So nobody reads a value that a crash could take back.
+ * A SET joins the batch that is filling, and its connection is suspended. A pool of one worker
+ * writes each batch to the log, puts it into the table and wakes the connections. So nobody reads a
+ * value that a crash could take back.
  */
 #include <err.h>
 #include <errno.h>
@@ -19,7 +19,6 @@
 #include <unistd.h>
 
 #include <twq/connector.h>
-#include <twq/io.h>
 
 #define DEFAULTS "name=kvd port=6379 max-connections=1000 policy=block:60s"
 #define MAX_COMMAND (1 << 20) /* bytes, as sent */
@@ -44,28 +43,25 @@ struct client {
 	GString *mail;
 };
 
-struct batch {
-	struct twq_task promise;
-	struct twq_io write;
-	GString *commands;
-	uint64_t number, clients;
-	int64_t started;
-};
+/* The log is a series of batches, each of them this and its commands, and then zeroes. */
+struct header {
+	uint64_t length; /* of the commands; little-endian */
+	char checksum[32];
+} __attribute__((packed));
 
-static struct twq_pool *pool;
+static struct twq_pool *writer;
 static GMutex table_lock, mail_lock;
 static GHashTable *table;
 static GList *subscribers;
 
 static struct {
 	GMutex lock;
-	struct batch *filling;
-	bool is_writing;
-	uint64_t batches, quorum; /* the next write waits for so many clients, or for @timer */
-	struct twq_task timer;
+	GString *commands; /* of the batch that is filling */
+	GPtrArray *connections; /* that wait for it */
+	uint64_t taken; /* batches before it */
 	atomic_ullong durable; /* the number of the last batch that is */
 	int fd;
-	off_t size; /* only the one writer uses it */
+	off_t size, end; /* of the batches, and of the zeroes; only the writer uses them */
 } journal;
 
 static void add_number(GString *to, char type, size_t number)
@@ -161,101 +157,86 @@ static bool is(const struct command *command, const char *name, size_t least, si
 	       !strncasecmp(command->word[0].str, name, strlen(name));
 }
 
-/* Puts a piece of the log into the table. Returns how much of it was whole commands. */
-static size_t apply(const char *start, size_t length)
+static void apply(const char *next, const char *end)
 {
 	struct command command;
-	size_t done = 0;
 
-	for (; parse(&command, start + done, start + length) && is(&command, "SET", 2, 2);
-	     done += command.whole.len) {
+	for (; parse(&command, next, end) && is(&command, "SET", 2, 2); next += command.whole.len) {
 		g_mutex_lock(&table_lock);
 		g_hash_table_insert(table, copy(&command.word[1]), copy(&command.word[2]));
 		g_mutex_unlock(&table_lock);
 	}
-	return done;
 }
 
-static void write_ended(struct twq_task *task);
-
-/* Takes the journal locked, and unlocks it. */
-static void unlock_and_write(void)
+static struct header header_for(const char *commands, size_t length)
 {
-	struct batch *batch = journal.filling;
-	bool is_due = batch && !journal.is_writing && batch->clients >= journal.quorum;
+	g_autofree char *sum =
+		g_compute_checksum_for_data(G_CHECKSUM_MD5, (void *)commands, length);
+	struct header header = { .length = GUINT64_TO_LE(length) };
 
-	journal.filling = is_due ? NULL : batch;
-	journal.is_writing |= is_due;
-	g_mutex_unlock(&journal.lock);
-	if (!is_due)
-		return;
-	twq_io_prep_write(&batch->write, journal.fd, batch->commands->str, batch->commands->len,
-			  journal.size);
-	twq_io_transfer_all(&batch->write);
-	batch->started = twq_clock();
-	batch->write.data = batch;
-	batch->write.task.done = write_ended;
-	if (twq_submit(pool, &batch->write.task) < 0)
-		errx(1, "cannot start a write to the log");
-}
-
-static long stop_waiting(void *arg G_GNUC_UNUSED)
-{
-	g_mutex_lock(&journal.lock);
-	journal.quorum = 0;
-	unlock_and_write();
-	return 0;
+	memcpy(header.checksum, sum, sizeof(header.checksum));
+	return header;
 }
 
 /* After a failed write nobody knows what the disk holds, so only a restart can go on. */
-static void write_ended(struct twq_task *task)
+static off_t write_log(const void *data, size_t length, off_t offset)
 {
-	struct batch *batch = ((struct twq_io *)task)->data;
-	long result = twq_task_result(task);
-
-	if (result != (long)batch->commands->len)
-		errx(1, "cannot write the log: %s", strerror(result < 0 ? (int)-result : ENOSPC));
-	journal.size += result;
-	apply(batch->commands->str, batch->commands->len);
-	twq_task_cancel(&journal.timer);
-	g_mutex_lock(&journal.lock);
-	/* Clients that are answered now tend to be back soon, and one sync can then serve all. */
-	journal.quorum = batch->clients + (journal.filling ? journal.filling->clients : 0);
-	if (twq_schedule(pool, &journal.timer, (twq_clock() - batch->started) / 2))
-		journal.quorum = 0;
-	journal.is_writing = false;
-	journal.durable = batch->number;
-	unlock_and_write();
-	twq_promise_fulfil(&batch->promise, 0);
+	errno = ENOSPC;
+	if (pwrite(journal.fd, data, length, offset) != (ssize_t)length)
+		err(1, "cannot write the log");
+	return offset + (off_t)length;
 }
 
-static void free_batch(struct twq_task *promise)
+/* A sync takes longer if the file has grown, so the file grows ahead of the batches. */
+static void append_to_log(GString *commands)
 {
-	g_string_free(((struct batch *)promise)->commands, TRUE);
-	free(promise);
+	struct header header = header_for(commands->str, commands->len);
+	off_t size = journal.size + (off_t)(sizeof(header) + commands->len);
+	static char zeroes[256 << 10];
+
+	g_string_prepend_len(commands, (char *)&header, sizeof(header));
+	if (size > journal.end)
+		journal.end = write_log(zeroes, sizeof(zeroes), size);
+	journal.size = write_log(commands->str, commands->len, journal.size);
+}
+
+static void start_batch(void)
+{
+	journal.commands = g_string_new(NULL);
+	journal.connections = g_ptr_array_new_with_free_func((GDestroyNotify)twq_connection_put);
+}
+
+/* A batch's first SET submits this, and the batch goes on filling until it runs. */
+static long flush(void *arg G_GNUC_UNUSED)
+{
+	g_autoptr(GPtrArray) connections = journal.connections;
+	g_autoptr(GString) commands = journal.commands;
+
+	g_mutex_lock(&journal.lock);
+	journal.taken++;
+	start_batch();
+	g_mutex_unlock(&journal.lock);
+	append_to_log(commands);
+	apply(commands->str + sizeof(struct header), commands->str + commands->len);
+	journal.durable++;
+	for (unsigned int i = 0; i < connections->len; i++)
+		twq_connection_wake(connections->pdata[i]);
+	return 0;
 }
 
 static void set(struct client *client, const struct command *command)
 {
-	struct batch *batch;
+	bool is_first;
 
 	g_mutex_lock(&journal.lock);
-	if (!journal.filling) {
-		journal.filling = g_new0(struct batch, 1);
-		journal.filling->commands = g_string_new(NULL);
-		journal.filling->number = ++journal.batches;
-		twq_promise_init(&journal.filling->promise);
-		journal.filling->promise.done = free_batch;
-		twq_submit(pool, &journal.filling->promise);
-	}
-	batch = journal.filling;
-	g_string_append_len(batch->commands, command->whole.str, (gssize)command->whole.len);
-	if (client->batch != batch->number &&
-	    twq_connection_wake_after(client->connection, &batch->promise))
-		errx(1, "cannot wait for a write to the log");
-	batch->clients += client->batch != batch->number;
-	client->batch = batch->number;
-	unlock_and_write();
+	is_first = !journal.connections->len;
+	g_string_append_len(journal.commands, command->whole.str, (gssize)command->whole.len);
+	if (client->batch <= journal.taken)
+		g_ptr_array_add(journal.connections, twq_connection_get(client->connection));
+	client->batch = journal.taken + 1;
+	g_mutex_unlock(&journal.lock);
+	if (is_first && twq_execute(writer, flush, NULL))
+		errx(1, "cannot start a write to the log");
 	g_string_append(client->output, "+OK\r\n");
 }
 
@@ -431,11 +412,35 @@ static void forget(void *context G_GNUC_UNUSED, struct twq_connection *connectio
 	free(client);
 }
 
-/* Fills the table. A crash may have cut the last command short, and that was never acknowledged. */
+/* Fills the table. A crash may have torn the last batch, and that was never acknowledged. */
+static void replay(const char *path, const char *text, size_t size)
+{
+	size_t done = 0, used = size, next = 0;
+
+	while (used && !text[used - 1])
+		used--;
+	for (; done < used && size - done >= sizeof(struct header); done = next) {
+		const struct header *header = (const void *)(text + done);
+		const char *commands = (const char *)(header + 1);
+		uint64_t length = GUINT64_FROM_LE(header->length);
+
+		if (length > (size_t)(text + size - commands))
+			break;
+		next = commands + length - text;
+		if (memcmp(header->checksum, header_for(commands, length).checksum, 32) != 0)
+			break;
+		apply(commands, commands + length);
+	}
+	if (next < used)
+		errx(1, "%s: it is damaged at byte %zu", path, done);
+	if (done < used)
+		warnx("%s: dropped an unfinished write at its end", path);
+	journal.size = (off_t)done;
+}
+
 static void open_log(char *path)
 {
 	int folder = open(dirname(strdupa(path)), O_RDONLY | O_DIRECTORY);
-	struct command rest;
 	const char *text;
 	off_t size;
 
@@ -448,11 +453,7 @@ static void open_log(char *path)
 	text = size ? mmap(NULL, size, PROT_READ, MAP_SHARED, journal.fd, 0) : "";
 	if (text == MAP_FAILED)
 		err(1, "%s", path);
-	journal.size = (off_t)apply(text, size);
-	if (parse(&rest, text + journal.size, text + size) || rest.error)
-		errx(1, "%s: it is damaged at byte %lld", path, (long long)journal.size);
-	if (journal.size < size)
-		warnx("%s: dropped an unfinished command at its end", path);
+	replay(path, text, size);
 	if ((size && munmap((void *)text, size)) || ftruncate(journal.fd, journal.size) ||
 	    fsync(journal.fd))
 		err(1, "%s", path);
@@ -462,6 +463,7 @@ int main(int argc, char **argv)
 {
 	struct twq_connector_config config = twq_connector_config_default();
 	struct twq_config workers = twq_config_default(); /* one a CPU, as no handler waits */
+	struct twq_config one = twq_config_fixed(1);
 	struct twq_connector *connector;
 	struct twq_error error;
 	sigset_t stops;
@@ -475,12 +477,12 @@ int main(int argc, char **argv)
 	sigprocmask(SIG_BLOCK, &stops, NULL);
 	if (twq_connector_config_parse(&config, &workers, DEFAULTS, &error) ||
 	    twq_connector_config_parse(&config, &workers, argv[2] ?: "", &error) ||
-	    twq_pool_create(&workers, &pool, &error))
+	    twq_pool_create(&one, &writer, &error))
 		errx(2, "%s", error.message);
 	table = make_table();
-	twq_task_init(&journal.timer, stop_waiting, NULL);
+	start_batch();
 	open_log(argv[1]);
-	config.pool = pool;
+	config.pool_config = &workers;
 	config.on_open = welcome;
 	config.handle = handle;
 	config.on_close = forget;
@@ -491,8 +493,7 @@ int main(int argc, char **argv)
 	fflush(stdout);
 	sigwait(&stops, &ret);
 	ret = twq_connector_stop(connector, 10 * TWQ_SEC);
-	while (journal.durable < journal.batches)
-		twq_sleep(TWQ_MSEC);
-	printf("synced the log %llu times\n", (unsigned long long)journal.batches);
-	return twq_pool_destroy(pool) || ret;
+	ret |= twq_pool_destroy(writer);
+	printf("wrote %llu batches to the log\n", journal.durable);
+	return ret != 0;
 }
