@@ -73,6 +73,12 @@ static inline void probe_done(struct twq_task *task)
 	atomic_inc(&container_of(task, struct probe, task)->dones);
 }
 
+static inline void hold_the_callback(struct twq_task *task)
+{
+	probe_done(task);
+	wait_for_completion(&container_of(task, struct probe, task)->gate);
+}
+
 static inline long count_run(void *counter)
 {
 	atomic_inc((atomic_t *)counter);

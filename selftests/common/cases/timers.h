@@ -177,14 +177,6 @@ static void a_pool_with_a_due_timer_is_not_idle(struct rig *rig)
 	}
 }
 
-static void hold_the_callback(struct twq_task *task)
-{
-	struct probe *probe = container_of(task, struct probe, task);
-
-	atomic_inc(&probe->dones);
-	wait_for_completion(&probe->gate);
-}
-
 static long helper_destroys_the_pool(struct rig *rig, int index __always_unused)
 {
 	return twq_pool_destroy(rig->other_pool);

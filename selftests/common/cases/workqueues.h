@@ -311,6 +311,29 @@ static void a_sync_cancel_waits_and_stops_an_item_that_queues_itself(struct rig 
 	CHECK(queue_item(rig, 0));
 }
 
+static void cancel_first_task(struct work_probe *self)
+{
+	self->probe->seen = twq_task_cancel_sync(task(self->probe->rig, 0));
+}
+
+static void an_item_can_wait_for_a_tasks_callback(struct rig *rig)
+{
+	make_pool(rig, "");
+	make_queue(rig, 0, 0);
+	task(rig, 0)->done = hold_the_callback;
+	CHECK_EQ(submit(rig, 0), 0);
+	WAIT_FOR(atomic_read(&rig->probe[0].dones));
+	works(rig)->item[1].then = cancel_first_task;
+	CHECK(queue_item(rig, 1));
+	twq_shutdown(rig->pool);
+	/* It is -ESHUTDOWN until the cancel has begun. */
+	WAIT_FOR(submit(rig, 0) == -EBUSY);
+	CHECK(!ends(rig, 1));
+	open_gate(rig, 0);
+	WAIT_FOR(ends(rig, 1));
+	CHECK_EQ(rig->probe[1].seen, 0);
+}
+
 static void a_disabled_item_cannot_be_queued(struct rig *rig)
 {
 	make_queue(rig, 0, 0);
@@ -555,6 +578,7 @@ static void bh_queues_run_delay_and_flush(struct rig *rig)
 	CASE(a_new_delay_leaves_an_item_pending_throughout) \
 	CASE(a_flush_waits_only_for_what_came_before) \
 	CASE(a_sync_cancel_waits_and_stops_an_item_that_queues_itself) \
+	CASE(an_item_can_wait_for_a_tasks_callback) \
 	CASE(a_disabled_item_cannot_be_queued) \
 	CASE(drain_and_destroy_let_chains_finish) \
 	CASE(a_drain_waits_for_an_item_that_falls_due_meanwhile) \

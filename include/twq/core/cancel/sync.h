@@ -3,6 +3,7 @@
 #ifndef TWQ_CORE_CANCEL_SYNC_H
 #define TWQ_CORE_CANCEL_SYNC_H
 
+#include <twq/core/inspect/current.h>
 #include <twq/core/setup/registry.h>
 #include <twq/core/task/cancel.h>
 #include <twq/core/wait/task.h>
@@ -49,7 +50,6 @@ int twq_task_cancel_sync(struct twq_task *task)
 				   .persists = twq_task_is_pending,
 				   .needs_worker = twq_task_needs_worker,
 				   .awaits_callback = true };
-	struct twq_frame *frame = twq_current_frame();
 	struct twq_wait wait = { .deadline = TWQ_FOREVER, .signals = TWQ_WATCHED };
 	struct twq_deferred later;
 	struct twq_pool *pool;
@@ -70,9 +70,9 @@ int twq_task_cancel_sync(struct twq_task *task)
 		pool = twq_lock_owner(task, &later);
 	}
 	/* Its callback may be waiting in turn, for the worker that the caller is. */
-	if (!pool && frame && twq_task_is_in_use(task)) {
-		twq_begin(frame->pool, &later);
-		pool = frame->pool;
+	if (!pool && twq_current_pool() && twq_task_is_in_use(task)) {
+		pool = twq_current_pool();
+		twq_begin(pool, &later);
 	}
 	if (pool)
 		twq_commit_and_wait(pool, &stall, twq_task_is_in_use, &wait, &later);
