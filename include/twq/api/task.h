@@ -326,7 +326,7 @@ struct twq_pool *twq_current_pool(void);
  * twq_current_task() - the task whose function the calling thread is running
  *
  * Context: Any context.
- * Return: the task; NULL outside one, and under twq_execute().
+ * Return: the task; NULL outside one, under twq_execute(), and on a helper of a parallel call.
  */
 struct twq_task *twq_current_task(void);
 

@@ -217,20 +217,101 @@ static long await_the_caller(void *arg)
 	return twq_task_wait(task(rig, 100), TWQ_FOREVER);
 }
 
-static long fork_a_deadlock(void *rig)
+static long fork_a_wait_for_itself(void *rig)
 {
 	return twq_join(wait_for_thief, rig, await_the_caller, rig);
+}
+
+static long await_the_caller_once_it_runs(void *rig)
+{
+	return wait_for_thief(rig) ?: await_the_caller(rig);
+}
+
+static long await_first_probe(void *arg)
+{
+	struct rig *rig = arg;
+
+	atomic_inc(&rig->count[3]);
+	return twq_task_wait(task(rig, 0), TWQ_FOREVER);
+}
+
+static long fork_a_deadlock(void *rig)
+{
+	return twq_join(wait_for_thief, rig, await_first_probe, rig);
 }
 
 static void forks_may_wait_for_tasks_and_learn_of_deadlock(struct rig *rig)
 {
 	struct branch tree = { rig, 2, 4, meet_and_await_task };
+	long result;
 
 	make_pool(rig, "core=2 max=2");
 	plan_meeting(rig, 2);
 	CHECK_EQ(result_in_task(rig, fork_branches, &tree), 0);
 	CHECK_EQ(atomic_read(&rig->count[2]), 2);
-	CHECK_EQ(result_in_task(rig, fork_a_deadlock, rig), -EDEADLK);
+
+	/* This one needs no look at the pool, which has workers to spare. */
+	make_pool(rig, "core=4 max=4 prestart=on");
+	CHECK_EQ(result_in_task(rig, fork_a_wait_for_itself, rig), -EDEADLK);
+
+	make_pool(rig, "core=3 max=3");
+	atomic_set(&rig->count[3], 0);
+	twq_task_init(task(rig, 0), await_the_caller_once_it_runs, rig);
+	CHECK_EQ(submit(rig, 0), 0);
+	result = result_in_task(rig, fork_a_deadlock, rig);
+	CHECK_EQ(result + await_result(rig, 0), -EDEADLK);
+}
+
+static long ask_about_own_task(void *arg)
+{
+	struct rig *rig = arg;
+
+	rig->probe[0].seen = twq_run_again(HOUR);
+	rig->probe[1].seen = !!twq_current_task();
+	return count_run(&rig->count[3]);
+}
+
+static long have_thief_ask(void *rig)
+{
+	return twq_join(wait_for_thief, rig, ask_about_own_task, rig);
+}
+
+static void a_helper_does_not_pass_for_a_task_of_the_users(struct rig *rig)
+{
+	make_pool(rig, "core=2 max=2");
+	for (int in_task = 0; in_task < 2; in_task++) {
+		atomic_set(&rig->count[3], 0);
+		CHECK_EQ(in_task ? result_in_task(rig, have_thief_ask, rig) :
+				   twq_parallel(rig->pool, have_thief_ask, rig),
+			 0);
+		CHECK_EQ(rig->probe[0].seen, -EINVAL);
+		CHECK(!rig->probe[1].seen);
+	}
+}
+
+static long submit_member(void *arg)
+{
+	struct rig *rig = arg;
+	int ret = twq_group_submit(&rig->group, task(rig, 1));
+
+	atomic_inc(&rig->count[3]);
+	return ret;
+}
+
+static long have_thief_submit(void *rig)
+{
+	return twq_join(wait_for_thief, rig, submit_member, rig);
+}
+
+static void what_a_helper_submits_for_a_member_is_always_taken(struct rig *rig)
+{
+	make_pool(rig, "core=2 max=2 queue=0 policy=abort");
+	make_group(rig, 0);
+	twq_task_init(task(rig, 0), have_thief_submit, rig);
+	CHECK_EQ(twq_group_submit(&rig->group, task(rig, 0)), 0);
+	CHECK_EQ(twq_group_wait(&rig->group, PATIENCE), 0);
+	CHECK_EQ(twq_group_result(&rig->group), 0);
+	CHECK_EQ(runs(rig, 1), 1);
 }
 
 /* clang-format off */
@@ -242,5 +323,7 @@ static void forks_may_wait_for_tasks_and_learn_of_deadlock(struct rig *rig)
 	CASE(a_call_outlasts_the_destruction_of_its_pool) \
 	CASE(a_long_loop_lets_tasks_and_timers_run) \
 	CASE(calls_from_outside_leave_a_worker_for_tasks) \
-	CASE(forks_may_wait_for_tasks_and_learn_of_deadlock)
+	CASE(forks_may_wait_for_tasks_and_learn_of_deadlock) \
+	CASE(a_helper_does_not_pass_for_a_task_of_the_users) \
+	CASE(what_a_helper_submits_for_a_member_is_always_taken)
 /* clang-format on */

@@ -4,11 +4,12 @@
 #define TWQ_CORE_COMPOSE_AGAIN_H
 
 #include <twq/core/compose/dependency.h>
+#include <twq/core/inspect/current.h>
 
 /* Why the caller, whose innermost frame this is, may not ask; or 0. */
 static int twq_sequel_refusal(const struct twq_frame *frame)
 {
-	struct twq_task *task = twq_active_task(frame);
+	struct twq_task *task = twq_current_task();
 
 	twq_might_sleep();
 	if (!task || task->type || frame->run->repeats)

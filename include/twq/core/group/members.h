@@ -10,6 +10,7 @@
 #define TWQ_CORE_GROUP_MEMBERS_H
 
 #include <twq/core/batch/batch.h>
+#include <twq/core/inspect/current.h>
 #include <twq/core/compose/cause.h>
 #include <twq/core/group/local.h>
 #include <twq/core/task/cancel.h>
@@ -110,11 +111,13 @@ void twq_group_init(struct twq_group *group, struct twq_pool *pool, unsigned int
 	twq_pool_get(pool);
 }
 
-/* Whether the caller is a member of any group in @pool. */
+/* Whether the caller is a member of any group in @pool, or is helping one with a parallel call. */
 static bool twq_is_member_in(const struct twq_pool *pool)
 {
-	struct twq_frame *frame = twq_current_frame();
+	const struct twq_frame *frame = twq_current_frame();
 
+	while (frame && frame->principal)
+		frame = frame->principal;
 	return twq_active_task(frame) && frame->pool == pool && frame->run->observer &&
 	       frame->run->observer->ops == &twq_group_ops;
 }
@@ -122,7 +125,7 @@ static bool twq_is_member_in(const struct twq_pool *pool)
 /* Whether the caller is, however indirectly, a member of @group or its callback. */
 static bool twq_is_member_of(const struct twq_group *group)
 {
-	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
+	twq_for_each_calling_frame(frame) {
 		if ((twq_active_task(frame) && frame->run->observer == &group->observer) ||
 		    (frame->callback && frame->callback->observer == &group->observer))
 			return true;

@@ -5,6 +5,16 @@
 
 #include <twq/core/task/frame.h>
 
+/*
+ * The frames that cannot return before the calling thread's has, the innermost first. For a helper
+ * they go on with those of the thread that made the parallel call, and do not change meanwhile.
+ */
+/* NOLINTBEGIN(bugprone-macro-parentheses): @frame is being declared. */
+#define twq_for_each_calling_frame(frame)                                \
+	for (const struct twq_frame *frame = twq_current_frame(); frame; \
+	     frame = frame->principal ?: frame->outer)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 struct twq_pool *twq_current_pool(void)
 {
 	struct twq_frame *frame = twq_current_frame();
@@ -14,7 +24,10 @@ struct twq_pool *twq_current_pool(void)
 
 struct twq_task *twq_current_task(void)
 {
-	return twq_active_task(twq_current_frame());
+	struct twq_frame *frame = twq_current_frame();
+
+	/* A helper's task is none of the user's. */
+	return frame && frame->principal ? NULL : twq_active_task(frame);
 }
 
 unsigned int twq_current_worker(void)

@@ -8,6 +8,7 @@
 #define TWQ_CORE_LANE_LANE_H
 
 #include <twq/core/batch/batch.h>
+#include <twq/core/inspect/current.h>
 #include <twq/core/lane/order.h>
 #include <twq/core/task/cancel.h>
 #include <twq/core/wait/task.h>
@@ -289,7 +290,7 @@ static bool twq_lane_lock_and_ask(void *lane)
 static bool twq_runs_in_lane(const struct twq_lane *lane)
 {
 	twq_assert_locked(lane->pool);
-	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
+	twq_for_each_calling_frame(frame) {
 		if (frame->pool == lane->pool && twq_active_task(frame) &&
 		    twq_is_in_lane(twq_active_task(frame), lane))
 			return true;

@@ -119,6 +119,9 @@ static bool twq_search_for_work(struct twq_search *search)
 	}
 }
 
+/* Stands for a thread that was in no frame when it made its call. */
+static const struct twq_frame twq_frameless_caller;
+
 /* Does in @scope what a search has found. */
 static void twq_run_stolen(struct twq_scope *scope, const struct twq_search *search)
 {
@@ -127,7 +130,7 @@ static void twq_run_stolen(struct twq_scope *scope, const struct twq_search *sea
 
 	twq_set_parent(scope, victim, record);
 	if (search->helper)
-		scope->frame->principal = scope->caller;
+		scope->frame->principal = scope->caller ?: &twq_frameless_caller;
 	if (record)
 		record->result = record->fn(record->arg);
 	else if (twq_run_loop(&victim->loop, scope->number, scope->caller, search->helper))

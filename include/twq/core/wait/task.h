@@ -3,6 +3,7 @@
 #ifndef TWQ_CORE_WAIT_TASK_H
 #define TWQ_CORE_WAIT_TASK_H
 
+#include <twq/core/inspect/current.h>
 #include <twq/core/layers.h>
 #include <twq/core/lib/spin.h>
 #include <twq/core/task/run.h>
@@ -46,17 +47,17 @@ static inline bool twq_may_wait_for_events(struct twq_pool *pool)
 
 static bool twq_is_running_here(const struct twq_task *task)
 {
-	struct twq_frame *frame = twq_current_frame();
-
-	while (frame && twq_active_task(frame) != task)
-		frame = frame->outer;
-	return frame;
+	twq_for_each_calling_frame(frame) {
+		if (twq_active_task(frame) == task)
+			return true;
+	}
+	return false;
 }
 
 /* Whether the caller is, however indirectly, the task's function or its callback. */
 static bool twq_is_in_use_here(const struct twq_task *task)
 {
-	for (struct twq_frame *frame = twq_current_frame(); frame; frame = frame->outer) {
+	twq_for_each_calling_frame(frame) {
 		if (twq_active_task(frame) == task || twq_is_callback_of(frame->callback, task))
 			return true;
 	}

@@ -3,6 +3,7 @@
 #ifndef TWQ_CORE_WORKQUEUE_RUN_H
 #define TWQ_CORE_WORKQUEUE_RUN_H
 
+#include <twq/core/inspect/current.h>
 #include <twq/core/workqueue/lane.h>
 
 /* After so many items a soft interrupt lets others have their turn. */
@@ -13,11 +14,11 @@ static struct twq_run twq_runner_mark;
 
 static struct twq_runner *twq_current_runner(void)
 {
-	struct twq_frame *frame = twq_current_frame();
-
-	while (frame && frame->run != &twq_runner_mark)
-		frame = frame->outer;
-	return frame ? container_of(frame, struct twq_runner, frame) : NULL;
+	twq_for_each_calling_frame(frame) {
+		if (frame->run == &twq_runner_mark)
+			return container_of(frame, struct twq_runner, frame);
+	}
+	return NULL;
 }
 
 /* Whether the caller is the function of an item of @wq. */
