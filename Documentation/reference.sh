@@ -20,7 +20,9 @@ write_rst() {
 	rule=${title//?/=}
 	{
 		printf '%s\n%s\n' "$title" "$rule"
+		# The first sed leaves out the empty definition of a struct whose fields are all private.
 		kernel_doc -rst -sphinx-version 3.1 "$1" |
+			sed -zE 's/\*\*Definition\*\*::\s+struct \w+ \{\s+\};\s+\*\*Members\*\*/Its fields are private./g' |
 			sed -E "/^\.\. c:/!s/\b(${functions// /|})\(\)/:c:func:\`\1\`/g"
 	} >"$output/${2//[\/.]/-}.rst"
 }

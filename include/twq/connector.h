@@ -23,6 +23,7 @@ struct twq_connector;
  * @TWQ_NEXT_REQUEST: a new request, for the idle timeout
  * @TWQ_NEXT_REST: more of this request, until the read timeout that is running ends
  * @TWQ_NEXT_MORE: more of this request, with a fresh read timeout, as for a long upload
+ *	or when the next request has begun to arrive
  * @TWQ_NEXT_ROOM: room to send more of the reply, for as long as the peer keeps reading
  * @TWQ_NEXT_RESUME: twq_connection_wake(). The connection is suspended, and input stays unread.
  *	The handler is also called after the resume timeout, or if the peer hangs up.
@@ -63,7 +64,7 @@ enum twq_next {
  * @on_overload: optional. It is called when a new request is turned away because the pool is
  *	full, before the connection is closed. It may send a short reply, and must not block.
  * @on_close: optional. The last call for a connection, on any thread; it must not block.
- * @resume_timeout_ns: the longest that a connection stays suspended
+ * @resume_timeout_ns: how long a suspended connection waits for a wake
  * @on_open: optional. The first call for a connection, on a poller, so it must not
  *	block. It may send, and returns what to wait for, as a handler does.
  * @parsed_address: where twq_connector_config_parse() puts an address

@@ -99,7 +99,7 @@ struct twq_fork {
 #endif
 
 /**
- * twq_fork_push() - the first step of twq_join(), which is the only caller
+ * twq_fork_push() - private; the first step of twq_join(), which is its only caller
  * @record: the fork, with its function and argument
  *
  * Context: May sleep.
@@ -108,7 +108,7 @@ struct twq_fork {
 struct twq_deque *twq_fork_push(struct twq_fork *record) TWQ_NO_PLT;
 
 /**
- * twq_fork_reclaim() - the last step of twq_join(), if other threads may have seen the fork
+ * twq_fork_reclaim() - private; the last step of twq_join(), if the fork may have been stolen
  * @deque: as twq_fork_push() has returned it
  * @record: the fork
  *

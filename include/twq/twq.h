@@ -4,6 +4,9 @@
 /**
  * DOC: Conventions
  *
+ * This header includes all of those under twq/api/. It does not include <twq/parallel.h>,
+ * <twq/workqueue.h>, <twq/user.h>, <twq/io.h>, <twq/connector.h> or <twq/kernel.h>.
+ *
  * Errors are negative errno values. Times are nanoseconds on the monotonic clock. A task is
  * pending from when a pool accepts it until it ends.
  *
