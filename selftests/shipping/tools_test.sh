@@ -88,13 +88,17 @@ test_bash_completes_the_kernels_pools() {
 	prepare_bash
 	cat >guest.sh <<-END
 		twqctl create web; twqctl create worker; twqctl create mail
+		BASH_COMPLETION_COMPAT_DIR=compat
 		. /usr/share/bash-completion/bash_completion
 		. $prefix/share/bash-completion/completions/twqctl
 		COMP_LINE='twqctl destroy --now w' COMP_WORDS=(\$COMP_LINE) COMP_CWORD=3 COMP_POINT=\${#COMP_LINE}
 		_twqctl twqctl
 		echo "\${COMPREPLY[@]}"
 	END
-	BUILD=$built "$top/selftests/vm/run.sh" -k 6.12 -p "$BASH" -f guest.sh -f "$prefix/share" \
+	# Since bash-completion 2.12, the functions that twq's script calls are in a file of their own.
+	mkdir compat
+	find /etc -path '/etc/bash_completion.d/*_compat.bash' -exec cp -t compat {} +
+	BUILD=$built "$top/selftests/vm/run.sh" -k 6.12 -p "$BASH" -f guest.sh -f compat -f "$prefix/share" \
 		-f /usr/share/bash-completion/bash_completion '/usr/local/bin/bash guest.sh' >seen
 	[ "$(tail -n 1 seen)" = 'web worker' ]
 }
