@@ -81,8 +81,29 @@ static void a_callback_cannot_wait_for_its_own_group(struct rig *rig)
 	CHECK_EQ(rig->probe[0].seen, -EDEADLK);
 }
 
+static void a_cancel_keeps_the_order_of_members_without_callbacks(struct rig *rig)
+{
+	struct twq_task *member;
+
+	make_pool(rig, "core=1 max=1");
+	hold_worker(rig, PROBES - 1);
+	make_group(rig, TWQ_COLLECT_IN_ORDER);
+	for (int i = 0; i < 20; i++) {
+		task(rig, i)->done = i % 2 ? NULL : probe_done;
+		CHECK_EQ(twq_group_submit(&rig->group, task(rig, i)), 0);
+	}
+	CHECK_EQ(twq_task_cancel(task(rig, 1)), 0);
+	twq_group_cancel(&rig->group);
+	for (int i = 0; i < 20; i += 2) {
+		CHECK_EQ(atomic_read(&rig->probe[i].dones), 1);
+		CHECK_EQ(twq_group_next(&rig->group, &member, 0), 0);
+		CHECK(member == task(rig, i + 1));
+	}
+}
+
 /* clang-format off */
 #define GROUPS_CASES(CASE) \
+	CASE(a_cancel_keeps_the_order_of_members_without_callbacks) \
 	CASE(a_group_waits_for_members_and_their_callbacks) \
 	CASE(members_are_collected_as_they_finish) \
 	CASE(cancelling_a_group_spares_other_tasks) \

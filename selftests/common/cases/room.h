@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Several threads that wait for room: in a lane, in a group's window and under a queue's bound. */
+/* Many threads that wait for room in a lane, a window or a bound, or for a member to collect. */
 #include "work_rig.h"
 
 enum room {
@@ -12,7 +12,7 @@ enum room {
 enum {
 	THREAD_ID,
 	RETURNS,
-	LAST_IN,
+	LAST_IN, /* or, of collectors, how many got nothing */
 	SLEEPS,
 };
 
@@ -31,6 +31,12 @@ static void give_up_room(struct rig *rig, int i, unsigned int where)
 	CHECK(where == IN_BOUND ? twq_cancel_work(item(rig, i)) : !twq_task_cancel(task(rig, i)));
 }
 
+static void count_sleeps_since(struct rig *rig, long before)
+{
+	for (long sleeps = context_switches(own_thread_id()) - before; sleeps; sleeps--)
+		atomic_inc(&rig->count[SLEEPS]);
+}
+
 /* The probe's @seen says where, and then what the call has returned. */
 static long wait_for_room(void *arg)
 {
@@ -41,25 +47,29 @@ static long wait_for_room(void *arg)
 
 	atomic_set(&rig->count[THREAD_ID], own_thread_id());
 	probe->seen = take_room(rig, i, probe->seen);
-	for (long sleeps = context_switches(own_thread_id()) - before; sleeps; sleeps--)
-		atomic_inc(&rig->count[SLEEPS]);
+	count_sleeps_since(rig, before);
 	if (!probe->seen)
 		atomic_set(&rig->count[LAST_IN], i);
 	atomic_inc(&rig->count[RETURNS]);
 	return 0;
 }
 
-/* Returns once the thread that submits probe @i has gone to sleep. */
-static void join_the_wait(struct rig *rig, int i, unsigned int where)
+/* Returns once the thread that calls @fn has gone to sleep. */
+static void start_sleeper(struct rig *rig, twq_fn fn, void *arg)
 {
 	long switches;
 
 	atomic_set(&rig->count[THREAD_ID], 0);
-	rig->probe[i].seen = (int)where;
-	CHECK_EQ(twq_execute(rig->helper_pool, wait_for_room, &rig->probe[i]), 0);
+	CHECK_EQ(twq_execute(rig->helper_pool, fn, arg), 0);
 	WAIT_FOR(atomic_read(&rig->count[THREAD_ID]));
 	WAIT_FOR((switches = context_switches(atomic_read(&rig->count[THREAD_ID])), pause_us(500),
 		  switches == context_switches(atomic_read(&rig->count[THREAD_ID]))));
+}
+
+static void join_the_wait(struct rig *rig, int i, unsigned int where)
+{
+	rig->probe[i].seen = (int)where;
+	start_sleeper(rig, wait_for_room, &rig->probe[i]);
 }
 
 /* Each of the three has one place. Nothing runs, so only a cancel makes room. */
@@ -139,9 +149,49 @@ static void a_waiter_that_needs_another_place_leaves_this_one_to_the_next(struct
 	}
 }
 
+static long collect_one(void *arg)
+{
+	struct rig *rig = arg;
+	long before = context_switches(own_thread_id());
+	struct twq_task *member;
+	int ret;
+
+	atomic_set(&rig->count[THREAD_ID], own_thread_id());
+	ret = twq_group_next(&rig->group, &member, TWQ_FOREVER);
+	count_sleeps_since(rig, before);
+	atomic_inc(&rig->count[ret ? LAST_IN : RETURNS]);
+	return 0;
+}
+
+/* The first half come one at a time, and the rest at once. One collector is left without. */
+static void a_member_wakes_one_of_those_who_collect(struct rig *rig)
+{
+	int members = rounds(64, 4);
+
+	make_pool(rig, "core=1 max=1");
+	hold_worker(rig, PROBES - 1);
+	make_group(rig, TWQ_COLLECT_IN_ORDER);
+	for (int i = 0; i <= members; i++)
+		CHECK_EQ(twq_group_submit(&rig->group, task(rig, i)), 0);
+	for (int i = 0; i < members + 2; i++)
+		start_sleeper(rig, collect_one, rig);
+	for (int i = 0; i < members / 2; i++) {
+		CHECK_EQ(twq_task_cancel(task(rig, i)), 0);
+		WAIT_FOR(atomic_read(&rig->count[RETURNS]) == i + 1);
+	}
+	for (int i = members - 1; i >= members / 2; i--)
+		CHECK_EQ(twq_task_cancel(task(rig, i)), 0);
+	WAIT_FOR(atomic_read(&rig->count[RETURNS]) == members);
+	CHECK_EQ(twq_task_cancel(task(rig, members)), 0);
+	WAIT_FOR(atomic_read(&rig->count[RETURNS]) == members + 1 &&
+		 atomic_read(&rig->count[LAST_IN]));
+	CHECK_BETWEEN(atomic_read(&rig->count[SLEEPS]), 0, 40 + 6 * members);
+}
+
 /* clang-format off */
 #define ROOM_CASES(CASE) \
 	CASE(a_place_wakes_one_of_those_who_wait_for_it) \
+	CASE(a_member_wakes_one_of_those_who_collect) \
 	CASE(a_waiter_that_is_refused_leaves_the_place_to_the_next) \
 	CASE(a_waiter_that_needs_another_place_leaves_this_one_to_the_next)
 /* clang-format on */

@@ -91,25 +91,14 @@ static bool twq_lane_is_full(void *lane)
 	return twq_lane_refusal(lane) == -EAGAIN;
 }
 
-/* Those who wait for room have a key of their own, since only some of them are woken at a time. */
-static inline struct twq_group *twq_group_of_window(void *window)
+static bool twq_window_is_full(void *group)
 {
-	return container_of(window, struct twq_group, window);
+	return twq_group_refusal(group) == -EAGAIN;
 }
 
-static bool twq_window_is_full(void *window)
+static bool twq_window_lock_and_ask(void *group)
 {
-	return twq_group_refusal(twq_group_of_window(window)) == -EAGAIN;
-}
-
-static bool twq_window_lock_and_ask(void *window)
-{
-	return twq_lock_and_ask(twq_group_of_window(window)->pool, twq_window_is_full, window);
-}
-
-static bool twq_window_needs_worker(struct twq_pool *pool, void *window)
-{
-	return twq_group_needs_worker(pool, twq_group_of_window(window));
+	return twq_lock_and_ask(((struct twq_group *)group)->pool, twq_window_is_full, group);
 }
 
 static int twq_wait_for_lane(struct twq_lane *lane, struct twq_wait *wait,
@@ -142,9 +131,10 @@ static int twq_wait_for_window(struct twq_group *group, struct twq_wait *wait,
 {
 	/* Whoever collects may be outside the pool, so that wait is never taken for a deadlock. */
 	bool may_fail = !(group->flags & TWQ_COLLECT);
-	struct twq_stall stall = { .key = &group->window,
+	struct twq_stall stall = { .key = group,
+				   .wake_key = &group->window,
 				   .persists = twq_window_is_full,
-				   .needs_worker = may_fail ? twq_window_needs_worker : NULL,
+				   .needs_worker = may_fail ? twq_group_needs_worker : NULL,
 				   .may_fail = may_fail };
 	int ret = twq_commit_and_wait(group->pool, &stall, twq_window_lock_and_ask, wait, later);
 
@@ -167,7 +157,7 @@ static int twq_wait_for_places(const struct twq_composition *composition, struct
 	if (lane)
 		lane->watchers++;
 	while (!ret) {
-		if (group && twq_window_is_full(&group->window)) {
+		if (group && twq_window_is_full(group)) {
 			if (lane)
 				twq_wake_lane(lane, later);
 			ret = twq_wait_for_window(group, wait, later);

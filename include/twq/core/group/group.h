@@ -179,19 +179,24 @@ static struct twq_task *twq_group_collect(struct twq_group *group)
 static int twq_group_next_with(struct twq_group *group, struct twq_task **task,
 			       struct twq_wait *wait)
 {
-	struct twq_stall stall = { .persists = twq_group_has_none_to_collect, .may_fail = true };
+	struct twq_stall stall = { .wake_key = &group->ended,
+				   .persists = twq_group_has_none_to_collect,
+				   .may_fail = true };
 	struct twq_lock *lock = &group->pool->out_lock;
 	struct twq_deferred later;
 	int ret = 0;
 
 	twq_might_sleep();
-	for (;;) {
+	for (bool has_waited = false;; has_waited = true) {
 		bool waits = false;
 
 		twq_deferred_init(&later);
 		twq_lock(lock);
 		if (group->ended.length) {
 			*task = twq_group_collect(group);
+			/* Only the first of these has woken a collector. */
+			if (has_waited && group->ended.length)
+				twq_wake_oldest(&group->ended, 1, &later.wakeups);
 			twq_wake_window(group, &later);
 			ret = 0;
 		} else if (!ret && !group->in_use) {
@@ -244,9 +249,28 @@ static void twq_abort_members(struct twq_group *group, struct twq_deferred *late
 	}
 }
 
-/* It goes backwards, since the end of the first member takes others off the list. */
+/* They are never collected, so their places in the order do not matter once they are cancelled. */
+static void twq_put_callbacks_last(struct twq_list *members)
+{
+	struct twq_list last = {};
+
+	for (struct twq_link *link = members->first, *next; link; link = next) {
+		next = link->next;
+		if (twq_task_of_member(link)->done) {
+			twq_list_remove(members, link);
+			twq_list_append(&last, link);
+		}
+	}
+	twq_list_splice(members, &last);
+}
+
+/*
+ * It goes backwards, since the end of the first member takes others off the list. After a callback
+ * it must begin again, so those come first, before there are ended members to pass.
+ */
 static void twq_abort_members_in_place(struct twq_group *group, struct twq_deferred *later)
 {
+	twq_put_callbacks_last(&group->members);
 	for (struct twq_link *link = group->members.last; link;) {
 		struct twq_task *task = twq_task_of_member(link);
 

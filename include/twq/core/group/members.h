@@ -5,6 +5,9 @@
  *
  * Where they are collected in order, a member that has ended stays in group->members until all
  * before it have ended too.
+ *
+ * Those who wait for room are woken by the address of group->window, and collectors by that of
+ * group->ended. Both are woken only as they are needed, and the oldest first.
  */
 #ifndef TWQ_CORE_GROUP_MEMBERS_H
 #define TWQ_CORE_GROUP_MEMBERS_H
@@ -62,7 +65,7 @@ static void twq_offer_for_collection(struct twq_group *group, struct twq_link *l
 		return;
 	if (group->fd >= 0)
 		twq_fd_set_readable(group->fd, true);
-	twq_wake_waiters(group, &later->wakeups);
+	twq_wake_oldest(&group->ended, 1, &later->wakeups);
 }
 
 static void twq_member_ending(struct twq_observer *observer, struct twq_task *task,
@@ -91,11 +94,14 @@ static void twq_member_ended(struct twq_observer *observer, struct twq_deferred 
 {
 	struct twq_group *group = container_of(observer, struct twq_group, observer);
 	unsigned int in_use = group->in_use - 1;
+	bool is_collected = group->flags & TWQ_COLLECT;
 
 	/* Pairs with twq_group_is_in_use(). */
 	twq_store_release(&group->in_use, in_use);
 	if (!in_use)
 		twq_wake_waiters(group, &later->wakeups);
+	if (!in_use && is_collected)
+		twq_wake_waiters(&group->ended, &later->wakeups);
 }
 
 static const struct twq_observer_ops twq_group_ops = { twq_member_ending, twq_member_ended };

@@ -11,6 +11,7 @@ struct twq_wait {
 	enum twq_signals signals;
 	const struct twq_frame *frame; /* whose stop request ends it; may be NULL */
 	const bool *deadlocked; /* see task/stall.h; may be NULL */
+	const void *key; /* what wakes it, if not the argument of its condition */
 };
 
 static struct twq_wait twq_wait_for(int64_t timeout, enum twq_signals signals)
@@ -19,7 +20,7 @@ static struct twq_wait twq_wait_for(int64_t timeout, enum twq_signals signals)
 
 	if (twq_active_run(frame) && frame->run->signals == TWQ_INTERRUPTIBLE)
 		signals = TWQ_INTERRUPTIBLE;
-	return (struct twq_wait){ twq_deadline(timeout), signals, frame, NULL };
+	return (struct twq_wait){ twq_deadline(timeout), signals, frame, NULL, NULL };
 }
 
 /* Returns 0 while the wait may go on, and then -EINTR, -EDEADLK or -ETIMEDOUT. */
@@ -53,7 +54,7 @@ static int twq_wait_on(void *key, bool (*must_wait)(void *key), const struct twq
 {
 	struct twq_parker spare;
 	struct twq_waiter waiter = {
-		.key = key,
+		.key = wait->key ?: key,
 		.parker = twq_choose_parker(twq_current_frame(), &spare),
 	};
 	bool unmet;

@@ -17,6 +17,7 @@ enum twq_own_work {
 /* The pool's locks cover it, but its waiter reads @interrupted without. */
 struct twq_stall {
 	void *key;
+	const void *wake_key; /* optional; for twq_wait.key */
 	/* This is asked afresh, since a waiter whose wish is granted takes a while to wake. */
 	bool (*persists)(void *key);
 	enum twq_own_work (*own_work)(struct twq_pool *pool, void *key); /* optional */

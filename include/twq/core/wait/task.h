@@ -142,7 +142,9 @@ static noinline int twq_commit_and_wait(struct twq_pool *pool, struct twq_stall 
 	twq_pool_get(pool);
 	twq_stall_begin(pool, stall, wait);
 	twq_commit(pool, later);
+	wait->key = stall->wake_key;
 	ret = twq_wait_on(stall->key, must_wait, wait);
+	wait->key = NULL;
 	twq_begin(pool, later);
 	twq_stall_end(pool, stall, wait);
 	twq_commit(pool, later);
