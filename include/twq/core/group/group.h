@@ -5,7 +5,7 @@
 
 #include <twq/core/group/members.h>
 
-/* How many members a waiter looks at for one to run, unless nobody else can help. */
+/* How many members a waiter looks at, and how far up their chains, unless nobody else can help. */
 #define TWQ_MEMBERS_TO_TRY 64
 /* No member starts and ends in less. */
 #define TWQ_SHORTEST_MEMBER_NS 20
@@ -30,13 +30,14 @@ static bool twq_group_lock_and_ask(void *group)
 				group);
 }
 
-static struct twq_task *twq_work_for_member(struct twq_pool *pool, struct twq_link *link)
+static struct twq_task *twq_work_for_member(struct twq_pool *pool, struct twq_link *link,
+					    unsigned int links)
 {
 	struct twq_task *task = twq_task_of_member(link);
 
 	if (!twq_task_is_pending(task))
 		return NULL;
-	task = twq_first_awaited(pool, task);
+	task = twq_follow_chain(pool, task, links);
 	return twq_can_run_inline(pool, task) ? task : NULL;
 }
 
@@ -44,14 +45,14 @@ static struct twq_task *twq_work_for_member(struct twq_pool *pool, struct twq_li
  * A task to run inline: the oldest if they are collected, and else the newest and smallest. It
  * looks in from both ends, since the newest members of a graph wait for the oldest.
  */
-static struct twq_task *twq_group_find_work(struct twq_group *group, unsigned int tries)
+static struct twq_task *twq_group_find_work(struct twq_group *group, unsigned int most)
 {
 	struct twq_link *oldest = group->members.first, *newest = group->members.last;
 	bool takes_oldest = group->flags & TWQ_COLLECT;
 	struct twq_task *task = NULL;
 
-	for (tries = min(tries, group->members.length); tries && !task; tries--) {
-		task = twq_work_for_member(group->pool, takes_oldest ? oldest : newest);
+	for (unsigned int tries = min(most, group->members.length); tries && !task; tries--) {
+		task = twq_work_for_member(group->pool, takes_oldest ? oldest : newest, most);
 		if (takes_oldest)
 			oldest = oldest->next;
 		else

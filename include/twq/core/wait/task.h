@@ -10,7 +10,7 @@
 #include <twq/core/wait/deadlock.h>
 
 /* A waiter follows a chain from its end for each task that it runs, with the pool locked. */
-#define TWQ_LONGEST_AWAITED_CHAIN 1024
+#define TWQ_LONGEST_AWAITED_CHAIN 1024U
 
 /* Set in a child process, whose tasks may belong to pools that have no threads. */
 static bool twq_has_forked;
@@ -75,11 +75,11 @@ static bool twq_may_run_inline(struct twq_pool *pool, const struct twq_wait *wai
 	       !pool->config.ordered && !twq_is_stopped(pool) && !twq_frame_must_stop(frame);
 }
 
-/* The task that has to run first if @task is to end, which may be itself. */
-static struct twq_task *twq_first_awaited(struct twq_pool *pool, struct twq_task *task)
+static struct twq_task *twq_follow_chain(struct twq_pool *pool, struct twq_task *task,
+					 unsigned int links)
 {
 	twq_assert_locked(pool);
-	for (int i = 0; i < TWQ_LONGEST_AWAITED_CHAIN; i++) {
+	for (links = min(links, TWQ_LONGEST_AWAITED_CHAIN); links; links--) {
 		struct twq_task *next = task->place == TWQ_HELD && task->holder->ops->awaits ?
 						task->holder->ops->awaits(pool, task) :
 						NULL;
@@ -89,6 +89,12 @@ static struct twq_task *twq_first_awaited(struct twq_pool *pool, struct twq_task
 		task = next;
 	}
 	return task;
+}
+
+/* The task that has to run first if @task is to end, which may be itself. */
+static struct twq_task *twq_first_awaited(struct twq_pool *pool, struct twq_task *task)
+{
+	return twq_follow_chain(pool, task, ~0U);
 }
 
 static bool twq_can_run_inline(struct twq_pool *pool, const struct twq_task *task)
