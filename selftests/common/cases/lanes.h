@@ -174,6 +174,23 @@ static void a_worker_may_wait_for_a_lane_unless_it_has_the_turn(struct rig *rig)
 	CHECK_EQ(await_result(rig, 0), -EDEADLK);
 }
 
+static long wait_for_room_behind_a_delay(void *arg)
+{
+	struct rig *rig = ((struct probe *)arg)->rig;
+
+	return submit_with(rig, 1, .lane = &rig->lane, .delay_ns = 20 * TWQ_MSEC) ?:
+		       helper_waits_for_the_lane(rig, 2);
+}
+
+static void the_only_worker_may_wait_for_the_place_of_a_delayed_task(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1");
+	make_lane(rig, 1, 1, 0);
+	CHECK_EQ(submit_as(rig, 0, wait_for_room_behind_a_delay), 0);
+	CHECK_EQ(await_result(rig, 0), 0);
+	CHECK_EQ(await_task(rig, 2), TWQ_TASK_DONE);
+}
+
 static long helper_destroys_the_lane(struct rig *rig, int index __always_unused)
 {
 	return destroy_lane(rig);
@@ -251,6 +268,7 @@ static void a_paused_lane_beside_a_long_task_is_no_stall(struct rig *rig)
 	CASE(a_lane_takes_turns_with_other_work) \
 	CASE(a_task_keeps_its_turn_while_it_waits_to_run_again) \
 	CASE(a_worker_may_wait_for_a_lane_unless_it_has_the_turn) \
+	CASE(the_only_worker_may_wait_for_the_place_of_a_delayed_task) \
 	CASE(destroying_a_lane_cancels_those_who_wait) \
 	CASE(a_destroy_drains_a_lane_unless_it_is_paused) \
 	CASE(a_pool_lists_its_lanes_and_idle_ones_cost_no_thread) \

@@ -101,11 +101,25 @@ static bool twq_window_lock_and_ask(void *group)
 	return twq_lock_and_ask(((struct twq_group *)group)->pool, twq_window_is_full, group);
 }
 
+/* A delayed task leaves its place without a worker, when it is given its turn or expires. */
+static enum twq_own_work twq_lane_will_have_room(struct twq_pool *pool, void *lane)
+{
+	twq_for_each(link, twq_held_list(pool, TWQ_HOLD_TIME)) {
+		struct twq_task *task = twq_task_of_link(link);
+
+		if (twq_is_in_lane(task, lane) &&
+		    (twq_lane_has_turn_free(lane) || task->deadline_ns))
+			return TWQ_WORK_LATER;
+	}
+	return TWQ_NO_WORK;
+}
+
 static int twq_wait_for_lane(struct twq_lane *lane, struct twq_wait *wait,
 			     struct twq_deferred *later)
 {
 	struct twq_stall stall = { .key = lane,
 				   .persists = twq_lane_is_full,
+				   .own_work = twq_lane_will_have_room,
 				   .needs_worker = twq_lane_needs_worker,
 				   .may_fail = true };
 	int ret = 0;
