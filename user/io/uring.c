@@ -40,6 +40,9 @@
 #define MAX_WAITERS 16
 #define WAITER_BUCKETS 4096
 
+/* The ring's thread would be copying for so long that it held up other requests. */
+#define LARGE_TRANSFER ((size_t)1 << 20)
+
 /* The most calls into the kernel in one run. */
 #define MAX_SUBMITS 8
 
@@ -99,6 +102,19 @@ static void hand_over(struct uring *uring, struct twq_io *io)
 	uring->fallback->start(uring->fallback, io);
 }
 
+/* For a read or a write, with one buffer or several. */
+static bool moves_at_least(const struct twq_io *io, size_t bytes)
+{
+	if (io->operation <= TWQ_OP_WRITE)
+		return io->on.buffer.iov_len >= bytes;
+	for (unsigned int i = 0; io->on.vector && i < io->count && i < IOV_MAX; i++) {
+		if (io->on.vector[i].iov_len >= bytes)
+			return true;
+		bytes -= io->on.vector[i].iov_len;
+	}
+	return false;
+}
+
 static void fill_transfer(const struct twq_io *io, struct io_uring_sqe *sqe)
 {
 	struct twq_remainder rest = twq_io_remainder(io);
@@ -115,6 +131,8 @@ static void fill_transfer(const struct twq_io *io, struct io_uring_sqe *sqe)
 		io_uring_prep_rw(input ? IORING_OP_READ : IORING_OP_WRITE, sqe, io->fd,
 				 rest.buffer.iov_base, rest.buffer.iov_len, rest.offset);
 	}
+	if (io->kind == TWQ_FD_FILE && moves_at_least(io, LARGE_TRANSFER))
+		sqe->flags |= IOSQE_ASYNC;
 }
 
 static void fill_step(const struct twq_io *io, struct io_uring_sqe *sqe)
@@ -381,17 +399,6 @@ static bool takes_offset(const struct uring *uring, const struct twq_io *io)
 	return !(twq_io_is_input(io) ? preadv : pwritev)(io->fd, NULL, 0, io->offset);
 }
 
-static bool is_empty(const struct twq_io *io)
-{
-	if (io->operation <= TWQ_OP_WRITE)
-		return !io->on.buffer.iov_len;
-	for (unsigned int i = 0; io->on.vector && i < io->count && i < IOV_MAX; i++) {
-		if (io->on.vector[i].iov_len)
-			return false;
-	}
-	return true;
-}
-
 static bool suits_ring(const struct uring *uring, const struct twq_io *io)
 {
 	/* An accept would keep its listener open after the process has ended. Epoll does not. */
@@ -403,7 +410,7 @@ static bool suits_ring(const struct uring *uring, const struct twq_io *io)
 	 * A ring does not lock a file's position, nor move it under O_DIRECT. It blocks its own
 	 * thread on a terminal, waits to transfer nothing, and ignores an offset for a pipe.
 	 */
-	if (twq_io_uses_position(io) || io->kind == TWQ_FD_TERMINAL || is_empty(io))
+	if (twq_io_uses_position(io) || io->kind == TWQ_FD_TERMINAL || !moves_at_least(io, 1))
 		return false;
 	return io->offset == TWQ_IO_CURRENT || takes_offset(uring, io);
 }

@@ -322,6 +322,24 @@ static void a_read_is_whole_however_much_of_it_is_cached(struct rig *rig)
 	}
 }
 
+/* A ring leaves these to the kernel's threads. */
+static void large_transfers_at_an_offset_are_whole(struct rig *rig)
+{
+	char *data = bulk(rig), *copy = data + BULK;
+	struct iovec halves[] = { { copy, BULK / 2 }, { copy + BULK / 2, BULK / 2 } };
+	int fd = file_holding(rig, "");
+
+	make_io_pool(rig, "");
+	twq_io_prep_write(&io[0], fd, data, BULK, 3);
+	CHECK_EQ(perform(rig, 0), BULK);
+	twq_io_prep_readv(&io[0], fd, halves, 2, 3);
+	CHECK_EQ(perform(rig, 0), BULK);
+	CHECK_EQ(memcmp(data, copy, BULK), 0);
+	twq_io_prep_read(&io[0], fd, copy, BULK, 8);
+	CHECK_EQ(perform(rig, 0), BULK - 5);
+	CHECK_EQ(memcmp(data + 5, copy, BULK - 5), 0);
+}
+
 static void fill_fallocate(struct io_uring_sqe *sqe, void *fd)
 {
 	io_uring_prep_fallocate(sqe, *(int *)fd, 0, 0, 5000);
@@ -362,6 +380,7 @@ static void any_other_operation_can_be_prepared(struct rig *rig)
 	CASE(a_half_closed_peer_is_no_room_to_write) \
 	CASE(a_peek_gives_only_what_is_there) \
 	CASE(transfers_at_the_file_position_take_turns) \
+	CASE(large_transfers_at_an_offset_are_whole) \
 	CASE(a_read_is_whole_however_much_of_it_is_cached) \
 	CASE(any_other_operation_can_be_prepared)
 /* clang-format on */
