@@ -5,6 +5,7 @@
  */
 #include <linux/delay.h>
 #include <linux/module.h>
+#include <linux/slab.h>
 
 #include <twq/workqueue.h>
 #include <uapi/linux/twq.h>
