@@ -92,8 +92,11 @@ static ssize_t twq_state_write(struct file *file, const char __user *user, size_
 	struct twq_pool *pool = file_inode(file)->i_private;
 	char word[16] = "";
 
-	if (!twq_is_device_pool(pool))
+	if (!twq_is_device_pool(pool)) {
+		pr_info_ratelimited("twq: %s: only its driver may shut it down\n",
+				    twq_pool_name(pool));
 		return -EPERM;
+	}
 	if (size >= sizeof(word))
 		return -EINVAL;
 	if (copy_from_user(word, user, size))

@@ -110,7 +110,7 @@ int device_attach(struct device *device, const char *name)
 {
 	return device_open(device) ?:
 				     look_up(device, TWQ_IOC_ATTACH, name, "pool",
-					     "see 'twqctl list', or make it with 'twqctl create'");
+					     "see 'twqctl list' or 'twqctl workqueues', or make it with 'twqctl create'");
 }
 
 int device_job_type(struct device *device, const char *name)

@@ -178,6 +178,7 @@ test_a_drivers_pool_is_visible_but_its_own() {
 	contains err 'only its driver'
 	echo max=4 >"$pools"/sample/config
 	if echo stop >"$pools"/sample/state; then false; fi
+	logged 'twq: sample: only its driver may shut it down'
 	has sample state=running
 	rmmod twq_sample
 }
