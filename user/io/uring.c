@@ -69,7 +69,6 @@ struct uring {
 	struct io_uring ring;
 	struct twq_list stage[STAGES];
 	unsigned int room; /* for more requests; custom ones need none */
-	unsigned int transfers; /* in the kernel, at an offset */
 	unsigned char waiters[WAITER_BUCKETS]; /* in the kernel, on streams; by descriptor */
 	struct twq_backend *fallback;
 	int doorbell, epoll;
@@ -212,19 +211,17 @@ static bool is_crowded(struct uring *uring, const struct twq_io *io)
 	return io->kind != TWQ_FD_FILE && *waiters_for(uring, io) == MAX_WAITERS;
 }
 
-static void count_in_kernel(struct uring *uring, const struct twq_io *io, int change)
+static void count_waiter(struct uring *uring, const struct twq_io *io, int change)
 {
 	if (io->kind != TWQ_FD_FILE)
 		*waiters_for(uring, io) += change;
-	else if (io->offset >= 0)
-		uring->transfers += change;
 }
 
 static void send_step(struct uring *uring, struct twq_io *io, struct io_uring_sqe *sqe)
 {
 	fill_step(io, sqe);
 	io_uring_sqe_set_data(sqe, io);
-	count_in_kernel(uring, io, 1);
+	count_waiter(uring, io, 1);
 	if (io->cancelled)
 		move_to(uring, io, TO_CANCEL);
 	else
@@ -232,11 +229,11 @@ static void send_step(struct uring *uring, struct twq_io *io, struct io_uring_sq
 }
 
 /* Returns false if the first unsent request is to wait until the entries have been submitted. */
-static bool send_next(struct uring *uring, unsigned int most_transfers)
+static bool send_next(struct uring *uring, unsigned int most)
 {
 	struct twq_io *io = twq_io_of_link(uring->stage[UNSENT].first);
 
-	if (io->offset >= 0 && uring->transfers >= most_transfers)
+	if (io->offset >= 0 && io_uring_sq_ready(&uring->ring) >= most)
 		return false;
 	if (!is_crowded(uring, io)) {
 		send_step(uring, io, io_uring_get_sqe(&uring->ring));
@@ -250,11 +247,9 @@ static bool send_next(struct uring *uring, unsigned int most_transfers)
 	return true;
 }
 
-/* Adds at most so many @transfers. What does not fit stays in its list, so none is lost. */
-static void fill_entries(struct uring *uring, unsigned int transfers)
+/* No transfer at an offset goes beyond the first @most entries. What is left stays in its list. */
+static void fill_entries(struct uring *uring, unsigned int most)
 {
-	unsigned int most_transfers = uring->transfers + transfers;
-
 	while (has_entries_to_fill(uring) && io_uring_sq_space_left(&uring->ring)) {
 		if (next_to_arm(uring) != SOURCES) {
 			arm(uring, next_to_arm(uring), io_uring_get_sqe(&uring->ring));
@@ -265,7 +260,7 @@ static void fill_entries(struct uring *uring, unsigned int transfers)
 			io_uring_prep_cancel(sqe, io, 0);
 			io_uring_sqe_set_data(sqe, NULL);
 			move_to(uring, io, CANCEL_SENT);
-		} else if (!send_next(uring, most_transfers)) {
+		} else if (!send_next(uring, most)) {
 			break;
 		}
 	}
@@ -285,7 +280,7 @@ static void complete_step(struct uring *uring, struct twq_io *io, long result)
 {
 	bool cut_short = was_cut_short(io, result), over;
 
-	count_in_kernel(uring, io, -1);
+	count_waiter(uring, io, -1);
 	/* A ring reports a half-closed peer to every poll, and would again at once. */
 	if (io->operation == TWQ_OP_POLL && result > 0)
 		result = (result & (long)(twq_io_events(io) | POLLERR | POLLHUP)) ?: -EAGAIN;
@@ -363,20 +358,20 @@ static int enter(struct uring *uring, bool may_sleep)
 
 /*
  * A disk hears of a call's transfers only when the kernel has prepared them all. So the first call
- * has no more than the disk is at work on already, and each further one twice as many.
+ * has one, and each further one twice as many. How many are in flight does not tell whether the
+ * disk is idle, since it may have done them.
  */
 static void uring_run(struct twq_backend *backend, bool may_sleep)
 {
 	struct uring *uring = uring_of(backend);
-	unsigned int transfers = max(uring->transfers, 1U);
 	int ret;
 
-	fill_entries(uring, transfers);
+	fill_entries(uring, 1);
 	for (int i = 1; i < MAX_SUBMITS && uring->stage[UNSENT].length; i++) {
 		if (io_uring_submit(&uring->ring) < 0)
 			break;
 		may_sleep &= !reap(uring);
-		fill_entries(uring, transfers << i);
+		fill_entries(uring, 1U << i);
 	}
 	ret = enter(uring, may_sleep);
 	/* The kernel is short of memory. The entries stay in the ring for the next try. */
