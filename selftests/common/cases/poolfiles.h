@@ -47,7 +47,7 @@ static void an_invalid_file_changes_nothing(struct rig *rig)
 		{ "name=x", "name: " },
 		{ "[other] core=9 max=1", "core: 9 is more than max" },
 		{ "[taken]", "there is a pool called 'taken'" },
-		{ "[db] cpus=1023", "cpus: none of them" },
+		{ "[db] cpus=1023", "cpus: none of them is online and allowed here" },
 	};
 	char text[80];
 

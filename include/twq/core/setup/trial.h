@@ -90,11 +90,12 @@ static int twq_try_placement(struct twq_pool *pool, const struct twq_config *con
 	ret = twq_run_trial(pool, twq_try_move, &move, config->stack_kib);
 	if (ret && !move.failed_key)
 		twq_explain(error, "%scannot start a thread", config->stack_kib ? "stack: " : "");
+	else if (ret == -ENOMEM)
+		twq_out_of_memory(error);
+	else if (ret == -EINVAL)
+		twq_explain(error, "%s: none of them is online and allowed here", move.failed_key);
 	else if (ret)
-		twq_explain(error, "%s: %s (error %d)", move.failed_key,
-			    ret == -EINVAL ? "none of them can be used" :
-					     "the system does not allow it",
-			    ret);
+		twq_explain(error, "%s: the system does not allow it", move.failed_key);
 	return ret;
 }
 
