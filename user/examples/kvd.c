@@ -2,9 +2,9 @@
 /*
  * A durable key-value server for Redis's clients. SIGINT or SIGTERM stops it gracefully.
  *
- * A SET joins the batch that is filling, and its connection is suspended. A pool of one worker
- * writes each batch to the log, puts it into the table and wakes the connections. So nobody reads a
- * value that a crash could take back.
+ * A SET joins the batch that is filling, and its connection is suspended. One task writes each
+ * batch to the log, puts it into the table and wakes the connections. So nobody reads a value that
+ * a crash could take back.
  */
 #include <err.h>
 #include <errno.h>
@@ -49,7 +49,7 @@ struct header {
 	char checksum[32];
 } __attribute__((packed));
 
-static struct twq_pool *writer;
+static struct twq_pool *pool;
 static GMutex table_lock, mail_lock;
 static GHashTable *table;
 static GList *subscribers;
@@ -60,8 +60,9 @@ static struct {
 	GPtrArray *connections; /* that wait for it */
 	uint64_t taken; /* batches before it */
 	atomic_ullong durable; /* the number of the last batch that is */
+	struct twq_task flush; /* only this uses the rest */
 	int fd;
-	off_t size, end; /* of the batches, and of the zeroes; only the writer uses them */
+	off_t size, end; /* of the batches, and of the zeroes */
 } journal;
 
 static void add_number(GString *to, char type, size_t number)
@@ -206,7 +207,7 @@ static void start_batch(void)
 	journal.connections = g_ptr_array_new_with_free_func((GDestroyNotify)twq_connection_put);
 }
 
-/* A batch's first SET submits this, and the batch goes on filling until it runs. */
+/* A batch's first SET kicks this, which never runs twice at once. The batch fills until it runs. */
 static long flush(void *arg G_GNUC_UNUSED)
 {
 	g_autoptr(GPtrArray) connections = journal.connections;
@@ -235,7 +236,7 @@ static void set(struct client *client, const struct command *command)
 		g_ptr_array_add(journal.connections, twq_connection_get(client->connection));
 	client->batch = journal.taken + 1;
 	g_mutex_unlock(&journal.lock);
-	if (is_first && twq_execute(writer, flush, NULL))
+	if (is_first && twq_kick(pool, &journal.flush))
 		errx(1, "cannot start a write to the log");
 	g_string_append(client->output, "+OK\r\n");
 }
@@ -462,8 +463,7 @@ static void open_log(char *path)
 int main(int argc, char **argv)
 {
 	struct twq_connector_config config = twq_connector_config_default();
-	struct twq_config workers = twq_config_default(); /* one a CPU, as no handler waits */
-	struct twq_config one = twq_config_fixed(1);
+	struct twq_config workers = twq_config_default(); /* one a CPU: only the flush waits */
 	struct twq_connector *connector;
 	struct twq_error error;
 	sigset_t stops;
@@ -477,12 +477,13 @@ int main(int argc, char **argv)
 	sigprocmask(SIG_BLOCK, &stops, NULL);
 	if (twq_connector_config_parse(&config, &workers, DEFAULTS, &error) ||
 	    twq_connector_config_parse(&config, &workers, argv[2] ?: "", &error) ||
-	    twq_pool_create(&one, &writer, &error))
+	    twq_pool_create(&workers, &pool, &error))
 		errx(2, "%s", error.message);
 	table = make_table();
+	twq_task_init(&journal.flush, flush, NULL);
 	start_batch();
 	open_log(argv[1]);
-	config.pool_config = &workers;
+	config.pool = pool;
 	config.on_open = welcome;
 	config.handle = handle;
 	config.on_close = forget;
@@ -492,8 +493,7 @@ int main(int argc, char **argv)
 	       twq_connector_port(connector));
 	fflush(stdout);
 	sigwait(&stops, &ret);
-	ret = twq_connector_stop(connector, 10 * TWQ_SEC);
-	ret |= twq_pool_destroy(writer);
+	ret = twq_connector_stop(connector, 10 * TWQ_SEC) || twq_pool_destroy(pool);
 	printf("wrote %llu batches to the log\n", journal.durable);
-	return ret != 0;
+	return ret;
 }
