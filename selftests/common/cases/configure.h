@@ -12,7 +12,7 @@ static void an_invalid_change_changes_nothing(struct rig *rig)
 {
 	make_pool(rig, "name=kept core=2 max=4 queue=9");
 	CHECK_EQ(set(rig, "queue=1 max=1"), -EINVAL);
-	CHECK_CONTAINS(rig->error.message, "core: 2 is more than max; lower core to 1 or");
+	CHECK_CONTAINS(rig->error.message, "core: 2 is more than max; set core=1 or raise max");
 	CHECK_EQ(set(rig, "core=0 max=0"), -EINVAL);
 	CHECK_EQ(set(rig, "queue=1 name=other"), -EINVAL);
 	CHECK_EQ(set(rig, "queue=1 colour=red"), -EINVAL);

@@ -33,7 +33,7 @@ static int twq_check_rules(const struct twq_config *config, struct twq_error *er
 	if (twq_check_count("max", config->max, TWQ_MAX_WORKERS, error))
 		return -EINVAL;
 	if (config->core > config->max)
-		return twq_invalid(error, "core: %u is more than max; lower core to %u or raise max",
+		return twq_invalid(error, "core: %u is more than max; set core=%u or raise max",
 				   config->core, config->max);
 	if (config->queue == TWQ_UNBOUNDED && !TWQ_QUEUE_MAY_GROW)
 		return twq_invalid(error,
