@@ -28,7 +28,7 @@ checkpatch() {
 	local run=(xargs -P "$(nproc)" -n 20 "$linux/scripts/checkpatch.pl" --file)
 
 	files '*.[ch]' ':!selftests' | "${run[@]}" &&
-		files 'selftests/vm/modules/*.c' ':!*/kunit.c' | "${run[@]}" &&
+		files 'selftests/vm/modules/*.c' ':!selftests/vm/modules/kunit.c' | "${run[@]}" &&
 		# Lists of cases are macros that expand to declarations.
 		files 'selftests/*.[ch]' |
 		"${run[@]}" --ignore COMPLEX_MACRO,MACRO_ARG_UNUSED,TRAILING_SEMICOLON

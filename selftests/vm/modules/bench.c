@@ -136,7 +136,8 @@ static void drain_kthread(struct contestant *self)
 				     p##cancel_delayed_work(&item->p##work); \
 	}
 
-#define WORKQUEUE_CALLS(p) p##prepare_item, p##submit_item, p##drain_items, p##call_delayed
+#define WORKQUEUE_CONTESTANT(name, p) \
+	{ name, p##prepare_item, p##submit_item, p##drain_items, p##call_delayed }
 
 DEFINE_WORKQUEUE_CALLS(/* none */, /* none */)
 DEFINE_WORKQUEUE_CALLS(twq_, TWQ_)
@@ -154,10 +155,10 @@ enum {
 
 static struct contestant contestants[CONTESTANTS] = {
 	{ "twq pool", prepare_nothing, submit_to_twq, drain_twq },
-	{ "twq per-CPU queue", WORKQUEUE_CALLS(twq_) },
-	{ "twq unbound queue", WORKQUEUE_CALLS(twq_) },
-	{ "per-CPU workqueue", WORKQUEUE_CALLS() },
-	{ "unbound workqueue", WORKQUEUE_CALLS() },
+	WORKQUEUE_CONTESTANT("twq per-CPU queue", twq_),
+	WORKQUEUE_CONTESTANT("twq unbound queue", twq_),
+	WORKQUEUE_CONTESTANT("per-CPU workqueue", /* none */),
+	WORKQUEUE_CONTESTANT("unbound workqueue", /* none */),
 	{ "kthread_worker", prepare_kthread_work, submit_kthread_work, drain_kthread },
 };
 
