@@ -38,6 +38,7 @@ static const enum twq_timeout timeout_for[] = {
 
 static void end_wait(struct twq_connection *connection);
 static void await(struct twq_connection *connection, enum twq_next next);
+static void continue_request(struct twq_connection *connection);
 
 int twq_connection_fd(const struct twq_connection *connection)
 {
@@ -196,7 +197,10 @@ static void submit_poll(struct twq_connection *connection)
 	}
 	count_suspended(connection, -1);
 	twq_add_wait_users(connection, -2);
-	if (ret == -ECANCELED)
+	/* The connector is stopping, but a wake that came before that gets its call. */
+	if (ret == -ECANCELED && twq_is_woken(connection))
+		continue_request(connection);
+	else if (ret == -ECANCELED)
 		await(connection, TWQ_NEXT_CLOSE);
 	else
 		close_connection(connection);

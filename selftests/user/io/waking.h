@@ -383,6 +383,28 @@ static void a_stop_gives_suspended_connections_its_grace(struct rig *rig)
 	stop_waking(rig);
 }
 
+/* The second wake comes as the handler returns from the first. */
+static void a_wake_before_a_stop_gets_its_call(struct rig *rig)
+{
+	for (int round = 0; round < 20; round++) {
+		int client;
+
+		start_waking(rig, "");
+		client = dial_in_turn(rig);
+		CHECK_EQ(twq_connection_wake(opened[0]), 0);
+		CHECK_EQ(hear(rig, client), 'w');
+		CHECK_EQ(twq_connection_wake(opened[0]), 0);
+		start_helper(rig, 0, helper_stops_connector);
+		CHECK_EQ(hear(rig, client), 'w');
+		close(client);
+		CHECK_EQ(join_helper(rig, 0), 0);
+		connector = NULL;
+		stop_waking(rig);
+		atomic_set(&opens, 0);
+		atomic_set(&closes, 0);
+	}
+}
+
 /* It greets the first client, refuses the second, and has a worker greet the third. */
 static enum twq_next greet(void *context, struct twq_connection *connection,
 			   const struct sockaddr *peer, socklen_t size)
@@ -510,6 +532,7 @@ static void a_pollers_submit_leaves_room_for_what_members_have_submitted(struct 
 	CASE(no_wake_is_lost_in_any_wait) \
 	CASE(endless_wakes_put_off_no_timeout_and_no_stop) \
 	CASE(a_wake_calls_nothing_back_even_if_the_pool_is_gone) \
+	CASE(a_wake_before_a_stop_gets_its_call) \
 	CASE(a_stop_gives_suspended_connections_its_grace) \
 	CASE(on_open_knows_the_peer_and_may_speak_or_refuse) \
 	CASE(under_block_requests_wait_their_turn) \
