@@ -43,20 +43,46 @@ static void twq_write_address(struct twq_text *text, const struct twq_key *key _
 
 static const struct twq_key_type twq_address_key = { twq_read_address, twq_write_address };
 
+/* These refuse a zero as they read it, so that a file's error has the key's own line. */
+static int twq_read_timeout(const struct twq_key *key, struct twq_span text, void *field,
+			    struct twq_error *error)
+{
+	return twq_read_duration(key, text, field, error) ?:
+		       twq_check_timeout(key->name, *(int64_t *)field, error);
+}
+
+static int twq_read_places(const struct twq_key *key, struct twq_span text, void *field,
+			   struct twq_error *error)
+{
+	return twq_read_count(key, text, field, error) ?:
+		       twq_check_some(key->name, *(unsigned int *)field, key->limit, error);
+}
+
+static int twq_read_some_threads(const struct twq_key *key, struct twq_span text, void *field,
+				 struct twq_error *error)
+{
+	return twq_read_threads(key, text, field, error) ?:
+		       twq_check_some(key->name, *(unsigned int *)field, key->limit, error);
+}
+
+static const struct twq_key_type twq_timeout_key = { twq_read_timeout, twq_write_duration };
+static const struct twq_key_type twq_places_key = { twq_read_places, twq_write_count };
+static const struct twq_key_type twq_some_threads_key = { twq_read_some_threads, twq_write_count };
+
 #define TWQ_CONNECTOR_KEY(word, field, key_type) \
 	.name = (word), .offset = offsetof(struct twq_connector_config, field), .type = &(key_type)
 
 static const struct twq_key twq_connector_keys[] = {
 	{ TWQ_CONNECTOR_KEY("address", address, twq_address_key) },
 	{ TWQ_CONNECTOR_KEY("port", port, twq_count_key), UINT16_MAX },
-	{ TWQ_CONNECTOR_KEY("max-connections", max_connections, twq_count_key), TWQ_MAX_IO_DEPTH },
-	{ TWQ_CONNECTOR_KEY("acceptors", acceptors, twq_threads_key), TWQ_MAX_ACCEPTORS },
-	{ TWQ_CONNECTOR_KEY("pollers", pollers, twq_threads_key), TWQ_MAX_IO_RINGS },
+	{ TWQ_CONNECTOR_KEY("max-connections", max_connections, twq_places_key), TWQ_MAX_IO_DEPTH },
+	{ TWQ_CONNECTOR_KEY("acceptors", acceptors, twq_some_threads_key), TWQ_MAX_ACCEPTORS },
+	{ TWQ_CONNECTOR_KEY("pollers", pollers, twq_some_threads_key), TWQ_MAX_IO_RINGS },
 	{ TWQ_CONNECTOR_KEY("poller-io", io, twq_choice_key), TWQ_WORDS(twq_io_words) },
-	{ TWQ_CONNECTOR_KEY("idle-timeout", idle_timeout_ns, twq_duration_key) },
-	{ TWQ_CONNECTOR_KEY("read-timeout", read_timeout_ns, twq_duration_key) },
-	{ TWQ_CONNECTOR_KEY("write-timeout", write_timeout_ns, twq_duration_key) },
-	{ TWQ_CONNECTOR_KEY("resume-timeout", resume_timeout_ns, twq_duration_key) },
+	{ TWQ_CONNECTOR_KEY("idle-timeout", idle_timeout_ns, twq_timeout_key) },
+	{ TWQ_CONNECTOR_KEY("read-timeout", read_timeout_ns, twq_timeout_key) },
+	{ TWQ_CONNECTOR_KEY("write-timeout", write_timeout_ns, twq_timeout_key) },
+	{ TWQ_CONNECTOR_KEY("resume-timeout", resume_timeout_ns, twq_timeout_key) },
 };
 
 static const struct twq_key_table twq_connector_table = { twq_connector_keys,

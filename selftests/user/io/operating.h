@@ -28,6 +28,9 @@ static void one_text_sets_a_connector_and_its_pool(struct rig *rig)
 		{ "address=0000000000000000000000000000000000000000000000000000000000000",
 		  "longer than" },
 		{ "idle-timeout=60", "idle-timeout: '60' needs a unit" },
+		{ "idle-timeout=0", "idle-timeout: timeouts must be positive" },
+		{ "max-connections=0", "max-connections: 0 is not between 1" },
+		{ "pollers=0", "pollers: 0 is not between 1" },
 		{ "port=1 max=many", "max: 'many'" },
 		{ "max=1; port=1", "';' would make a comment of 'port'" },
 	};
@@ -74,7 +77,7 @@ static void a_pool_file_starts_and_changes_a_connector(struct rig *rig)
 	CHECK_EQ(twq_pools_load(rig->pools, "[web]\nport=7\n[admin]\npollers=0\n", &rig->error),
 		 -EINVAL);
 	CHECK_CONTAINS(rig->error.message, "pollers: 0");
-	CHECK_EQ(rig->error.line, 3);
+	CHECK_EQ(rig->error.line, 4);
 	CHECK_EQ(twq_pools_connector(rig->pools, "web", &front), 0);
 	CHECK_CONTAINS(front_text(rig), "port=0\nmax-connections=1\n");
 	CHECK_EQ(front.read_timeout_ns, 3600 * TWQ_SEC);
