@@ -7,6 +7,7 @@
 #include "fork.h"
 #include "internal.h"
 #include "io/engine.h"
+#include "io/task.h"
 #include "net/overload.h"
 #include "net/text.h"
 #include "process.h"

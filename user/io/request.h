@@ -89,7 +89,7 @@ long twq_io_finish(struct twq_io *io, long result);
 /* Whether the request waits for a peer, and so might never end. */
 bool twq_io_is_endless(const struct twq_task *task);
 
-/* twq_task_init() for a request. In engine.h. */
+/* twq_task_init() for a request. In task.h. */
 void twq_io_init_task(struct twq_io *io);
 
 #endif
