@@ -128,6 +128,8 @@ static void a_waiter_that_is_refused_leaves_the_place_to_the_next(struct rig *ri
 		WAIT_FOR(atomic_read(&rig->count[RETURNS]) == 2);
 		CHECK_EQ(rig->probe[1].seen, -EBUSY);
 	}
+	/* The task and the work item share a probe, so they must not both run. */
+	CHECK_EQ(twq_task_cancel(task(rig, 1)), 0);
 }
 
 static void a_waiter_that_needs_another_place_leaves_this_one_to_the_next(struct rig *rig)
