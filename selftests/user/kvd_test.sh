@@ -79,7 +79,7 @@ test_kvd_refuses_malformed_input_and_states_its_limits() {
 	head -c 3000000 /dev/zero | cli -x set key 2>&1 | grep -q 'limited to 1 MiB'
 	cli flushall | grep -q 'unknown command'
 	cli set key value EX 1 | grep -q 'wrong number of arguments'
-	[ ! -s log ]
+	[ "$(cat log)" = 'kvd log' ]
 	replies PONG ping
 }
 
@@ -143,9 +143,13 @@ test_kvd_has_every_acknowledged_write_after_kill_9() {
 	done
 }
 
-# Overwrites the start of a text in the log with a zero, as a sector that was never written would.
-tear() {
-	printf '\0' | dd of=log bs=1 seek="$(grep -abo "$1" log | cut -d : -f 1)" conv=notrunc status=none
+# overwrite OFFSET COUNT: puts so many bytes of its input into the log.
+overwrite() {
+	dd of=log bs=1 seek="$1" count="$2" conv=notrunc status=none
+}
+
+offset_of() {
+	grep -abo "$1" log | cut -d : -f 1
 }
 
 test_kvd_drops_an_unfinished_write_and_refuses_a_damaged_log() {
@@ -155,7 +159,7 @@ test_kvd_drops_an_unfinished_write_and_refuses_a_damaged_log() {
 	exits 1 "$kvd" log port=0
 	contains err 'another process is using it'
 	stop
-	tear 'that is torn'
+	overwrite "$(offset_of 'that is torn')" 1 </dev/zero
 	serve
 	contains complaints 'dropped an unfinished write'
 	replies '' get two
@@ -167,14 +171,27 @@ test_kvd_drops_an_unfinished_write_and_refuses_a_damaged_log() {
 	replies 1 get one
 	replies 3 get three
 	stop
-	tear three
-	cp log damaged
-	exits 1 "$kvd" log port=0
-	contains err 'damaged at byte 69'
-	cmp log damaged
+	cp log whole
+	# A wrong byte in a command, and one that makes a length reach past the last batch.
+	for damage in "$(offset_of three) 85" '18 8'; do
+		printf '\1' | overwrite "${damage% *}" 1
+		cp log damaged
+		exits 1 "$kvd" log port=0
+		contains err "damaged at byte ${damage#* }"
+		cmp log damaged
+		cp whole log
+	done
+	# The disk has kept the end of the last batch, but not its header.
+	overwrite $(($(offset_of four) - 65)) 60 </dev/zero
+	serve
+	contains complaints 'dropped an unfinished write'
+	replies 3 get three
+	replies '' get four
+	stop
 	for count in 3 100; do
 		seq "$count" >foreign
 		exits 1 "$kvd" foreign port=0
+		contains err "not a log of kvd's"
 		seq "$count" | cmp - foreign
 	done
 	exits 2 "$kvd" other port=http

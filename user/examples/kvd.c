@@ -2,9 +2,8 @@
 /*
  * A durable key-value server for Redis's clients. SIGINT or SIGTERM stops it gracefully.
  *
- * A SET joins the batch that is filling, and its connection is suspended. One task writes each
- * batch to the log, puts it into the table and wakes the connections. So nobody reads a value that
- * a crash could take back.
+ * A SET joins a batch and suspends its connection. One task writes the batch to the log, puts it
+ * into the table and wakes the connections. So nobody reads a value that a crash could take back.
  */
 #include <err.h>
 #include <errno.h>
@@ -26,6 +25,7 @@
 #define MAX_CHANNELS 64 /* for one client */
 #define MAX_MAIL (8 << 20) /* that a subscriber has yet to be sent */
 #define CHUNK 16384
+#define SIGNATURE "kvd log\n"
 
 /* Its strings point into the input. */
 struct command {
@@ -43,9 +43,9 @@ struct client {
 	GString *mail;
 };
 
-/* The log is a series of batches, each of them this and its commands, and then zeroes. */
+/* The log is the signature, batches that each have this before their commands, and zeroes. */
 struct header {
-	uint64_t length; /* of the commands; little-endian */
+	uint64_t offset, length; /* its own, and that of the commands; little-endian */
 	char checksum[32];
 } __attribute__((packed));
 
@@ -83,8 +83,7 @@ static GString *copy(const GString *string)
 {
 	GString *block = g_malloc(sizeof(*block) + string->len);
 
-	*block =
-		(GString){ .str = memcpy(block + 1, string->str, string->len), .len = string->len };
+	*block = (GString){ memcpy(block + 1, string->str, string->len), string->len, 0 };
 	return block;
 }
 
@@ -169,11 +168,10 @@ static void apply(const char *next, const char *end)
 	}
 }
 
-static struct header header_for(const char *commands, size_t length)
+static struct header header_for(off_t offset, const char *text, size_t length)
 {
-	g_autofree char *sum =
-		g_compute_checksum_for_data(G_CHECKSUM_MD5, (void *)commands, length);
-	struct header header = { .length = GUINT64_TO_LE(length) };
+	g_autofree char *sum = g_compute_checksum_for_data(G_CHECKSUM_MD5, (void *)text, length);
+	struct header header = { GUINT64_TO_LE(offset), GUINT64_TO_LE(length), "" };
 
 	memcpy(header.checksum, sum, sizeof(header.checksum));
 	return header;
@@ -191,7 +189,7 @@ static off_t write_log(const void *data, size_t length, off_t offset)
 /* A sync takes longer if the file has grown, so the file grows ahead of the batches. */
 static void append_to_log(GString *commands)
 {
-	struct header header = header_for(commands->str, commands->len);
+	struct header header = header_for(journal.size, commands->str, commands->len);
 	off_t size = journal.size + (off_t)(sizeof(header) + commands->len);
 	static char zeroes[256 << 10];
 
@@ -326,11 +324,10 @@ static bool obey_input(struct client *client)
 		done += command.whole.len;
 	}
 	g_string_erase(client->input, 0, (gssize)done);
-	if (command.error) {
+	if (command.error)
 		g_string_append_printf(client->output, "-ERR protocol error: %s\r\n",
 				       command.error);
-		client->is_closing = true;
-	}
+	client->is_closing = command.error;
 	return done || command.error;
 }
 
@@ -388,12 +385,10 @@ static enum twq_next welcome(void *context G_GNUC_UNUSED, struct twq_connection 
 			     const struct sockaddr *peer G_GNUC_UNUSED,
 			     socklen_t size G_GNUC_UNUSED)
 {
-	struct client *client = g_new0(struct client, 1);
+	struct client *client = g_new(struct client, 1);
 
-	client->connection = connection;
-	client->input = g_string_new(NULL);
-	client->output = g_string_new(NULL);
-	client->mail = g_string_new(NULL);
+	*client = (struct client){ connection, .input = g_string_new(NULL),
+				   .output = g_string_new(NULL), .mail = g_string_new(NULL) };
 	*twq_connection_data(connection) = client;
 	return TWQ_NEXT_REQUEST;
 }
@@ -413,30 +408,36 @@ static void forget(void *context G_GNUC_UNUSED, struct twq_connection *connectio
 	free(client);
 }
 
-/* Fills the table. A crash may have torn the last batch, and that was never acknowledged. */
-static void replay(const char *path, const char *text, size_t size)
+/* Returns the end of the batch at offset @at, or 0 if no whole one is there. */
+static off_t end_of_batch(const char *text, off_t size, off_t at)
 {
-	size_t done = 0, used = size, next = 0;
+	const struct header *header = (const void *)(text + at);
+	off_t start = at + (off_t)sizeof(*header);
+	uint64_t length = start <= size ? GUINT64_FROM_LE(header->length) : 0;
 
-	while (used && !text[used - 1])
-		used--;
-	for (; done < used && size - done >= sizeof(struct header); done = next) {
-		const struct header *header = (const void *)(text + done);
-		const char *commands = (const char *)(header + 1);
-		uint64_t length = GUINT64_FROM_LE(header->length);
+	if (!length || length > (uint64_t)(size - start) ||
+	    GUINT64_FROM_LE(header->offset) != (uint64_t)at ||
+	    memcmp(header->checksum, header_for(at, text + start, length).checksum, 32) != 0)
+		return 0;
+	return start + (off_t)length;
+}
 
-		if (length > (size_t)(text + size - commands))
-			break;
-		next = commands + length - text;
-		if (memcmp(header->checksum, header_for(commands, length).checksum, 32) != 0)
-			break;
-		apply(commands, commands + length);
+/* Fills the table. A crash may have kept any parts of a last batch, which was not acknowledged. */
+static void replay(const char *path, const char *text, off_t size)
+{
+	bool is_torn = false;
+
+	journal.size = strlen(SIGNATURE);
+	if (size < journal.size || memcmp(text, SIGNATURE, journal.size) != 0)
+		errx(1, "%s: it is not a log of kvd's", path);
+	for (off_t end; (end = end_of_batch(text, size, journal.size)); journal.size = end)
+		apply(text + journal.size + sizeof(struct header), text + end);
+	for (off_t at = journal.size; at < size; is_torn |= text[at++] != 0) {
+		if (end_of_batch(text, size, at))
+			errx(1, "%s: it is damaged at byte %lld", path, (long long)journal.size);
 	}
-	if (next < used)
-		errx(1, "%s: it is damaged at byte %zu", path, done);
-	if (done < used)
+	if (is_torn)
 		warnx("%s: dropped an unfinished write at its end", path);
-	journal.size = (off_t)done;
 }
 
 static void open_log(char *path)
@@ -450,13 +451,12 @@ static void open_log(char *path)
 		err(1, "%s", path);
 	if (flock(journal.fd, LOCK_EX | LOCK_NB))
 		errx(1, "%s: another process is using it", path);
-	size = lseek(journal.fd, 0, SEEK_END);
-	text = size ? mmap(NULL, size, PROT_READ, MAP_SHARED, journal.fd, 0) : "";
+	size = lseek(journal.fd, 0, SEEK_END) ?: write_log(SIGNATURE, strlen(SIGNATURE), 0);
+	text = mmap(NULL, size, PROT_READ, MAP_SHARED, journal.fd, 0);
 	if (text == MAP_FAILED)
 		err(1, "%s", path);
 	replay(path, text, size);
-	if ((size && munmap((void *)text, size)) || ftruncate(journal.fd, journal.size) ||
-	    fsync(journal.fd))
+	if (munmap((void *)text, size) || ftruncate(journal.fd, journal.size) || fsync(journal.fd))
 		err(1, "%s", path);
 }
 
