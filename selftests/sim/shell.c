@@ -138,7 +138,7 @@ bool shell_has_outcome(const struct twq_task *task)
 
 bool shell_has_no_place(struct twq_group *group, struct twq_lane *lane)
 {
-	return (group && twq_window_is_full(group)) || (lane && twq_lane_is_full(lane));
+	return (group && twq_group_refusal(group) == -EAGAIN) || (lane && twq_lane_is_full(lane));
 }
 
 bool shell_awaits_inputs(const struct twq_task *task)

@@ -48,10 +48,10 @@ struct twq_lane {
 	struct twq_holder holder;
 	struct twq_pool *pool;
 	struct twq_link link;
-	struct twq_list ready;
+	struct twq_list ready, watchers;
 	struct twq_lane_slot *heap;
 	struct twq_task *latest;
-	unsigned int heap_size, capacity, limit, active, waiting, watchers, number;
+	unsigned int heap_size, capacity, limit, active, waiting, number;
 	bool paused, closed;
 	uint64_t ended, rejected, arrivals;
 	uint64_t reserved[2];
@@ -119,7 +119,8 @@ size_t twq_pool_lanes(struct twq_pool *pool, struct twq_lane_counts *lanes, size
  * twq_lane_destroy() - cancel the tasks that wait for their turn, and wait for the others to end
  * @lane: the lane
  *
- * This does not wait for done callbacks, so you may call it from one.
+ * Submits to the lane that are waiting for room return -ESHUTDOWN. This does not wait for done
+ * callbacks, so you may call it from one.
  *
  * Context: May sleep.
  * Return: 0, or -EDEADLK if the caller is one of the lane's tasks or no worker is left to run

@@ -191,6 +191,19 @@ static void the_only_worker_may_wait_for_the_place_of_a_delayed_task(struct rig 
 	CHECK_EQ(await_task(rig, 2), TWQ_TASK_DONE);
 }
 
+static void the_only_worker_may_wait_behind_a_delay_in_a_paused_lane(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1");
+	make_lane(rig, 1, 1, 0);
+	twq_lane_pause(&rig->lane, true);
+	CHECK_EQ(submit_as(rig, 0, wait_for_room_behind_a_delay), 0);
+	WAIT_FOR(lane_stats(rig).waiting);
+	CHECK_EQ(twq_task_wait(task(rig, 0), 30 * TWQ_MSEC), -ETIMEDOUT);
+	twq_lane_pause(&rig->lane, false);
+	CHECK_EQ(await_result(rig, 0), 0);
+	CHECK_EQ(await_task(rig, 2), TWQ_TASK_DONE);
+}
+
 static long helper_destroys_the_lane(struct rig *rig, int index __always_unused)
 {
 	return destroy_lane(rig);
@@ -269,6 +282,7 @@ static void a_paused_lane_beside_a_long_task_is_no_stall(struct rig *rig)
 	CASE(a_task_keeps_its_turn_while_it_waits_to_run_again) \
 	CASE(a_worker_may_wait_for_a_lane_unless_it_has_the_turn) \
 	CASE(the_only_worker_may_wait_for_the_place_of_a_delayed_task) \
+	CASE(the_only_worker_may_wait_behind_a_delay_in_a_paused_lane) \
 	CASE(destroying_a_lane_cancels_those_who_wait) \
 	CASE(a_destroy_drains_a_lane_unless_it_is_paused) \
 	CASE(a_pool_lists_its_lanes_and_idle_ones_cost_no_thread) \

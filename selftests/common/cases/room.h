@@ -151,6 +151,39 @@ static void a_waiter_that_needs_another_place_leaves_this_one_to_the_next(struct
 	}
 }
 
+static long destroy_the_lane(void *arg)
+{
+	return destroy_lane(((struct probe *)arg)->rig);
+}
+
+/* The only worker does it, so that the submitter's going could be taken for a deadlock. */
+static void destroy_the_lane_under_a_waiter(struct rig *rig, unsigned int full)
+{
+	make_lane(rig, 1, 1, 0);
+	twq_lane_pause(&rig->lane, true);
+	fill_place(rig, full);
+	join_the_wait(rig, 1, full | IN_LANE);
+	CHECK_EQ(submit_as(rig, 2, destroy_the_lane), 0);
+	CHECK_EQ(await_result(rig, 2), 0);
+	WAIT_FOR(atomic_read(&rig->count[RETURNS]));
+	CHECK_EQ(rig->probe[1].seen, -ESHUTDOWN);
+}
+
+static void destroying_a_lane_refuses_those_who_wait_for_room_in_it(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1");
+	for (int i = 0; i < 10; i++)
+		destroy_the_lane_under_a_waiter(rig, IN_LANE);
+}
+
+static void destroying_a_lane_refuses_those_who_wait_for_a_window_first(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1");
+	make_group(rig, TWQ_COLLECT);
+	twq_group_set_window(&rig->group, 1);
+	destroy_the_lane_under_a_waiter(rig, IN_WINDOW);
+}
+
 static long collect_one(void *arg)
 {
 	struct rig *rig = arg;
@@ -194,6 +227,8 @@ static void a_member_wakes_one_of_those_who_collect(struct rig *rig)
 #define ROOM_CASES(CASE) \
 	CASE(a_place_wakes_one_of_those_who_wait_for_it) \
 	CASE(a_member_wakes_one_of_those_who_collect) \
+	CASE(destroying_a_lane_refuses_those_who_wait_for_room_in_it) \
+	CASE(destroying_a_lane_refuses_those_who_wait_for_a_window_first) \
 	CASE(a_waiter_that_is_refused_leaves_the_place_to_the_next) \
 	CASE(a_waiter_that_needs_another_place_leaves_this_one_to_the_next)
 /* clang-format on */

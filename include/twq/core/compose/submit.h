@@ -56,7 +56,8 @@ static int twq_join_composition(const struct twq_options *options, struct twq_ta
 	struct twq_lane *lane = composition->lane;
 	int ret = group ? twq_group_refusal(group) : 0;
 
-	if (!ret && lane) {
+	/* Room in the window would be of no use if the lane is closed. */
+	if (lane && (!ret || (ret == -EAGAIN && lane->closed))) {
 		ret = twq_lane_refusal(lane);
 		lane->rejected += ret == -EAGAIN;
 	}
@@ -91,24 +92,36 @@ static bool twq_lane_is_full(void *lane)
 	return twq_lane_refusal(lane) == -EAGAIN;
 }
 
-static bool twq_window_is_full(void *group)
+/* A task whose lane is being destroyed has no use for room. */
+static bool twq_must_wait_for_window(void *key)
 {
-	return twq_group_refusal(group) == -EAGAIN;
+	struct twq_composition *composition = key;
+
+	return twq_group_refusal(composition->group) == -EAGAIN &&
+	       !(composition->lane && composition->lane->closed);
 }
 
-static bool twq_window_lock_and_ask(void *group)
+static bool twq_window_lock_and_ask(void *key)
 {
-	return twq_lock_and_ask(((struct twq_group *)group)->pool, twq_window_is_full, group);
+	struct twq_composition *composition = key;
+
+	return twq_lock_and_ask(composition->group->pool, twq_must_wait_for_window, key);
+}
+
+static bool twq_window_needs_worker(struct twq_pool *pool, void *composition)
+{
+	return twq_group_needs_worker(pool, ((struct twq_composition *)composition)->group);
 }
 
 /* A delayed task leaves its place without a worker, when it is given its turn or expires. */
-static enum twq_own_work twq_lane_will_have_room(struct twq_pool *pool, void *lane)
+static enum twq_own_work twq_lane_will_have_room(struct twq_pool *pool, void *key)
 {
+	struct twq_lane *lane = key;
+
 	twq_for_each(link, twq_held_list(pool, TWQ_HOLD_TIME)) {
 		struct twq_task *task = twq_task_of_link(link);
 
-		if (twq_is_in_lane(task, lane) &&
-		    (twq_lane_has_turn_free(lane) || task->deadline_ns))
+		if (twq_is_in_lane(task, lane) && (lane->active < lane->limit || task->deadline_ns))
 			return TWQ_WORK_LATER;
 	}
 	return TWQ_NO_WORK;
@@ -140,15 +153,16 @@ static int twq_wait_for_lane(struct twq_lane *lane, struct twq_wait *wait,
 	return ret;
 }
 
-static int twq_wait_for_window(struct twq_group *group, struct twq_wait *wait,
+static int twq_wait_for_window(struct twq_composition *composition, struct twq_wait *wait,
 			       struct twq_deferred *later)
 {
+	struct twq_group *group = composition->group;
 	/* Whoever collects may be outside the pool, so that wait is never taken for a deadlock. */
 	bool may_fail = !(group->flags & TWQ_COLLECT);
-	struct twq_stall stall = { .key = group,
+	struct twq_stall stall = { .key = composition,
 				   .wake_key = &group->window,
-				   .persists = twq_window_is_full,
-				   .needs_worker = may_fail ? twq_group_needs_worker : NULL,
+				   .persists = twq_must_wait_for_window,
+				   .needs_worker = may_fail ? twq_window_needs_worker : NULL,
 				   .may_fail = may_fail };
 	int ret = twq_commit_and_wait(group->pool, &stall, twq_window_lock_and_ask, wait, later);
 
@@ -160,21 +174,21 @@ static int twq_wait_for_window(struct twq_group *group, struct twq_wait *wait,
  * The pool is locked, and is unlocked meanwhile. A place wakes one waiter. So one who goes on to
  * wait for the other kind of place has somebody else woken for this one.
  */
-static int twq_wait_for_places(const struct twq_composition *composition, struct twq_wait *wait,
+static int twq_wait_for_places(struct twq_composition *composition, struct twq_wait *wait,
 			       struct twq_deferred *later)
 {
 	struct twq_group *group = composition->group;
 	struct twq_lane *lane = composition->lane;
+	struct twq_lane_watcher watcher = { .other_key = group ? &group->window : NULL };
 	int ret = 0;
 
-	/* That also keeps the lane from being destroyed during a wait for the window. */
 	if (lane)
-		lane->watchers++;
+		twq_list_append(&lane->watchers, &watcher.link);
 	while (!ret) {
-		if (group && twq_window_is_full(group)) {
+		if (group && twq_must_wait_for_window(composition)) {
 			if (lane)
 				twq_wake_lane(lane, later);
-			ret = twq_wait_for_window(group, wait, later);
+			ret = twq_wait_for_window(composition, wait, later);
 		} else if (lane && twq_lane_is_full(lane)) {
 			if (group)
 				twq_wake_window(group, later);
@@ -183,7 +197,9 @@ static int twq_wait_for_places(const struct twq_composition *composition, struct
 			break;
 		}
 	}
-	if (lane && !--lane->watchers && lane->closed)
+	if (lane)
+		twq_list_remove(&lane->watchers, &watcher.link);
+	if (lane && lane->closed && !lane->watchers.length)
 		twq_wake_lane(lane, later);
 	return ret;
 }

@@ -16,6 +16,12 @@
 /* In task->layer.turn.rank.index, which means something else while the lane holds the task. */
 #define TWQ_HAS_TURN (~0U)
 
+/* On the stack of a submitter that waits for room. The lane is not freed before it has left. */
+struct twq_lane_watcher {
+	struct twq_link link;
+	const void *other_key; /* by which it may be waiting for room elsewhere; may be NULL */
+};
+
 static inline struct twq_lane *twq_lane_of(const struct twq_task *task)
 {
 	return container_of(task->layer.turn.holder, struct twq_lane, holder);
@@ -50,7 +56,7 @@ static inline void twq_wake_lane(struct twq_lane *lane, struct twq_deferred *lat
 {
 	if (lane->closed)
 		twq_wake_waiters(lane, &later->wakeups);
-	else if (lane->watchers)
+	else if (lane->watchers.length)
 		twq_wake_oldest(lane, lane->capacity - lane->waiting, &later->wakeups);
 }
 
@@ -266,6 +272,12 @@ static void twq_close_lane(struct twq_lane *lane, struct twq_deferred *later)
 	twq_store(&lane->closed, true);
 	twq_set_paused(lane, false);
 	twq_wake_lane(lane, later);
+	twq_for_each(link, &lane->watchers) {
+		const void *key = container_of(link, struct twq_lane_watcher, link)->other_key;
+
+		if (key)
+			twq_wake_waiters(key, &later->wakeups);
+	}
 	for (unsigned int count = 1; twq_lane_first(lane); count++) {
 		twq_abort_task(lane->pool, twq_lane_first(lane), later);
 		if (twq_has_callback(later) || count % TWQ_TASKS_PER_LOCK == 0)
@@ -274,12 +286,17 @@ static void twq_close_lane(struct twq_lane *lane, struct twq_deferred *later)
 	twq_cancel_those_to_come(lane, later);
 }
 
-static bool twq_lane_is_in_use(void *key)
+static bool twq_lane_has_tasks(void *key)
 {
 	struct twq_lane *lane = key;
 
 	twq_assert_held(&lane->pool->out_lock);
-	return lane->active || lane->waiting || lane->watchers;
+	return lane->active || lane->waiting;
+}
+
+static bool twq_lane_is_in_use(void *lane)
+{
+	return twq_lane_has_tasks(lane) || ((struct twq_lane *)lane)->watchers.length;
 }
 
 static bool twq_lane_lock_and_ask(void *lane)
@@ -319,8 +336,9 @@ static bool twq_lane_needs_worker(struct twq_pool *pool, void *key)
 
 int twq_lane_destroy(struct twq_lane *lane)
 {
+	/* The watchers of a closed lane leave by themselves. */
 	struct twq_stall stall = { .key = lane,
-				   .persists = twq_lane_is_in_use,
+				   .persists = twq_lane_has_tasks,
 				   .needs_worker = twq_lane_needs_worker,
 				   .may_fail = true };
 	struct twq_wait wait = { .deadline = TWQ_FOREVER, .signals = TWQ_WATCHED };
