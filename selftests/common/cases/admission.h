@@ -268,6 +268,30 @@ static void blocked_growth_starts_no_worker_beside_those_that_compute(struct rig
 	CHECK_EQ(runs(rig, 100), 0);
 }
 
+static void blocked_growth_counts_a_worker_that_computed_before_one_blocked(struct rig *rig)
+{
+	int too_many = 0;
+
+	for (int i = 0; i < 60; i += 5) {
+		atomic_set(&rig->quit, 0);
+		make_pool(rig, "core=2 max=8 queue=100 growth=blocked");
+		CHECK_EQ(submit_as(rig, i, compute_until_told), 0);
+		WAIT_FOR(runs(rig, i));
+		hold_worker(rig, i + 1);
+		CHECK_EQ(submit_as(rig, i + 2, compute_until_told), 0);
+		CHECK_EQ(submit_as(rig, i + 3, compute_until_told), 0);
+		WAIT_FOR(runs(rig, i + 2));
+		CHECK_EQ(twq_schedule(rig->pool, task(rig, i + 4), 2 * TWQ_MSEC), 0);
+		WAIT_FOR(!stats(rig)->delayed);
+		too_many += stats(rig)->largest > 3;
+		atomic_set(&rig->quit, 1);
+		open_gate(rig, i + 1);
+		destroy_pool(rig);
+	}
+	/* Now and then a new worker may be found asleep on a lock. */
+	CHECK_BETWEEN(too_many, 0, 3);
+}
+
 static int refuse_thread_when_told(void *context, const char *name, struct twq_thread *thread)
 {
 	struct rig *rig = context;
@@ -315,5 +339,6 @@ static void a_pool_for_reclaim_runs_tasks_and_timers_without_a_new_thread(struct
 	CASE(whichever_start_fails_no_task_is_lost) \
 	CASE(blocked_growth_starts_workers_past_sleepers_up_to_max) \
 	CASE(blocked_growth_starts_no_worker_beside_those_that_compute) \
+	CASE(blocked_growth_counts_a_worker_that_computed_before_one_blocked) \
 	CASE(a_pool_for_reclaim_runs_tasks_and_timers_without_a_new_thread)
 /* clang-format on */

@@ -53,22 +53,23 @@ static void twq_sample_workers(struct twq_pool *pool, unsigned int skip, struct 
 
 /*
  * By how many the workers that are not blocked fall short of core. The pool is unlocked. It asks
- * about the newest core workers and @more others, however many are blocked.
+ * about the newest core workers and a few others, however many are blocked. It leaves those others
+ * out if @just_lacked, the answer of a moment ago, shows that none of them could run.
  */
-static unsigned int twq_count_lacking(struct twq_pool *pool, unsigned int more)
+static unsigned int twq_count_lacking(struct twq_pool *pool, unsigned int just_lacked)
 {
-	unsigned int asked = 0, runnable = 0;
+	unsigned int asked = 0, runnable = 0, most;
 	struct twq_sample sample;
 
 	do {
 		twq_sample_workers(pool, asked, &sample);
-		for (unsigned int i = 0; i < sample.count && asked < sample.core + more;
-		     i++, asked++) {
+		most = sample.core + (just_lacked < sample.core ? TWQ_OLDER_WORKERS_TO_ASK : 0);
+		for (unsigned int i = 0; i < sample.count && asked < most; i++, asked++) {
 			runnable += twq_thread_is_runnable(sample.thread_id[i]);
 			if (runnable + sample.starting >= sample.core)
 				return 0;
 		}
-	} while (sample.count == ARRAY_SIZE(sample.thread_id) && asked < sample.core + more);
+	} while (sample.count == ARRAY_SIZE(sample.thread_id) && asked < most);
 	return sample.core - min(runnable + sample.starting, sample.core);
 }
 
@@ -76,9 +77,9 @@ static void twq_check_growth(struct twq_action *action, struct twq_deferred *out
 {
 	struct twq_layers *layers = container_of(action, struct twq_layers, growth_check.action);
 	struct twq_pool *pool = &layers->pool;
-	/* The check that added a worker has only just asked about the older ones. */
-	unsigned int more = layers->quick_checks == TWQ_QUICK_CHECKS ? 0 : TWQ_OLDER_WORKERS_TO_ASK;
-	unsigned int lacking = twq_count_lacking(pool, more), count = min(lacking, layers->lacking);
+	bool has_just_grown = layers->quick_checks == TWQ_QUICK_CHECKS;
+	unsigned int lacking = twq_count_lacking(pool, has_just_grown ? layers->lacking : 0);
+	unsigned int count = min(lacking, layers->lacking);
 	struct twq_deferred later;
 
 	twq_begin_again(pool, &later);
