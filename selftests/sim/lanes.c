@@ -110,12 +110,18 @@ void lane_check_turn(const struct job *job)
 	expect(started + ahead < limit, "job %u gets its turn out of order", job->id);
 }
 
+/* Reading its counters would close the pool's local queues, and so change the run. */
+static bool may_look_at(const struct lane *lane)
+{
+	return !lane->closing && !(lane->pool->twq && has_local_queues(lane->pool));
+}
+
 void lanes_look(void)
 {
 	for_each_lane(lane) {
 		struct twq_lane_counts now;
 
-		if (lane->closing || (lane->pool->twq && has_local_queues(lane->pool)))
+		if (!may_look_at(lane))
 			continue;
 		observe((twq_lane_stats(lane->twq, &now), 0));
 		expect(now.submitted == now.ended + now.active + now.waiting &&
@@ -157,7 +163,7 @@ void lanes_check_at_rest(void)
 {
 	lanes_look();
 	for_each_lane(lane) {
-		if (!lane->closing)
+		if (may_look_at(lane))
 			check_lane_at_rest(lane);
 	}
 }
