@@ -64,12 +64,12 @@ module-%: needs-user needs-vm
 vm: all module-$(KERNEL) ## run CMD, or a shell, in a guest with the module loaded
 	@$(VM) $(addprefix -f ,$(FILES)) -- "$$TWQ_VM_COMMAND"
 
-replay: all module-$(KERNEL) ## replay TRACES in both shells
+replay: all module-$(KERNEL) ## replay TRACES in userspace and in the kernel
 	@$(BUILD)/twq-replay $(TRACES); user=$$?; \
 		$(VM) -p $(BUILD)/twq-replay $$(printf ' -f %s' $(TRACES)) \
 		twq-replay --kernel $(TRACES) && exit $$user
 
-demo: all module-$(KERNEL) ## hash a tree and overload a pool, in both shells
+demo: all module-$(KERNEL) ## hash a tree and overload a pool, in userspace and in the kernel
 	@selftests/common/replay/demo.sh $(KERNEL)
 
 include $(wildcard selftests/*/targets.mk selftests/*/*/targets.mk)
