@@ -101,11 +101,35 @@ static void a_cancel_keeps_the_order_of_members_without_callbacks(struct rig *ri
 	}
 }
 
+static long collect_from_own_group(void *arg)
+{
+	struct twq_task *ended;
+
+	return twq_group_next(&((struct probe *)arg)->rig->group, &ended, TWQ_FOREVER);
+}
+
+/* The other member has a callback, and so is never collected. */
+static void a_member_stops_collecting_once_it_is_alone(struct rig *rig)
+{
+	make_pool(rig, "core=2 max=2 queue=0 policy=block");
+	make_group(rig, TWQ_COLLECT);
+	rig->probe[0].gated = true;
+	task(rig, 0)->done = probe_done;
+	CHECK_EQ(join_group(rig, 0), 0);
+	twq_task_init(task(rig, 1), collect_from_own_group, &rig->probe[1]);
+	CHECK_EQ(join_group(rig, 1), 0);
+	WAIT_FOR(twq_task_state(task(rig, 1)) == TWQ_TASK_RUNNING);
+	CHECK_EQ(twq_task_wait(task(rig, 1), 10 * TWQ_MSEC), -ETIMEDOUT);
+	open_gate(rig, 0);
+	CHECK_EQ(await_result(rig, 1), -EDEADLK);
+}
+
 /* clang-format off */
 #define GROUPS_CASES(CASE) \
 	CASE(a_cancel_keeps_the_order_of_members_without_callbacks) \
 	CASE(a_group_waits_for_members_and_their_callbacks) \
 	CASE(members_are_collected_as_they_finish) \
 	CASE(cancelling_a_group_spares_other_tasks) \
-	CASE(a_callback_cannot_wait_for_its_own_group)
+	CASE(a_callback_cannot_wait_for_its_own_group) \
+	CASE(a_member_stops_collecting_once_it_is_alone)
 /* clang-format on */

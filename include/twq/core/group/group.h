@@ -24,10 +24,18 @@ static bool twq_group_has_none_to_collect(void *key)
 	return group->in_use && !group->ended.length;
 }
 
-static bool twq_group_lock_and_ask(void *group)
+/* Whether the caller is the only member left, and so would wait for itself. */
+static bool twq_is_last_member(struct twq_group *group)
 {
-	return twq_lock_and_ask(((struct twq_group *)group)->pool, twq_group_has_none_to_collect,
-				group);
+	return twq_load(&group->in_use) == 1 && twq_is_member_of(group);
+}
+
+static bool twq_group_lock_and_ask(void *key)
+{
+	struct twq_group *group = key;
+
+	return twq_lock_and_ask(group->pool, twq_group_has_none_to_collect, group) &&
+	       !twq_is_last_member(group);
 }
 
 static struct twq_task *twq_work_for_member(struct twq_pool *pool, struct twq_link *link,
@@ -202,7 +210,7 @@ static int twq_group_next_with(struct twq_group *group, struct twq_task **task,
 			ret = 0;
 		} else if (!ret && !group->in_use) {
 			ret = -ENOENT;
-		} else if (!ret && group->in_use == 1 && twq_is_member_of(group)) {
+		} else if (!ret && twq_is_last_member(group)) {
 			ret = -EDEADLK;
 		} else {
 			waits = !ret;

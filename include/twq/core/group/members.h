@@ -100,7 +100,8 @@ static void twq_member_ended(struct twq_observer *observer, struct twq_deferred 
 	twq_store_release(&group->in_use, in_use);
 	if (!in_use)
 		twq_wake_waiters(group, &later->wakeups);
-	if (!in_use && is_collected)
+	/* The last member may be a collector itself. */
+	if (in_use <= 1 && is_collected)
 		twq_wake_waiters(&group->ended, &later->wakeups);
 }
 
