@@ -46,7 +46,7 @@ debian() {
 	isolated /usr/sbin/debootstrap --variant=minbase \
 		"$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" root "$mirror" >log
 	apt_in_root update
-	apt_in_root install dkms linux-{image,headers}-cloud-amd64 libc6-dev pkgconf >log
+	apt_in_root install dkms linux-{image,headers}-cloud-amd64 gcc libc6-dev pkgconf >log
 	paths_in_root >before
 }
 
