@@ -14,8 +14,8 @@
 
 /* The timer repeats, because its first signal may come before the call has begun. */
 #define PERIOD_NS 1000000
-/* Valgrind, QEMU and the JDK use the highest signals. */
-#define SIGNALS_LEFT_ALONE 3
+/* Valgrind and the JDK use the highest signals, and qemu-user 10 cannot deliver the top four. */
+#define SIGNALS_LEFT_ALONE 8
 
 static void do_nothing(int number __always_unused)
 {
