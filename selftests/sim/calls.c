@@ -120,15 +120,19 @@ void reschedule(struct job *job, int64_t delay)
 	       answer_name(ret));
 }
 
+static bool may_be_timer(const struct job *job)
+{
+	return job->life.way == ONCE || job->life.delay || job->life.agains || job->life.period ||
+	       job->delayed_kicks;
+}
+
 void ask_about(struct job *job)
 {
 	struct activity call = { .name = "twq_task_delay", .job = job };
 	bool was_once = job->offers <= 1;
 	int64_t delay = calling(&call, twq_task_delay(job->task));
 
-	expect(delay >= 0 && (!delay || !was_once || job->offers > 1 || job->life.way == ONCE ||
-			      job->life.delay || job->life.agains || job->life.period ||
-			      job->delayed_kicks),
+	expect(delay >= 0 && (!delay || !was_once || job->offers > 1 || may_be_timer(job)),
 	       "job %u has a delay, and is no timer", job->id);
 	call.name = "twq_task_missed_ticks";
 	expect(!calling(&call, twq_task_missed_ticks(job->task)) || job->offers > 1 ||
@@ -188,8 +192,7 @@ void wait_idle(struct pool *pool, int64_t timeout)
 		bool was_there =
 			job->pool == pool && job->life.placed && job->life.placed < call.began;
 
-		expect(!was_there || !job->running || job->life.way == ONCE || job->life.delay ||
-			       job->life.agains || job->life.period,
+		expect(!was_there || !job->running || may_be_timer(job),
 		       "twq_wait_idle returns before job %u has run", job->id);
 	}
 }
