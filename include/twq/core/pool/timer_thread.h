@@ -108,7 +108,7 @@ static inline void twq_run_deferred(struct twq_deferral *deferral)
 	pool->timers.wants_thread &=
 		!pool->timers.has_thread && !twq_is_stopped(pool) &&
 		(twq_backlog(pool) || twq_busy_workers(pool) || twq_guests(pool));
-	if (pool->timers.wants_thread)
+	if (wants_timer_thread && pool->timers.wants_thread)
 		twq_call_port(pool, TWQ_LAST_RETRY_NS / 10);
 	twq_commit(pool, &later);
 }
