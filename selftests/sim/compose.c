@@ -195,7 +195,7 @@ static bool inputs_have_decided(const struct inputs *inputs)
 	struct inputs as_now = { inputs->jobs, inputs->flags, NOT_YET };
 
 	for_each_bit(id, inputs->jobs) {
-		if (jobs[id].offers > 1)
+		if (jobs[id].offers > 1 || jobs[id].was_given_back)
 			return false;
 	}
 	return inputs_may_be_ready(&as_now) || inputs_may_have_failed(&as_now);

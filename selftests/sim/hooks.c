@@ -59,6 +59,7 @@ static int hook_on_reject(void *context, struct twq_pool *twq, twq_fn fn, void *
 	int verdict;
 
 	expect(!(call->claimed & bit), "on_reject gets a task that is pending");
+	((struct job *)job)->was_given_back = true;
 	run_hook(pool, "on_reject", job);
 	verdict = pool->on_reject();
 	if (verdict <= 0 && verdict != -EAGAIN)

@@ -112,6 +112,7 @@ struct job {
 
 	/* Each is set before the call that may make it so, and stays. */
 	unsigned int offers, kicks, delayed_kicks;
+	bool was_given_back; /* to on_reject, which its dependents take for a refusal */
 	bool disturbed, moved, asked_to_stop;
 
 	enum twq_task_status state;

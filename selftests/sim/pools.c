@@ -257,6 +257,9 @@ void pool_check_idle(struct pool *pool)
 
 static bool came_before(const struct job *first, const struct job *second)
 {
+	/* One that an atomic cancel has ended is queued again, only for its callback. */
+	if (first->task && observe(shell_has_outcome(first->task)))
+		return false;
 	return job_keeps_its_turn(first) && first->life.placed &&
 	       first->life.placed < second->life.offered;
 }
