@@ -5,9 +5,10 @@
 A comment on the page says what the paragraph after it is made from:
 
   .. make bench: machine
-  .. make bench: every peer of SECTION; SECTION...
-  .. make bench: best peer of SECTION; SECTION... without ROW ROW...
+  .. make bench: every peer of ROW...
+  .. make bench: best peer of ROW...
 
+A ROW is a name that "run.py --list" shows, or a shell pattern for several.
 A table is left alone unless the run had all of its rows, and the rest unless it had every row.
 """
 
@@ -16,6 +17,7 @@ import itertools
 import re
 import shutil
 import sys
+from fnmatch import fnmatch
 from pathlib import Path
 
 import results
@@ -79,28 +81,25 @@ def main() -> None:
     path = parser.parse_args().json
     about, found = results.read(path)
     measured = {result.row for result in found if result.figure.subject in result.runs}
-
-    def is_whole(sections: list[str]) -> bool:
-        return all(row.name in measured for name in sections for row in table.SECTIONS[name])
+    names = [row.name for rows in table.SECTIONS.values() for row in rows]
 
     def rewrite(match: re.Match[str]) -> str:
-        wanted, _, left_out = match[1].partition(" without ")
-        kind, _, names = wanted.partition(" of ")
-        sections = names.split("; ") if names else list(table.SECTIONS)
-        if not is_whole(sections):
+        kind, _, patterns = match[1].partition(" of ")
+        wanted = [name for pattern in patterns.split() or ["*"]
+                  for name in names if fnmatch(name, pattern)]
+        if not measured.issuperset(wanted):
             print(f"Not all was run for '{match[1]}', so it stays as it was.", file=sys.stderr)
             return match[0]
         if kind == "machine":
             lines = [f":{key}: {value}" for key, value in about.items()]
         else:
             layout = {"every peer": every_peer_table, "best peer": best_peer_table}[kind]
-            shown = [result for name in sections for result in found
-                     if result.section == name and result.row not in left_out.split()]
+            shown = [result for name in wanted for result in found if result.row == name]
             lines = rst_table(layout(shown))
         return "\n".join([f".. make bench: {match[1]}", "", *lines, ""])
 
     PAGE.write_text(GENERATED.sub(rewrite, PAGE.read_text()))
-    if is_whole(list(table.SECTIONS)):
+    if measured.issuperset(names):
         shutil.copy(path.with_suffix(".svg"), PAGE.with_suffix(".svg"))
 
 
