@@ -235,7 +235,7 @@ TWICE_LIBUV = Goal(times=2, against="libuv")
 IN_BATCHES = thousands(label="in batches", subject=BATCHES.name)
 READS = [
     Row("read-direct", "4 KiB reads at depth {size}, O_DIRECT", "read", [*READERS, Fio("fio")],
-        thousands(TWICE_LIBUV, Goal(times=0.9, against="fio")) + IN_BATCHES,
+        thousands(TWICE_LIBUV, Goal(times=0.95, against="fio")) + IN_BATCHES,
         {"size": 64, "direct": 1}),
     Row("read-cached", "4 KiB reads at depth {size}, cached", "read", [*READERS, THREADS],
         thousands(TWICE_LIBUV) + IN_BATCHES, {"size": 64, "direct": 0}),
