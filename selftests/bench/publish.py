@@ -69,7 +69,8 @@ def every_peer_table(found: list[Result]) -> list[list[str]]:
     rows = [["load", *columns] + ["ratio"] * has_ratio]
     for group in groups:
         title = group[0].title.removesuffix(f": {group[0].figure.label}")
-        cells = [" / ".join(cell(result, column) for result in group) for column in columns]
+        cells = [" / ".join(filter(None, (cell(result, column) for result in group)))
+                 for column in columns]
         rows.append([title, *cells] + [ratio(group[0])] * has_ratio)
     return rows
 
