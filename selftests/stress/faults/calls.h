@@ -59,6 +59,7 @@ static const char *const call_names[] = {
 };
 
 static bool must_fail(enum call call);
+int __real_munmap(void *at, size_t size);
 
 #define WRAP_CALL(name, type, failure, error, parameters, arguments) \
 	static const int name##_error = (error); \

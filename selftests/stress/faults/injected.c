@@ -63,8 +63,6 @@ static __attribute__((__constructor__)) void prepare_faults(void)
 static struct probe *_Atomic unmap_probe;
 
 /* LeakSanitizer does not see mappings, so they are counted. */
-int __real_munmap(void *at, size_t size);
-
 int __wrap_munmap(void *at, size_t size)
 {
 	struct probe *probe = atomic_exchange(&unmap_probe, NULL);
