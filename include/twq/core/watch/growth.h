@@ -29,7 +29,7 @@ struct twq_sample {
 static bool twq_may_grow(const struct twq_pool *pool)
 {
 	return pool->config.growth == TWQ_GROWTH_BLOCKED && twq_workers(pool) < pool->config.max &&
-	       !twq_is_stopped(pool) && !twq_is_paused(pool);
+	       !twq_is_stopped(pool) && !twq_is_paused(pool) && !twq_is_retrying(pool);
 }
 
 static void twq_sample_workers(struct twq_pool *pool, unsigned int skip, struct twq_sample *sample)
@@ -86,7 +86,7 @@ static void twq_check_growth(struct twq_action *action, struct twq_deferred *out
 	later.outer = outer;
 	later.leaves_starts = true;
 	layers->quick_checks -= !!layers->quick_checks;
-	for (; count && twq_queued(pool) && twq_may_grow(pool) && !twq_is_retrying(pool); count--) {
+	for (; count && twq_queued(pool) && twq_may_grow(pool); count--) {
 		twq_add_worker(pool, &later);
 		layers->quick_checks = TWQ_QUICK_CHECKS;
 	}
