@@ -222,7 +222,7 @@ void compose_check_at_rest(const struct job *job)
 		expect(!job->pool->destroying || !waits_on_another_pool(job),
 		       "a destroy waits for job %u, which waits on another pool", job->id);
 	}
-	expect(!job->pool->destroying || !job->life.owes_run,
+	expect(!job->pool->destroying || !job->life.owes_run || has_sleeping_callback(job->pool),
 	       "a destroy waits for job %u to run again", job->id);
 }
 

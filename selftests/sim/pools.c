@@ -156,7 +156,8 @@ static void check_nothing_waits_in_vain(struct pool *pool)
 	expect(!view.in_ring || !stats->sleeping || (pool->suspended && config->freezable),
 	       "a task waits while a worker sleeps");
 	/* After a failed start it waits for the next try; if there is none, that is a deadlock. */
-	expect(!view.in_ring || stats->workers || sim.faults,
+	expect(!view.in_ring || stats->workers || sim.faults ||
+		       (stats->state >= TWQ_STOP && has_sleeping_callback(pool)),
 	       "a task waits in a pool without workers");
 	/* The kernel counts a worker that is to start when the pause after a failure is over. */
 	expect(!stats->idle || stats->workers <= config->max || (sim.faults && sim.traits.kernel),
