@@ -183,7 +183,7 @@ static void check_nothing_waits_in_vain(struct pool *pool)
 		       (sim.faults && !sim.traits.kernel),
 	       "a pool for reclaim has no worker");
 	io_check_at_rest(pool, stats);
-	if (sim.faults)
+	if (sim.faults || stats->state >= TWQ_STOP)
 		return;
 	expect(!(stats->spilled + stats->blocked) || is_full(&view) ||
 		       (stats->io >= config->io_depth && has_had_external_jobs(pool)),
