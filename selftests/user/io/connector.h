@@ -3,6 +3,8 @@
 #ifndef TWQ_IO_CONNECTOR_H
 #define TWQ_IO_CONNECTOR_H
 
+#include <netinet/tcp.h>
+
 #include <twq/connector.h>
 
 #include "rig.h"
@@ -10,7 +12,7 @@
 static struct twq_connector_config front;
 static struct twq_connector *connector;
 static struct sockaddr_in server_address;
-static atomic_t handled, overlaps, closes, filled;
+static atomic_t handled, overlaps, closes, filled, filled_fd;
 
 static enum twq_next send_bulk(struct twq_connection *connection, uintptr_t *left)
 {
@@ -33,6 +35,7 @@ static void fill_socket(struct twq_connection *connection)
 	uintptr_t left = 32 * BULK;
 
 	send_bulk(connection, &left);
+	atomic_set(&filled_fd, twq_connection_fd(connection));
 	atomic_set(&filled, 32 * BULK - left);
 }
 
@@ -428,19 +431,27 @@ static void a_timeout_for_input_spares_a_download(struct rig *rig)
 	}
 }
 
+static bool is_established(int fd)
+{
+	struct tcp_info info;
+	socklen_t size = sizeof(info);
+
+	return !getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) &&
+	       info.tcpi_state == TCP_ESTABLISHED;
+}
+
 static void a_stop_delivers_the_reply_on_an_idle_connection(struct rig *rig)
 {
-	int client, idle;
 	long received;
+	int client;
 
 	configure_connector(rig, "");
 	start_connector(rig);
 	client = start_download(rig, 'E');
 	CHECK(!twq_wait_idle(rig->pool, PATIENCE));
-	idle = dial();
-	WAIT_FOR(front_stats()->connections == 2);
 	start_helper(rig, 0, helper_stops_connector);
-	CHECK_EQ(hear(rig, idle), 0);
+	/* A request that came before the stop had reached this connection would be served. */
+	WAIT_FOR(!is_established(atomic_read(&filled_fd)));
 	received = read_to_end(rig, say(rig, client, 'e'));
 	CHECK_EQ(received, atomic_read(&filled));
 	/* The client need not close. */
