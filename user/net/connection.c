@@ -425,8 +425,13 @@ static void end_wait(struct twq_connection *connection)
 		interrupt_wait(connection);
 		return;
 	}
-	/* A request that arrived just before the stop is under way too. */
-	if (state == TWQ_TASK_CANCELLED && recv(connection->fd, &first, 1, MSG_PEEK) > 0)
+	/*
+	 * A request that arrived just before the stop is under way too. And a poll can expire
+	 * before a poller has looked at it, which is not the fault of a client that has sent.
+	 */
+	if ((state == TWQ_TASK_CANCELLED ||
+	     (state == TWQ_TASK_EXPIRED && events_awaited(connection) == POLLIN)) &&
+	    recv(connection->fd, &first, 1, MSG_PEEK) > 0)
 		state = TWQ_TASK_DONE;
 
 	if (connection->connector->cutting || state == TWQ_TASK_FAILED)

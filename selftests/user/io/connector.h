@@ -3,7 +3,9 @@
 #ifndef TWQ_IO_CONNECTOR_H
 #define TWQ_IO_CONNECTOR_H
 
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 
 #include <twq/connector.h>
 
@@ -145,6 +147,14 @@ static int say(struct rig *rig, int fd, char letter)
 	return fd;
 }
 
+/* Returns once the server's system has acknowledged all that was said. */
+static void await_arrival(struct rig *rig, int fd)
+{
+	int unsent;
+
+	WAIT_FOR(!ioctl(fd, SIOCOUTQ, &unsent) && !unsent);
+}
+
 /* The next letter, or 0 once the server has closed. */
 static int hear(struct rig *rig, int fd)
 {
@@ -244,6 +254,28 @@ static void each_wait_has_its_timeout(struct rig *rig)
 			close(client[i]);
 		stop_connector(rig);
 	}
+}
+
+/* The timeout runs out before a poller can look, as any may when the process is held up. */
+static void a_request_that_has_arrived_is_not_timed_out(struct rig *rig)
+{
+	int client;
+
+	configure_connector(rig, "");
+	front.idle_timeout_ns = 1;
+	front.read_timeout_ns = 1;
+	front.listener = bind_anywhere(rig, &server_address);
+	CHECK_EQ(listen(front.listener, 1), 0);
+	client = dial();
+	CHECK_EQ(send(client, "emee", 4, 0), 4);
+	await_arrival(rig, client);
+	start_connector(rig);
+	for (int i = 0; i < 4; i++)
+		CHECK_EQ(hear(rig, client), "emee"[i]);
+	CHECK_EQ(hear(rig, client), 0);
+	CHECK_EQ(front_stats()->timed_out, 1);
+	close(client);
+	stop_connector(rig);
 }
 
 static void trickling_does_not_put_off_the_read_timeout(struct rig *rig)
@@ -424,6 +456,7 @@ static void a_timeout_for_input_spares_a_download(struct rig *rig)
 		front.listener = bind_anywhere(rig, &server_address);
 		CHECK_EQ(listen(front.listener, 1), 0);
 		client = say(rig, dial_narrow(rig), "ER"[i]);
+		await_arrival(rig, client);
 		start_connector(rig);
 		WAIT_FOR(front_stats()->timed_out);
 		finish_download(rig, client, 0);
@@ -561,6 +594,7 @@ static void bad_connector_settings_are_named(struct rig *rig)
 	CASE(one_worker_at_a_time_has_a_connection) \
 	CASE(the_limit_pauses_accepting) \
 	CASE(each_wait_has_its_timeout) \
+	CASE(a_request_that_has_arrived_is_not_timed_out) \
 	CASE(trickling_does_not_put_off_the_read_timeout) \
 	CASE(overload_turns_away_only_new_requests) \
 	CASE(a_stop_finishes_requests_under_way) \
