@@ -220,8 +220,9 @@ static void the_limit_pauses_accepting(struct rig *rig)
 	start_connector(rig);
 	for (int i = 0; i < 4; i++)
 		client[i] = say(rig, dial(), 'e');
-	for (int i = 0; i < 2; i++) {
+	for (int i = 0; i < 2; i++)
 		CHECK_EQ(hear(rig, client[i]), 'e');
+	for (int i = 0; i < 2; i++) {
 		CHECK(is_silent(client[i + 2]));
 		CHECK_EQ(front_stats()->accepted, 2 + i);
 		close(client[i]);
