@@ -240,7 +240,10 @@ static uint64_t drain(struct rig *rig, long written)
 	long count;
 
 	WAIT_FOR((long)queued_at(subject.drain) >= written);
-	while (poll(&(struct pollfd){ subject.drain, POLLIN, 0 }, 1, 0) > 0) {
+	/* An empty datagram adds nothing to that count. */
+	if (subject.kind == UDP && !written && step.verb != DO_WRITEV)
+		WAIT_FOR(is_readable(subject.drain));
+	while (is_readable(subject.drain)) {
 		count = read(subject.drain, rig->text, sizeof(rig->text));
 		CHECK(count >= 0);
 		hash = hash_bytes(hash + (subject.kind >= LOCAL_PACKETS), rig->text, count);
@@ -277,8 +280,8 @@ static void play(struct rig *rig, enum kind kind, int flags, uint64_t seed,
 		}
 		CHECK_EQ(seen.result, expected[i].result);
 		/* Every byte that was fed must have arrived before the next step is chosen. */
-		if (step.to_feed && (seen.result <= 0 || (step.flags & MSG_PEEK)) &&
-		    kind < LOCAL_PACKETS)
+		if (step.to_feed && (seen.result < 0 || (step.flags & MSG_PEEK) ||
+				     (!seen.result && kind < LOCAL_PACKETS)))
 			WAIT_FOR(queued_at(subject.in));
 		seen.position = lseek(subject.in, 0, SEEK_CUR);
 		seen.data = hash_bytes(0, blocks, (long)step.length + 1);

@@ -155,6 +155,12 @@ static inline struct subject open_subject(struct rig *rig, enum kind kind, int f
 	return subject;
 }
 
+/* Even over loopback, a busy kernel may deliver a packet after its send has returned. */
+static inline bool is_readable(int fd)
+{
+	return poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0) > 0;
+}
+
 static inline void close_peer(struct subject *subject)
 {
 	close(subject->feed);

@@ -124,6 +124,7 @@ static void check_own_timeout(struct rig *rig, enum kind kind)
 	CHECK_EQ(perform(rig, 0), -EAGAIN);
 	CHECK(now_ns() - before >= 20 * TWQ_MSEC);
 	CHECK_EQ(write(stream.feed, "abc", 3), 3);
+	WAIT_FOR(is_readable(stream.in));
 	twq_io_prep_recv(&io[0], stream.in, bytes, 8, MSG_WAITALL);
 	CHECK_EQ(perform(rig, 0), 3);
 	twq_io_prep_send(&io[0], stream.out, rig->scratch ?: bulk(rig), BULK, 0);
