@@ -45,6 +45,7 @@ static void an_unbounded_queue_gives_memory_back(struct rig *rig)
 	CHECK(resident_kib() > before + 1900 * 2 * (long)sizeof(void *));
 	open_gate(rig, 0);
 	WAIT_FOR(resident_kib() < before + 4000);
+	CHECK_EQ(twq_wait_idle(rig->pool, PATIENCE), 0);
 	CHECK_EQ(atomic_read(&rig->count[0]), 2000000);
 }
 
