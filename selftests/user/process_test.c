@@ -12,6 +12,7 @@
 
 #include "forbid.h"
 #include "port/system.h"
+#include "port/thread.h"
 
 static atomic_int ticks;
 
@@ -260,13 +261,20 @@ static void pools_load_from_a_file(struct rig *rig)
 	fclose(file);
 }
 
+static long sleep_for_an_hour(void *arg)
+{
+	atomic_set(&((struct probe *)arg)->rig->count[0], gettid());
+	return twq_sleep(HOUR);
+}
+
 static void a_timed_wait_sleeps(struct rig *rig)
 {
-	long before = context_switches(gettid());
-
+	make_pool(rig, "");
+	CHECK_EQ(submit_as(rig, 0, sleep_for_an_hour), 0);
+	WAIT_FOR(atomic_read(&rig->count[0]));
 	/* A wait that spun instead would never give up the CPU of its own accord. */
-	CHECK_EQ(twq_sleep(20 * TWQ_MSEC), 0);
-	CHECK(context_switches(gettid()) > before);
+	WAIT_FOR(!twq_thread_is_runnable(atomic_read(&rig->count[0])));
+	CHECK_EQ(twq_task_state(task(rig, 0)), TWQ_TASK_RUNNING);
 }
 
 /* clang-format off */
