@@ -146,12 +146,16 @@ interrupt_sum() {
 	contains err interrupted
 }
 
+has_no_kernel_pool() {
+	[ -z "$(ls /sys/kernel/debug/twq)" ]
+}
+
 test_ctrl_c_stops_it() {
 	truncate -s 1000G huge
 	interrupt_sum huge huge huge
 	[ ! -s out ]
 	interrupt_sum --pool 'max=1 queue=0 io-depth=1 policy=caller-runs' huge huge huge
-	[ -z "$shell" ] || wait_for test -z "$(ls /sys/kernel/debug/twq)"
+	[ -z "$shell" ] || wait_for has_no_kernel_pool
 }
 
 run_cases
