@@ -94,16 +94,30 @@ static inline void describe_thread(char *name, size_t size, int *nice, unsigned 
 	memcpy(cpus, &set, sizeof(*cpus));
 }
 
-static inline long context_switches(int thread_id)
+static inline void read_thread_status(int thread_id, char *text, size_t size)
 {
-	char text[4096] = "";
 	FILE *file;
 
-	snprintf(text, sizeof(text), "/proc/self/task/%d/status", thread_id);
+	snprintf(text, size, "/proc/self/task/%d/status", thread_id);
 	file = fopen(text, "r");
-	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+	text[fread(text, 1, size - 1, file)] = '\0';
 	fclose(file);
+}
+
+static inline long context_switches(int thread_id)
+{
+	char text[4096];
+
+	read_thread_status(thread_id, text, sizeof(text));
 	return strtol(strchr(strstr(text, "voluntary_ctxt_switches"), ':') + 1, NULL, 10);
+}
+
+static inline bool thread_sleeps(int thread_id)
+{
+	char text[4096];
+
+	read_thread_status(thread_id, text, sizeof(text));
+	return strstr(text, "State:\tS");
 }
 
 static inline int own_thread_id(void)

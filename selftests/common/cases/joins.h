@@ -79,15 +79,12 @@ static long have_fork_stolen(void *arg)
 
 static void a_join_sleeps_and_then_helps_its_thief(struct rig *rig)
 {
-	long switches;
-
 	make_pool(rig, "core=2 max=2");
 	plan_meeting(rig, 2);
 	twq_task_init(task(rig, 1), have_fork_stolen, rig);
 	CHECK_EQ(submit(rig, 1), 0);
 	WAIT_FOR(atomic_read(&rig->count[3]));
-	WAIT_FOR((switches = context_switches(rig->probe[0].seen), pause_us(5000),
-		  switches == context_switches(rig->probe[0].seen)));
+	WAIT_FOR(sleeps_throughout(rig->probe[0].seen, 5000));
 	open_gate(rig, 0);
 	CHECK_EQ(await_result(rig, 1), 0);
 }

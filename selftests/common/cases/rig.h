@@ -297,6 +297,17 @@ static inline void block_submitter(struct rig *rig, int i)
 	WAIT_FOR(stats(rig)->blocked == before + 1);
 }
 
+/* A thread that only waits for a CPU makes no switches either, so its state counts too. */
+static inline bool sleeps_throughout(int thread_id, unsigned int microseconds)
+{
+	long switches = context_switches(thread_id);
+
+	if (!thread_sleeps(thread_id))
+		return false;
+	pause_us(microseconds);
+	return thread_sleeps(thread_id) && context_switches(thread_id) == switches;
+}
+
 /* The same numbers on every run. */
 static inline unsigned int random_below(uint64_t *seed, unsigned int limit)
 {

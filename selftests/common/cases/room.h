@@ -57,13 +57,10 @@ static long wait_for_room(void *arg)
 /* Returns once the thread that calls @fn has gone to sleep. */
 static void start_sleeper(struct rig *rig, twq_fn fn, void *arg)
 {
-	long switches;
-
 	atomic_set(&rig->count[THREAD_ID], 0);
 	CHECK_EQ(twq_execute(rig->helper_pool, fn, arg), 0);
 	WAIT_FOR(atomic_read(&rig->count[THREAD_ID]));
-	WAIT_FOR((switches = context_switches(atomic_read(&rig->count[THREAD_ID])), pause_us(500),
-		  switches == context_switches(atomic_read(&rig->count[THREAD_ID]))));
+	WAIT_FOR(sleeps_throughout(atomic_read(&rig->count[THREAD_ID]), 500));
 }
 
 static void join_the_wait(struct rig *rig, int i, unsigned int where)
@@ -162,6 +159,8 @@ static void destroy_the_lane_under_a_waiter(struct rig *rig, unsigned int full)
 	make_lane(rig, 1, 1, 0);
 	twq_lane_pause(&rig->lane, true);
 	fill_place(rig, full);
+	/* With nobody left to hold the pool's locks, the waiter can be asleep only for room. */
+	WAIT_FOR(stats(rig)->sleeping == rig->stats.workers);
 	join_the_wait(rig, 1, full | IN_LANE);
 	CHECK_EQ(submit_as(rig, 2, destroy_the_lane), 0);
 	CHECK_EQ(await_result(rig, 2), 0);

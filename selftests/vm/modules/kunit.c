@@ -63,6 +63,16 @@ static inline long context_switches(int thread_id)
 	return count;
 }
 
+static inline bool thread_sleeps(int thread_id)
+{
+	bool sleeps;
+
+	rcu_read_lock();
+	sleeps = !task_is_running(pid_task(find_pid_ns(thread_id, &init_pid_ns), PIDTYPE_PID));
+	rcu_read_unlock();
+	return sleeps;
+}
+
 static inline int own_thread_id(void)
 {
 	return task_pid_nr(current);
