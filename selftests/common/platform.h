@@ -59,6 +59,15 @@ static inline int64_t now_ns(void)
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
+/* The clock that a pool reads ages from. It can lag far behind while a virtual CPU is paused. */
+static inline int64_t coarse_now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
 static inline void pause_us(unsigned int microseconds)
 {
 	usleep(microseconds);

@@ -2,9 +2,6 @@
 /* Histograms, listings, and snapshots as text. */
 #include "rig.h"
 
-/* Ages are read from a clock that may lag by a few ticks. */
-#define COARSENESS (50 * TWQ_MSEC)
-
 static uint64_t count_from(const struct twq_histogram *histogram, int bucket)
 {
 	uint64_t count = 0;
@@ -106,7 +103,7 @@ static void task_states_have_names(struct rig *rig)
 static void a_snapshot_has_the_age_of_the_oldest_tasks(struct rig *rig)
 {
 	struct twq_task_info *list = scratch(rig, 4 * sizeof(*list));
-	int64_t start = now_ns(), second;
+	int64_t start = coarse_now_ns(), second;
 
 	make_pool(rig, "core=1 max=1 queue=40");
 	CHECK_EQ(stats(rig)->oldest_running_ns + rig->stats.oldest_queued_ns, 0);
@@ -114,20 +111,20 @@ static void a_snapshot_has_the_age_of_the_oldest_tasks(struct rig *rig)
 	CHECK_EQ(submit_gated(rig, 1), 0);
 	WAIT_FOR(stats(rig)->oldest_queued_ns >= 100 * TWQ_MSEC);
 	CHECK_BETWEEN(rig->stats.oldest_running_ns, rig->stats.oldest_queued_ns,
-		      now_ns() - start + COARSENESS);
+		      coarse_now_ns() - start);
 
 	/* A later task does not take on that age, even when the ring has moved. */
-	second = now_ns();
+	second = coarse_now_ns();
 	CHECK_EQ(submit(rig, 2), 0);
 	CHECK_EQ(set(rig, "queue=400"), 0);
 	CHECK_EQ(twq_pool_waiting(rig->pool, list, 4), 2);
 	CHECK(list[0].waited_ns >= 100 * TWQ_MSEC);
-	CHECK_BETWEEN(list[1].waited_ns, 0, now_ns() - second + COARSENESS);
+	CHECK_BETWEEN(list[1].waited_ns, 0, coarse_now_ns() - second);
 	open_gate(rig, 0);
 	WAIT_FOR(runs(rig, 1));
 	stats(rig);
-	CHECK_BETWEEN(rig->stats.oldest_queued_ns, 0, now_ns() - second + COARSENESS);
-	CHECK_BETWEEN(rig->stats.oldest_running_ns, 0, now_ns() - second + COARSENESS);
+	CHECK_BETWEEN(rig->stats.oldest_queued_ns, 0, coarse_now_ns() - second);
+	CHECK_BETWEEN(rig->stats.oldest_running_ns, 0, coarse_now_ns() - second);
 	WAIT_FOR(stats(rig)->oldest_running_ns);
 }
 

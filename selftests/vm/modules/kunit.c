@@ -17,6 +17,11 @@ static inline int64_t now_ns(void)
 	return ktime_get_ns();
 }
 
+static inline int64_t coarse_now_ns(void)
+{
+	return get_jiffies_64() * TICK_NSEC;
+}
+
 static inline void pause_us(unsigned int microseconds)
 {
 	usleep_range(microseconds, microseconds + 10);
