@@ -92,10 +92,11 @@ static long hand_on_late(void *arg)
 	return twq_submit(target, task(rig, 1)) ?: twq_kick(target, task(rig, 2));
 }
 
+/* It uses up all the hand-overs that its two pools are allowed, so they are not "a" and "b". */
 static long bounce(void *arg)
 {
 	struct rig *rig = arg;
-	const char *other = *twq_pool_name(twq_current_pool()) == 'a' ? "b" : "a";
+	const char *other = *twq_pool_name(twq_current_pool()) == 'c' ? "d" : "c";
 
 	twq_execute(twq_pools_find(rig->pools, other), bounce, rig);
 	return 0;
@@ -104,10 +105,10 @@ static long bounce(void *arg)
 static void a_set_takes_what_its_own_tasks_hand_on_and_still_ends(struct rig *rig)
 {
 	for (int i = 0; i < 2; i++) {
-		CHECK_EQ(load(rig, i ? "[b] [a]" : "[a] [b]"), 0);
+		CHECK_EQ(load(rig, i ? "[d] [c] [b] [a]" : "[a] [b] [c] [d]"), 0);
 		twq_task_init(task(rig, 0), hand_on_late, &rig->probe[0]);
 		CHECK_EQ(twq_submit(twq_pools_find(rig->pools, "b"), task(rig, 0)), 0);
-		CHECK_EQ(twq_execute(twq_pools_find(rig->pools, "a"), bounce, rig), 0);
+		CHECK_EQ(twq_execute(twq_pools_find(rig->pools, "c"), bounce, rig), 0);
 		CHECK_EQ(twq_pools_destroy(rig->pools), 0);
 		rig->pools = NULL;
 		CHECK_EQ(twq_task_result(task(rig, 0)), 0);
