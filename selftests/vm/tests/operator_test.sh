@@ -65,6 +65,8 @@ test_a_stuck_pool_shows_as_stalled_and_says_why() {
 	twqctl config soc@0:codec | grep -x stall=30s
 	twqctl set soc@0:codec stall=100ms
 	twqctl submit soc@0:codec hold
+	# A stall is logged once, and names only the workers that have begun to run by then.
+	wait_for grep -q job=hold "$pools"/soc@0:codec/workers
 	twqctl submit soc@0:codec sleep 1ms
 	twqctl submit soc@0:codec nop --delay 1h
 	wait_for logged 'twq: soc@0:codec: worker 1 has been running job 1 (hold) for'

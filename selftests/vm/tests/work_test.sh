@@ -19,7 +19,7 @@ sample_has_handled_some() {
 test_the_sample_handles_events_and_unloads() {
 	insmod /twq/twq_work_sample.ko
 	wait_for sample_has_handled_some
-	grep '^completed=[1-9]' "$queues"/work_sample/stats
+	wait_for grep '^completed=[1-9]' "$queues"/work_sample/stats
 	rmmod twq_work_sample
 	[ ! -e "$queues"/work_sample ]
 }
