@@ -384,13 +384,16 @@ static int start_download(struct rig *rig, char letter)
 	return client;
 }
 
-/* Reads at some 50 KB/s. The time that passes is the point, not a wait for anything. */
+/*
+ * Reads at some 50 KB/s. The time that passes is the point, not a wait for anything. Each read
+ * empties the narrow buffer, so the server sees them all, and delays in several do not add up.
+ */
 static long read_slowly(struct rig *rig, int fd, int64_t duration)
 {
 	long received = 0;
 
-	for (int64_t start = now_ns(); now_ns() - start < duration; pause_us(10000)) {
-		ssize_t count = read(fd, bytes, 512);
+	for (int64_t start = now_ns(); now_ns() - start < duration; pause_us(80000)) {
+		ssize_t count = read(fd, rig->text, sizeof(rig->text));
 
 		CHECK(count > 0);
 		received += count;
