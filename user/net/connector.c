@@ -114,38 +114,6 @@ static void accept_ended(struct twq_task *task)
 	pthread_mutex_unlock(&connector->lock);
 }
 
-int twq_check_some(const char *name, unsigned int count, unsigned int limit,
-		   struct twq_error *error)
-{
-	if (count >= 1 && count <= limit)
-		return 0;
-	return twq_fail(error, -EINVAL, "%s: %u is not between 1 and the limit of %u", name, count,
-			limit);
-}
-
-int twq_check_timeout(const char *name, int64_t timeout, struct twq_error *error)
-{
-	if (timeout > 0)
-		return 0;
-	return twq_fail(error, -EINVAL, "%s: timeouts must be positive; forever is none", name);
-}
-
-int twq_connector_check(const struct twq_connector_config *config, struct twq_error *error)
-{
-	if (config->port > UINT16_MAX)
-		return twq_fail(error, -EINVAL, "port: %u is over the limit of %u", config->port,
-				UINT16_MAX);
-	if (twq_check_timeout("idle-timeout", config->idle_timeout_ns, error) ||
-	    twq_check_timeout("read-timeout", config->read_timeout_ns, error) ||
-	    twq_check_timeout("write-timeout", config->write_timeout_ns, error) ||
-	    twq_check_timeout("resume-timeout", config->resume_timeout_ns, error) ||
-	    twq_check_some("max-connections", config->max_connections, TWQ_MAX_IO_DEPTH, error) ||
-	    twq_check_some("acceptors", config->acceptors, TWQ_MAX_ACCEPTORS, error) ||
-	    twq_check_some("pollers", config->pollers, TWQ_MAX_IO_RINGS, error))
-		return -EINVAL;
-	return 0;
-}
-
 static int check_config(const struct twq_connector_config *config, struct twq_error *error)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(config->reserved); i++) {

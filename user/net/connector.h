@@ -89,11 +89,6 @@ struct twq_connection {
 /* Takes over @fd and a place; false if there is no memory. */
 bool twq_connection_open(const struct twq_acceptor *acceptor, int fd);
 
-/* Both return 0, or -EINVAL for the setting @name. */
-int twq_check_some(const char *name, unsigned int count, unsigned int limit,
-		   struct twq_error *error);
-int twq_check_timeout(const char *name, int64_t timeout, struct twq_error *error);
-
 /* The rules for what settings text can say, but for the address. */
 int twq_connector_check(const struct twq_connector_config *config, struct twq_error *error);
 

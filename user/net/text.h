@@ -43,6 +43,29 @@ static void twq_write_address(struct twq_text *text, const struct twq_key *key _
 
 static const struct twq_key_type twq_address_key = { twq_read_address, twq_write_address };
 
+static int twq_check_timeout(const char *key, int64_t timeout, struct twq_error *error)
+{
+	if (timeout > 0)
+		return 0;
+	return twq_invalid(error, "%s: timeouts must be positive; forever is none", key);
+}
+
+int twq_connector_check(const struct twq_connector_config *config, struct twq_error *error)
+{
+	if (config->port > UINT16_MAX)
+		return twq_invalid(error, "port: %u is over the limit of %u", config->port,
+				   UINT16_MAX);
+	if (twq_check_timeout("idle-timeout", config->idle_timeout_ns, error) ||
+	    twq_check_timeout("read-timeout", config->read_timeout_ns, error) ||
+	    twq_check_timeout("write-timeout", config->write_timeout_ns, error) ||
+	    twq_check_timeout("resume-timeout", config->resume_timeout_ns, error) ||
+	    twq_check_count("max-connections", config->max_connections, TWQ_MAX_IO_DEPTH, error) ||
+	    twq_check_count("acceptors", config->acceptors, TWQ_MAX_ACCEPTORS, error) ||
+	    twq_check_count("pollers", config->pollers, TWQ_MAX_IO_RINGS, error))
+		return -EINVAL;
+	return 0;
+}
+
 /* These refuse a zero as they read it, so that a file's error has the key's own line. */
 static int twq_read_timeout(const struct twq_key *key, struct twq_span text, void *field,
 			    struct twq_error *error)
@@ -55,14 +78,14 @@ static int twq_read_places(const struct twq_key *key, struct twq_span text, void
 			   struct twq_error *error)
 {
 	return twq_read_count(key, text, field, error) ?:
-		       twq_check_some(key->name, *(unsigned int *)field, key->limit, error);
+		       twq_check_count(key->name, *(unsigned int *)field, key->limit, error);
 }
 
 static int twq_read_some_threads(const struct twq_key *key, struct twq_span text, void *field,
 				 struct twq_error *error)
 {
 	return twq_read_threads(key, text, field, error) ?:
-		       twq_check_some(key->name, *(unsigned int *)field, key->limit, error);
+		       twq_check_count(key->name, *(unsigned int *)field, key->limit, error);
 }
 
 static const struct twq_key_type twq_timeout_key = { twq_read_timeout, twq_write_duration };

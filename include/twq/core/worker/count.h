@@ -68,7 +68,7 @@ static bool twq_must_keep_worker(const struct twq_pool *pool)
 
 static bool twq_has_too_many_workers(const struct twq_pool *pool)
 {
-	return pool->workers.count > pool->config.max;
+	return pool->workers.count > pool->config.max && !twq_must_keep_worker(pool);
 }
 
 /* Starting a kthread waits for memory, which may be waiting for this pool. */
@@ -198,7 +198,7 @@ static inline void twq_update_workers(struct twq_pool *pool, bool is_paused, boo
 	twq_assert_locked(pool);
 	pool->workers.attention =
 		twq_queue_overflows(pool) || twq_has_too_many_workers(pool) || is_paused || is_over;
-	if (is_over || (twq_has_too_many_workers(pool) && !twq_must_keep_worker(pool)))
+	if (is_over || twq_has_too_many_workers(pool))
 		twq_wake_all_workers(pool, later);
 	else if (twq_queue_length(pool) && twq_must_wake_worker(pool) && !is_paused)
 		twq_wakeups_add(&later->wakeups, twq_end_latest_sleep(pool));

@@ -138,8 +138,7 @@ static bool twq_find_task(struct twq_pool *pool, struct twq_worker *worker, bool
 			twq_lock_pool(pool);
 		}
 		twq_atomic_add(&pool->idle.spinning, -1);
-		if ((twq_has_too_many_workers(pool) && !twq_must_keep_worker(pool)) ||
-		    twq_is_stopped(pool))
+		if (twq_has_too_many_workers(pool) || twq_is_stopped(pool))
 			return false;
 		twq_serve(pool, twq_run_queue(pool), later);
 		if (!twq_is_paused(pool) && twq_take_task(pool, worker, false)) {
