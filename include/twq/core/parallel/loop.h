@@ -45,6 +45,8 @@ static void twq_measure_grain(struct twq_grain *grain)
 	slice = min(slice, TWQ_LAST_SLICE_NS);
 	if (elapsed * TWQ_GRAIN_GROWTH <= slice)
 		grain->size = done * TWQ_GRAIN_GROWTH;
+	else if (done > ~0ULL / TWQ_LAST_SLICE_NS)
+		grain->size = twq_divide(done, elapsed) * slice ?: 1;
 	else
 		grain->size = twq_divide(done * slice, elapsed) ?: 1;
 	grain->done = 0;
