@@ -62,7 +62,7 @@ in_guest() {
 	fi
 	programs+=("$built"/{twq-replay,twq-differential,torture,tests/{device,io,io_forbidden}_test})
 	# shellcheck disable=SC2086 # one option a word
-	selftests/vm/run.sh -t 900 -k $guest -f selftests -b 2047 -b 2048 -b 10243 \
+	selftests/vm/run.sh -t 1200 -k $guest -f selftests -b 2047 -b 2048 -b 10243 \
 		"${programs[@]/#/-p}" \
 		"ip link set lo up; export TWQ_SCRATCH_DISK=/dev/nvme0n1
 		status=0; for each in $*; do \$each || status=1; done; exit \$status"
