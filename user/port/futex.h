@@ -23,6 +23,10 @@ enum {
 #define TWQ_FIRST_BACKOFF 4
 #define TWQ_LAST_BACKOFF 512
 
+/* How long a locker sleeps when an unlock may have missed it. The time doubles at each try. */
+#define TWQ_FIRST_RECHECK_NS (100 * TWQ_USEC)
+#define TWQ_LAST_RECHECK_NS (64 * TWQ_MSEC)
+
 static inline void twq_futex_wait(unsigned int *word, unsigned int value, int64_t deadline)
 {
 	/* On 32 bits the call takes this, whatever the size of the C library's time_t. */
@@ -50,9 +54,16 @@ static inline bool twq_try_lock(struct twq_lock *lock)
 /*
  * Long pauses let the holder do many tasks while the lock is in its cache. The
  * sleep at the end lets a holder that this thread has preempted run at all.
+ *
+ * An unlock is a load and a store, since an exchange would double the cost of the lock. It wipes
+ * out a WANTED that is set between the two, as when the holder is preempted just there. So the
+ * thread that changes HELD to WANTED sleeps only with a timeout, and sets it again for the others.
  */
 static noinline void twq_lock_contended(struct twq_lock *lock)
 {
+	int64_t recheck_ns = 0;
+	unsigned int seen;
+
 	for (int pauses = TWQ_FIRST_BACKOFF; pauses <= TWQ_LAST_BACKOFF && twq_has_other_cpus();
 	     pauses *= 2) {
 		for (int i = 0; i < pauses; i++)
@@ -60,8 +71,13 @@ static noinline void twq_lock_contended(struct twq_lock *lock)
 		if (twq_load(&lock->word) == TWQ_LOCK_FREE && twq_try_lock(lock))
 			return;
 	}
-	while (__atomic_exchange_n(&lock->word, TWQ_LOCK_WANTED, __ATOMIC_ACQUIRE) != TWQ_LOCK_FREE)
-		twq_futex_wait(&lock->word, TWQ_LOCK_WANTED, TWQ_FOREVER);
+	while ((seen = __atomic_exchange_n(&lock->word, TWQ_LOCK_WANTED, __ATOMIC_ACQUIRE)) !=
+	       TWQ_LOCK_FREE) {
+		recheck_ns = seen == TWQ_LOCK_HELD ? TWQ_FIRST_RECHECK_NS :
+						     min(2 * recheck_ns, TWQ_LAST_RECHECK_NS);
+		twq_futex_wait(&lock->word, TWQ_LOCK_WANTED,
+			       recheck_ns ? twq_now() + recheck_ns : TWQ_FOREVER);
+	}
 }
 
 static inline void twq_lock(struct twq_lock *lock)
@@ -73,9 +89,12 @@ static inline void twq_lock(struct twq_lock *lock)
 
 static inline void twq_unlock(struct twq_lock *lock)
 {
+	unsigned int seen;
+
 	twq_note_release(lock);
-	if (unlikely(__atomic_exchange_n(&lock->word, TWQ_LOCK_FREE, __ATOMIC_RELEASE) ==
-		     TWQ_LOCK_WANTED))
+	seen = twq_load(&lock->word);
+	__atomic_store_n(&lock->word, TWQ_LOCK_FREE, __ATOMIC_RELEASE);
+	if (unlikely(seen == TWQ_LOCK_WANTED))
 		twq_futex_wake(&lock->word);
 }
 

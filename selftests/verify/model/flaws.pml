@@ -28,6 +28,8 @@
 #define A_FINISHED_THIEF_OMITS_ITS_FENCE 22 /* join reordering */
 #define AN_OFFER_OMITS_ITS_FENCE 23 /* join reordering */
 #define A_FORK_IS_DONE_RELAXED 24 /* join reordering */
+#define NO_LOCKER_HAS_A_TIMEOUT 25 /* lock logic */
+#define ONLY_THE_FIRST_SLEEP_HAS_A_TIMEOUT 26 /* lock logic */
 
 /* They come from the environment, so that a model is compiled once. */
 hidden byte flaw, reorders;

@@ -28,11 +28,18 @@ inline take()
 		:: seen == FREE -> break
 		:: seen != FREE
 		:: seen != FREE ->
+			is_timed = false;
 			swap(seen, WORD, WANTED, ACQUIRE);
 			do
 			:: seen == FREE -> break
 			:: else ->
-				futex_wait(WORD, WANTED);
+				is_timed = seen == HELD && flaw != NO_LOCKER_HAS_A_TIMEOUT ||
+					   is_timed && flaw != ONLY_THE_FIRST_SLEEP_HAS_A_TIMEOUT;
+				/* A sleep with a timeout is sure to end, so it is left out. */
+				if
+				:: is_timed
+				:: else -> futex_wait(WORD, WANTED)
+				fi;
 				swap(seen, WORD, (flaw == A_WOKEN_LOCKER_FORGETS_THE_REST &&
 						  seen == FREE -> HELD : WANTED), ACQUIRE)
 			od;
@@ -44,6 +51,7 @@ inline take()
 active [THREADS] proctype locker()
 {
 	byte seen, round;
+	bool is_timed;
 
 	do
 	:: round < 2 ->
@@ -54,7 +62,8 @@ active [THREADS] proctype locker()
 		assert(holders == 1 && seen == latest[DATA]);
 		store(DATA, 1 - seen, RELAXED);
 		holders--;
-		swap(seen, WORD, FREE, (flaw == UNLOCK_IS_RELAXED -> RELAXED : RELEASE));
+		load(seen, WORD, RELAXED);
+		store(WORD, FREE, (flaw == UNLOCK_IS_RELAXED -> RELAXED : RELEASE));
 		if
 		:: seen == WANTED -> futex_wake(WORD)
 		:: else
