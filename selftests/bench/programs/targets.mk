@@ -11,8 +11,8 @@ PROGRAMS_SHARED := $(PROGRAMS_FRAME) $(addprefix $(PROGRAMS_SOURCE)/,programs.h 
 PROGRAMS_PEERS := $(addprefix $(PROGRAMS)/,tbb gnu_openmp llvm_openmp pthreadpool rayon)
 
 # Java never fuses a multiply and an add, and its results must be the same to the bit. The
-# alignment keeps an inner loop equally fast wherever a contender's link puts it.
-$(PROGRAMS_WORK): TWQ_CFLAGS += -ffp-contract=off -falign-functions=64
+# alignment and the unrolling keep an inner loop equally fast in every contender's program.
+$(PROGRAMS_WORK): TWQ_CFLAGS += -ffp-contract=off -falign-functions=64 -funroll-loops
 
 $(PROGRAMS_PEERS): | needs-bench
 
