@@ -103,13 +103,27 @@ struct twq_fifo {
 
 #include "port/futex.h"
 
+static inline void twq_fence(void)
+{
+	__sync_synchronize();
+}
+
+/* C lets a later relaxed load pass even a sequentially consistent operation. Only x86 never does. */
+static inline void twq_after_atomic(void *word)
+{
+#if !defined(__x86_64__) && !defined(__i386__)
+	twq_fence();
+#endif
+	twq_note_acquire(word);
+}
+
 static inline unsigned int twq_atomic_add(unsigned int *word, int delta)
 {
 	unsigned int old;
 
 	twq_note_release(word);
 	old = __atomic_fetch_add(word, delta, __ATOMIC_SEQ_CST);
-	twq_note_acquire(word);
+	twq_after_atomic(word);
 	return old;
 }
 
@@ -117,7 +131,7 @@ static inline unsigned int twq_atomic_swap(unsigned int *word, unsigned int valu
 {
 	twq_note_release(word);
 	value = __atomic_exchange_n(word, value, __ATOMIC_SEQ_CST);
-	twq_note_acquire(word);
+	twq_after_atomic(word);
 	return value;
 }
 
@@ -125,7 +139,7 @@ static inline unsigned int twq_atomic_cas(unsigned int *word, unsigned int old, 
 {
 	twq_note_release(word);
 	__atomic_compare_exchange_n(word, &old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-	twq_note_acquire(word);
+	twq_after_atomic(word);
 	return old;
 }
 
@@ -134,13 +148,8 @@ static inline unsigned long twq_atomic_cas_long(unsigned long *word, unsigned lo
 {
 	twq_note_release(word);
 	__atomic_compare_exchange_n(word, &old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-	twq_note_acquire(word);
+	twq_after_atomic(word);
 	return old;
-}
-
-static inline void twq_fence(void)
-{
-	__sync_synchronize();
 }
 
 static inline void twq_mutex_lock(struct twq_mutex *mutex)
