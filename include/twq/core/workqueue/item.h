@@ -56,18 +56,16 @@ static inline bool twq_work_is_queued(const struct twq_work_struct *work)
 	return (twq_work_state(work) & (TWQ_WORK_PENDING | TWQ_WORK_DELAYED)) == TWQ_WORK_PENDING;
 }
 
-static inline unsigned int twq_make_work_state(struct twq_shard *shard, unsigned int flags,
-					       unsigned int count)
-{
-	twq_assert_held(&shard->lock);
-	return count << TWQ_WORK_COUNT_SHIFT | shard->index << TWQ_WORK_SHARD_SHIFT | flags;
-}
-
 static inline void twq_set_work_state(struct twq_work_struct *work, struct twq_shard *shard,
 				      unsigned int flags, unsigned int count)
 {
-	/* Pairs with twq_work_pending() and twq_shard_of(). */
-	twq_store_release(&work->state, twq_make_work_state(shard, flags, count));
+	twq_assert_held(&shard->lock);
+	/*
+	 * Pairs with twq_work_pending() and twq_shard_of(). It is a full barrier, since a driver may
+	 * queue or cancel and then read a flag, while another thread sets that and asks if it is pending.
+	 */
+	twq_atomic_swap(&work->state, count << TWQ_WORK_COUNT_SHIFT |
+					      shard->index << TWQ_WORK_SHARD_SHIFT | flags);
 }
 
 bool twq_work_pending(const struct twq_work_struct *work)

@@ -62,9 +62,8 @@ static __always_inline void twq_start_item(struct twq_runner *runner, struct twq
 	*bucket = runner;
 	runner->is_flushed = false;
 	twq_end_queueing(run->lane, run->work, runner, wakeups);
-	/* A full barrier: whoever still sees it pending may count on the function to see its writes. */
-	twq_atomic_swap(&run->work->state,
-			twq_make_work_state(runner->shard, TWQ_WORK_UNCLAIMED, 0));
+	/* Whoever still sees it pending may count on the function to see its writes. */
+	twq_set_work_state(run->work, runner->shard, TWQ_WORK_UNCLAIMED, 0);
 }
 
 static __always_inline void twq_finish_item(struct twq_runner *runner, struct twq_wakeups *wakeups)
