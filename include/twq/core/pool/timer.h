@@ -44,7 +44,8 @@ static inline int64_t twq_first_timer_time(const struct twq_pool *pool)
 
 static inline bool twq_has_timer_thread(const struct twq_pool *pool)
 {
-	return twq_load(&pool->timers.has_thread);
+	/* Pairs with twq_keep_time(). */
+	return twq_load_acquire(&pool->timers.has_thread);
 }
 
 /* Whether an armed timer will fire. */

@@ -54,7 +54,8 @@ static void twq_keep_time(struct twq_pool *pool, struct twq_deferred *later)
 		twq_between_tasks();
 		twq_park(&pool->timers.parker, alarm, TWQ_UNINTERRUPTIBLE);
 	}
-	twq_store(&pool->timers.has_thread, false);
+	/* Pairs with twq_has_timer_thread(), so that whoever misses the thread sees the state. */
+	twq_store_release(&pool->timers.has_thread, false);
 }
 
 /* The pool is unlocked, and the caller has a hold on it. */
