@@ -35,9 +35,11 @@ inline take()
 			:: else ->
 				is_timed = seen == HELD && flaw != NO_LOCKER_HAS_A_TIMEOUT ||
 					   is_timed && flaw != ONLY_THE_FIRST_SLEEP_HAS_A_TIMEOUT;
-				/* A sleep with a timeout is sure to end, so it is left out. */
+				/* A sleep with a timeout ends by itself, but may use up a wake-up. */
 				if
-				:: is_timed
+				:: is_timed ->
+					sleeps_on[_pid] = WORD + 1;
+					sleeps_on[_pid] = 0
 				:: else -> futex_wait(WORD, WANTED)
 				fi;
 				swap(seen, WORD, (flaw == A_WOKEN_LOCKER_FORGETS_THE_REST &&
