@@ -116,6 +116,7 @@
 #include <twq/core/lane/order.h>
 #include <twq/core/lane/lane.h>
 #include <twq/core/compose/promise.h>
+#include <twq/core/compose/follower.h>
 #include <twq/core/compose/dependency.h>
 #include <twq/core/compose/again.h>
 #include <twq/core/compose/submit.h>

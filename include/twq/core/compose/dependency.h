@@ -13,6 +13,7 @@
 
 #include <twq/core/batch/batch.h>
 #include <twq/core/compose/cause.h>
+#include <twq/core/compose/follower.h>
 #include <twq/core/timer/schedule.h>
 
 /* Memory for more edges than this may not be of a kind that can be freed under a lock. */
@@ -22,10 +23,7 @@ struct twq_dependency;
 
 struct twq_edge {
 	union {
-		struct {
-			struct twq_observer observer;
-			struct twq_observer **link; /* what points at @observer */
-		};
+		struct twq_follower follower;
 		struct twq_action action; /* once the input has ended */
 	};
 	struct twq_dependency *dependency;
@@ -66,16 +64,7 @@ static void twq_dependency_put(struct twq_dependency *dependency)
 
 static inline struct twq_edge *twq_edge_of(struct twq_observer *observer)
 {
-	return container_of(observer, struct twq_edge, observer);
-}
-
-/* Tells the observer after an edge what points at it now, if it is an edge too. */
-static void twq_relink(struct twq_edge *edge, struct twq_observer **link)
-{
-	struct twq_observer *next = edge->observer.next;
-
-	if (next && next->ops == edge->observer.ops)
-		twq_edge_of(next)->link = link;
+	return container_of(observer, struct twq_edge, follower.observer);
 }
 
 /* An input may live long after the task has gone, and must not collect edges meanwhile. */
@@ -86,10 +75,8 @@ static void twq_detach_edge(struct twq_edge *edge)
 
 	twq_lock_pool(edge->pool);
 	was_attached = edge->input;
-	if (was_attached) {
-		twq_store(edge->link, edge->observer.next);
-		twq_relink(edge, edge->link);
-	}
+	if (was_attached)
+		twq_unfollow(edge->pool, &edge->follower);
 	twq_unlock_pool(edge->pool);
 	if (edge->pool == dependency->pool)
 		return;
@@ -300,13 +287,9 @@ static const struct twq_holder_ops twq_outside_dependency_ops = {
 /* @input is pending in @pool, which is locked. */
 static void twq_attach_edge(struct twq_edge *edge, struct twq_pool *pool, struct twq_task *input)
 {
-	twq_assert_locked(pool);
 	edge->pool = pool;
 	edge->input = input;
-	edge->link = &input->observers;
-	twq_observe(input, &edge->observer);
-	twq_relink(edge, &edge->observer.next);
-	input->traits |= TWQ_LOCKS_POOL;
+	twq_follow(pool, input, &edge->follower);
 }
 
 /* Has the dependency's pool unlocked meanwhile. It attaches nothing if @input has ended by then. */
@@ -401,7 +384,7 @@ static void twq_attach_edges(struct twq_dependency *dependency, struct twq_task 
 			twq_between_tasks();
 			twq_lock_pool(pool);
 		}
-		*edge = (struct twq_edge){ .observer.ops = &twq_edge_ops,
+		*edge = (struct twq_edge){ .follower.observer.ops = &twq_edge_ops,
 					   .dependency = dependency };
 		twq_follow_input(edge, inputs[i], later);
 	}
