@@ -10,6 +10,7 @@
 #include "io/task.h"
 #include "net/overload.h"
 #include "net/text.h"
+#include "net/waker.h"
 #include "process.h"
 
 #include "port/workqueue.h"

@@ -310,7 +310,7 @@ int twq_connection_wake(struct twq_connection *connection);
  *
  * A connection follows one task at a time, so this replaces an earlier call.
  *
- * Return: 0, -EINVAL if @task is new, -ENOMEM, -ESHUTDOWN, or -EPIPE as twq_connection_wake().
+ * Return: 0, -EINVAL if @task is new, -ENOMEM, or -EPIPE as twq_connection_wake().
  */
 int twq_connection_wake_after(struct twq_connection *connection, struct twq_task *task);
 

@@ -82,10 +82,8 @@ struct twq_connection *twq_connection_get(struct twq_connection *connection)
 
 void twq_connection_put(struct twq_connection *connection)
 {
-	if (!connection || --connection->references)
-		return;
-	free(connection->waker);
-	free(connection);
+	if (connection && !--connection->references)
+		free(connection);
 }
 
 static void close_connection(struct twq_connection *connection)
@@ -93,8 +91,7 @@ static void close_connection(struct twq_connection *connection)
 	struct twq_connector *connector = connection->connector;
 
 	twq_refuse_wakes(connection);
-	if (connection->waker)
-		twq_task_cancel(connection->waker);
+	twq_connection_drop_waker(connection);
 	if (connector->config.on_close)
 		connector->config.on_close(connector->config.context, connection);
 	twq_connector_count(connector, &connector->stats.connections, -1);
@@ -459,44 +456,6 @@ int twq_connection_wake(struct twq_connection *connection)
 	twq_task_cancel(&connection->poll.task);
 	leave_wait(connection);
 	return 0;
-}
-
-static long run_waker(void *connection)
-{
-	twq_connection_wake(connection);
-	return 0;
-}
-
-static void waker_ended(struct twq_task *waker)
-{
-	twq_connection_put(waker->arg);
-}
-
-int twq_connection_wake_after(struct twq_connection *connection, struct twq_task *task)
-{
-	struct twq_submit_options options = {
-		.inputs = &task,
-		.input_count = 1,
-		.flags = TWQ_ANY_OUTCOME,
-	};
-	int ret;
-
-	if (twq_is_closing(connection))
-		return -EPIPE;
-	if (!task || twq_task_state(task) == TWQ_TASK_NEW)
-		return -EINVAL;
-	if (connection->waker)
-		twq_task_cancel_sync(connection->waker);
-	else
-		connection->waker = malloc(sizeof(*connection->waker));
-	if (!connection->waker)
-		return -ENOMEM;
-	twq_task_init(connection->waker, run_waker, twq_connection_get(connection));
-	connection->waker->done = waker_ended;
-	ret = twq_submit_with(connection->connector->handlers, connection->waker, &options);
-	if (ret)
-		twq_connection_put(connection);
-	return ret;
 }
 
 static enum twq_next greet(struct twq_connection *connection, const struct twq_acceptor *acceptor)

@@ -69,7 +69,7 @@ struct twq_connection {
 	struct twq_connector *connector;
 	struct twq_link link; /* L: in connector->connections */
 	void *data;
-	struct twq_task *waker; /* for twq_connection_wake_after(), from its first call on */
+	struct twq_waker *waker; /* that of the last twq_connection_wake_after(), or NULL */
 	int64_t timeout_ns[TWQ_TIMEOUTS]; /* 0 for the connector's */
 	atomic_uint references;
 	atomic_uint state; /* see wake.h */
@@ -88,6 +88,9 @@ struct twq_connection {
 
 /* Takes over @fd and a place; false if there is no memory. */
 bool twq_connection_open(const struct twq_acceptor *acceptor, int fd);
+
+/* For the connection's owner. A wake that is already under way may still arrive. */
+void twq_connection_drop_waker(struct twq_connection *connection);
 
 /* The rules for what settings text can say, but for the address. */
 int twq_connector_check(const struct twq_connector_config *config, struct twq_error *error);

@@ -152,6 +152,63 @@ static void the_end_of_a_task_resumes_a_connection(struct rig *rig)
 	stop_waking(rig);
 }
 
+static void connections_and_dependents_stop_following_a_task_in_any_order(struct rig *rig)
+{
+	int client[2];
+
+	start_waking(rig, "");
+	make_group(rig, 0);
+	twq_promise_init(task(rig, 1));
+	CHECK_EQ(twq_group_submit(&rig->group, task(rig, 1)), 0);
+	for (int i = 0; i < 3; i++) {
+		CHECK_EQ(twq_submit_after(rig->pool, task(rig, 3 + i), tasks_from(rig, 1), 1), 0);
+		if (i < 2)
+			client[i] = park(rig, dial_in_turn(rig), '1');
+	}
+	/* Each of these three has another kind on both sides as it leaves. */
+	CHECK_EQ(twq_task_cancel(task(rig, 3)), 0);
+	CHECK_EQ(twq_connection_wake(opened[0]), 0);
+	CHECK_EQ(hear(rig, client[0]), 'w');
+	close(client[0]);
+	WAIT_FOR(atomic_read(&closes));
+	CHECK_EQ(twq_task_cancel(task(rig, 4)), 0);
+
+	CHECK_EQ(twq_promise_fulfil(task(rig, 1), 0), 0);
+	CHECK_EQ(hear(rig, client[1]), 'w');
+	CHECK_EQ(await_task(rig, 5), TWQ_TASK_DONE);
+	CHECK_EQ(twq_group_wait(&rig->group, PATIENCE), 0);
+	stop_waking(rig);
+}
+
+static void a_task_of_another_pool_wakes_a_connection_whenever_it_ends(struct rig *rig)
+{
+	struct twq_config config = twq_config_fixed(1);
+	struct twq_pool *other;
+	uint64_t seed = 1;
+	int client;
+
+	start_waking(rig, "");
+	CHECK_EQ(twq_pool_create(&config, &other, NULL), 0);
+	client = dial();
+	twq_promise_init(task(rig, 1));
+	for (int round = 0; round < rounds(400, 0); round++) {
+		int64_t until = now_ns() + random_below(&seed, 60 * TWQ_USEC);
+
+		CHECK_EQ(twq_submit(other, task(rig, 1)), 0);
+		say(rig, client, '1');
+		while (now_ns() < until)
+			;
+		CHECK_EQ(twq_promise_fulfil(task(rig, 1), 0), 0);
+		CHECK_EQ(hear(rig, client), 'w');
+	}
+	/* The connection outlasts the pool, whose destroy cancels the promise. */
+	CHECK_EQ(twq_submit(other, task(rig, 1)), 0);
+	park(rig, client, '1');
+	CHECK_EQ(twq_pool_destroy(other), 0);
+	CHECK_EQ(hear(rig, client), 'w');
+	stop_waking(rig);
+}
+
 static void a_suspension_and_a_connection_have_timeouts_of_their_own(struct rig *rig)
 {
 	int64_t before = now_ns();
@@ -526,6 +583,8 @@ static void a_pollers_submit_leaves_room_for_what_members_have_submitted(struct 
 #define WAKING_CASES(CASE) \
 	CASE(a_suspended_connection_holds_no_worker_and_reads_nothing) \
 	CASE(the_end_of_a_task_resumes_a_connection) \
+	CASE(connections_and_dependents_stop_following_a_task_in_any_order) \
+	CASE(a_task_of_another_pool_wakes_a_connection_whenever_it_ends) \
 	CASE(a_suspension_and_a_connection_have_timeouts_of_their_own) \
 	CASE(a_hang_up_is_noticed_during_a_suspension) \
 	CASE(a_wake_reaches_an_idle_or_busy_connection_in_a_full_pool) \
