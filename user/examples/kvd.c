@@ -3,7 +3,7 @@
  * A durable key-value server for Redis's clients. SIGINT or SIGTERM stops it gracefully.
  *
  * A SET joins a batch and suspends its connection. One task writes the batch to the log, puts it
- * into the table and wakes the connections. So nobody reads a value that a crash could take back.
+ * into the table and fulfils its promise. So nobody reads a value that a crash could take back.
  */
 #include <err.h>
 #include <errno.h>
@@ -57,7 +57,7 @@ static GList *subscribers;
 static struct {
 	GMutex lock;
 	GString *commands; /* of the batch that is filling */
-	GPtrArray *connections; /* that wait for it */
+	struct twq_task *promise; /* its connections wait for this; NULL while it is empty */
 	uint64_t taken; /* batches before it */
 	atomic_ullong durable; /* the number of the last batch that is */
 	struct twq_task flush; /* only this uses the rest */
@@ -199,43 +199,44 @@ static void append_to_log(GString *commands)
 	journal.size = write_log(commands->str, commands->len, journal.size);
 }
 
-static void start_batch(void)
+static void free_promise(struct twq_task *promise)
 {
-	journal.commands = g_string_new(NULL);
-	journal.connections = g_ptr_array_new_with_free_func((GDestroyNotify)twq_connection_put);
+	free(promise);
 }
 
 /* A batch's first SET kicks this, which never runs twice at once. The batch fills until it runs. */
 static long flush(void *arg G_GNUC_UNUSED)
 {
-	g_autoptr(GPtrArray) connections = journal.connections;
 	g_autoptr(GString) commands = journal.commands;
+	struct twq_task *promise;
 
 	g_mutex_lock(&journal.lock);
 	journal.taken++;
-	start_batch();
+	journal.commands = g_string_new(NULL);
+	promise = g_steal_pointer(&journal.promise);
 	g_mutex_unlock(&journal.lock);
 	append_to_log(commands);
 	apply(commands->str + sizeof(struct header), commands->str + commands->len);
 	journal.durable++;
-	for (unsigned int i = 0; i < connections->len; i++)
-		twq_connection_wake(connections->pdata[i]);
-	return 0;
+	return twq_promise_fulfil(promise, 0);
 }
 
 static void set(struct client *client, const struct command *command)
 {
-	bool is_first;
+	int ret = 0;
 
 	g_mutex_lock(&journal.lock);
-	is_first = !journal.connections->len;
+	if (!journal.promise) {
+		twq_promise_init(journal.promise = g_new(struct twq_task, 1));
+		journal.promise->done = free_promise;
+		ret = twq_submit(pool, journal.promise) ?: twq_kick(pool, &journal.flush);
+	}
+	if (ret || (client->batch <= journal.taken &&
+		    twq_connection_wake_after(client->connection, journal.promise)))
+		errx(1, "cannot start a write to the log");
 	g_string_append_len(journal.commands, command->whole.str, (gssize)command->whole.len);
-	if (client->batch <= journal.taken)
-		g_ptr_array_add(journal.connections, twq_connection_get(client->connection));
 	client->batch = journal.taken + 1;
 	g_mutex_unlock(&journal.lock);
-	if (is_first && twq_kick(pool, &journal.flush))
-		errx(1, "cannot start a write to the log");
 	g_string_append(client->output, "+OK\r\n");
 }
 
@@ -481,7 +482,7 @@ int main(int argc, char **argv)
 		errx(2, "%s", error.message);
 	table = make_table();
 	twq_task_init(&journal.flush, flush, NULL);
-	start_batch();
+	journal.commands = g_string_new(NULL);
 	open_log(argv[1]);
 	config.pool = pool;
 	config.on_open = welcome;
