@@ -199,11 +199,6 @@ static void append_to_log(GString *commands)
 	journal.size = write_log(commands->str, commands->len, journal.size);
 }
 
-static void free_promise(struct twq_task *promise)
-{
-	free(promise);
-}
-
 /* A batch's first SET kicks this, which never runs twice at once. The batch fills until it runs. */
 static long flush(void *arg G_GNUC_UNUSED)
 {
@@ -218,7 +213,10 @@ static long flush(void *arg G_GNUC_UNUSED)
 	append_to_log(commands);
 	apply(commands->str + sizeof(struct header), commands->str + commands->len);
 	journal.durable++;
-	return twq_promise_fulfil(promise, 0);
+	/* It has ended after this, even if a destroy has cancelled it first. */
+	twq_promise_fulfil(promise, 0);
+	free(promise);
+	return 0;
 }
 
 static void set(struct client *client, const struct command *command)
@@ -228,7 +226,6 @@ static void set(struct client *client, const struct command *command)
 	g_mutex_lock(&journal.lock);
 	if (!journal.promise) {
 		twq_promise_init(journal.promise = g_new(struct twq_task, 1));
-		journal.promise->done = free_promise;
 		ret = twq_submit(pool, journal.promise) ?: twq_kick(pool, &journal.flush);
 	}
 	if (ret || (client->batch <= journal.taken &&
