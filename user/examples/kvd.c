@@ -199,6 +199,12 @@ static void append_to_log(GString *commands)
 	journal.size = write_log(commands->str, commands->len, journal.size);
 }
 
+/* A promise with a callback ends on a worker, so the next write is queued before the replies. */
+static void free_promise(struct twq_task *promise)
+{
+	free(promise);
+}
+
 /* A batch's first SET kicks this, which never runs twice at once. The batch fills until it runs. */
 static long flush(void *arg G_GNUC_UNUSED)
 {
@@ -213,10 +219,7 @@ static long flush(void *arg G_GNUC_UNUSED)
 	append_to_log(commands);
 	apply(commands->str + sizeof(struct header), commands->str + commands->len);
 	journal.durable++;
-	/* It has ended after this, even if a destroy has cancelled it first. */
-	twq_promise_fulfil(promise, 0);
-	free(promise);
-	return 0;
+	return twq_promise_fulfil(promise, 0);
 }
 
 static void set(struct client *client, const struct command *command)
@@ -226,6 +229,7 @@ static void set(struct client *client, const struct command *command)
 	g_mutex_lock(&journal.lock);
 	if (!journal.promise) {
 		twq_promise_init(journal.promise = g_new(struct twq_task, 1));
+		journal.promise->done = free_promise;
 		ret = twq_submit(pool, journal.promise) ?: twq_kick(pool, &journal.flush);
 	}
 	if (ret || (client->batch <= journal.taken &&
@@ -398,8 +402,7 @@ static void forget(void *context G_GNUC_UNUSED, struct twq_connection *connectio
 	g_mutex_lock(&mail_lock);
 	subscribers = g_list_remove(subscribers, client);
 	g_mutex_unlock(&mail_lock);
-	if (client->channels)
-		g_hash_table_destroy(client->channels);
+	g_clear_pointer(&client->channels, g_hash_table_destroy);
 	g_string_free(client->input, TRUE);
 	g_string_free(client->output, TRUE);
 	g_string_free(client->mail, TRUE);
@@ -487,11 +490,11 @@ int main(int argc, char **argv)
 	config.on_close = forget;
 	if (twq_connector_start(&config, &connector, &error))
 		errx(1, "%s", error.message);
-	printf("listening on %s port %u\n", config.address ?: config.parsed_address,
-	       twq_connector_port(connector));
-	fflush(stdout);
+	dprintf(STDOUT_FILENO, "listening on %s port %u\n", config.address ?: config.parsed_address,
+		twq_connector_port(connector));
 	sigwait(&stops, &ret);
-	ret = twq_connector_stop(connector, 10 * TWQ_SEC) || twq_pool_destroy(pool);
+	/* A destroy would cancel and free the promise of a batch that is still being written. */
+	ret = twq_connector_stop(connector, 10 * TWQ_SEC) || twq_wait_idle(pool, TWQ_FOREVER);
 	printf("wrote %llu batches to the log\n", journal.durable);
-	return ret;
+	return ret || twq_pool_destroy(pool);
 }
