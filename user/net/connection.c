@@ -308,13 +308,14 @@ static long handle(void *arg)
 	return is_wait(next) ? next : TWQ_NEXT_CLOSE;
 }
 
+/* A task fails for want of a thread in any caller that tries to start one, a waker included. */
 static void handler_ended(struct twq_task *task)
 {
 	struct twq_connection *connection = task->arg;
 
 	if (twq_task_state(task) == TWQ_TASK_DONE)
 		await(connection, twq_task_result(task));
-	else if (twq_is_woken(connection))
+	else if (twq_task_state(task) == TWQ_TASK_FAILED || twq_is_woken(connection))
 		abandon(connection);
 	else
 		turn_away(connection);

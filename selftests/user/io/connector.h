@@ -52,6 +52,8 @@ static enum twq_next obey(void *context, struct twq_connection *connection)
 
 	if (!*left && recv(fd, &letter, 1, 0) != 1)
 		return TWQ_NEXT_CLOSE;
+	if (!*left && letter == 'x')
+		pthread_exit(NULL);
 	if (!*left && letter == 'b')
 		*left = 32 * BULK;
 	if (*left)
@@ -206,6 +208,24 @@ static void one_worker_at_a_time_has_a_connection(struct rig *rig)
 	for (int i = 0; i < 500; i++)
 		CHECK_EQ(hear(rig, client), 'e');
 	CHECK_EQ(hear(rig, say(rig, client, 'd')), 'd');
+	close(client);
+	stop_connector(rig);
+}
+
+static void a_handler_that_fails_is_no_overload(struct rig *rig)
+{
+	int client;
+
+	configure_connector(rig, "core=1 max=1");
+	start_connector(rig);
+	client = dial();
+	CHECK_EQ(send(client, "xe", 2, MSG_NOSIGNAL), 2);
+	CHECK_EQ(hear(rig, client), 0);
+	CHECK_EQ(front_stats()->overloaded, 0);
+	close(client);
+	WAIT_FOR(atomic_read(&closes) == 1);
+	client = say(rig, dial(), 'e');
+	CHECK_EQ(hear(rig, client), 'e');
 	close(client);
 	stop_connector(rig);
 }
@@ -596,6 +616,7 @@ static void bad_connector_settings_are_named(struct rig *rig)
 #define CONNECTOR_CASES(CASE) \
 	CASE(idle_connections_hold_no_worker) \
 	CASE(one_worker_at_a_time_has_a_connection) \
+	CASE(a_handler_that_fails_is_no_overload) \
 	CASE(the_limit_pauses_accepting) \
 	CASE(each_wait_has_its_timeout) \
 	CASE(a_request_that_has_arrived_is_not_timed_out) \
