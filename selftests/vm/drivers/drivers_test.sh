@@ -13,7 +13,7 @@ drivers=$(realpath "$1")
 disk=/dev/nvme0n1
 scale=4 room=32 cipher='aes-xts-plain64 000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f'
 if [ "$2" = light ]; then
-	scale=1 room=12 cipher='cipher_null-ecb -'
+	scale=1 room=16 cipher='cipher_null-ecb -'
 	insmod "$drivers/linux/crypto_null.ko"
 fi
 export DM_DISABLE_UDEV=1
@@ -159,7 +159,8 @@ spare() {
 	awk '/^(MemAvailable|Shmem):/ { sum += $2 } END { print int(sum / 1024) }' /proc/meminfo
 }
 
-# Pins all memory but $room MiB, and then keeps twice as much in files.
+# Pins all memory but $room MiB, and then keeps twice as much in files. KASAN's quarantine of freed
+# objects may take 8 MiB of that room.
 test_swap_on_dm_crypt_under_memory_pressure() {
 	local out in threads status=0
 
@@ -172,6 +173,8 @@ test_swap_on_dm_crypt_under_memory_pressure() {
 	mkdir pinned swapped
 	mount -t ramfs pinned pinned
 	mount -t tmpfs -o size=1G swapped swapped
+	# After a fragmenting allocation Linux would keep 4 MiB more free, out of the little room.
+	echo 0 >/proc/sys/vm/watermark_boost_factor
 	echo 3 >/proc/sys/vm/drop_caches
 	# In steps, since a debug kernel needs memory of its own for each page.
 	while [ "$(spare)" -gt $((room + 1)) ]; do
@@ -188,6 +191,7 @@ test_swap_on_dm_crypt_under_memory_pressure() {
 	: >go
 	wait $! || status=$?
 	echo "$threads" >/proc/sys/kernel/threads-max
+	dmesg | sed -n '/invoked oom-killer/,/Out of memory/p'
 	[ "$status" = 0 ]
 	cmp written read_back
 	out=$(($(counter vmstat pswpout) - out)) in=$(($(counter vmstat pswpin) - in))
