@@ -230,6 +230,18 @@ static void time_sleepers(struct contestant *self, union item *items)
 	sleeping = false;
 }
 
+/*
+ * A contestant starts sooner after one that shares its code and workers. Since CONTESTANTS + 1 is
+ * prime, each stride visits them all, and over the strides each follows every other once.
+ */
+static struct contestant *whose_turn(int round, int turn)
+{
+	int stride = round / 2 % CONTESTANTS + 1;
+
+	BUILD_BUG_ON(CONTESTANTS + 1 != 7);
+	return &contestants[(turn + 1) * stride % (CONTESTANTS + 1) - 1];
+}
+
 static int measure(void *items)
 {
 	for (int round = 0; round < RUNS + 2 * LATENCY_SAMPLES; round++) {
@@ -237,7 +249,8 @@ static int measure(void *items)
 
 		stamping = round >= RUNS;
 		caller_is_busy = stamping && (round - RUNS) % 2;
-		for_each_contestant(each) {
+		for (int turn = 0; turn < CONTESTANTS; turn++) {
+			struct contestant *each = whose_turn(round, turn);
 			u64 start = run_tasks(each, items, stamping ? 1 : TASKS);
 
 			if (!start)
