@@ -200,6 +200,12 @@ test_swap_on_dm_crypt_under_memory_pressure() {
 	[ "$(counter vmstat oom_kill)" = 0 ]
 }
 
+# An idle kworker keeps the name of the last queue that it served, even of one that is gone. A thread
+# that has been joined is listed until it is reaped.
+has_no_thread() {
+	! cat /proc/[0-9]*/comm | grep -vE '^kworker/u?[0-9]' | grep -E 'twq|crypt|delayd|loop'
+}
+
 test_unloading_leaves_no_thread() {
 	make_filesystem "$disk" 128M
 	for _ in 1 2; do
@@ -207,10 +213,10 @@ test_unloading_leaves_no_thread() {
 		stack
 		dd if=/dev/zero of=/dev/mapper/crypt bs=64k count=16 conv=fsync
 		exits 1 rmmod twq
+		exits 1 has_no_thread
 		unload
 		rmmod twq
-		cat /proc/[0-9]*/comm >threads || true
-		exits 1 grep -E 'twq|crypt|delayd|loop' threads
+		wait_for has_no_thread
 		insmod /twq/twq.ko
 	done
 }
