@@ -160,7 +160,8 @@ spare() {
 }
 
 # Pins all memory but $room MiB, and then keeps twice as much in files. KASAN's quarantine of freed
-# objects may take 8 MiB of that room.
+# objects may take 8 MiB of that room. It shrinks only at a slab allocation that may sleep, which
+# opening a file makes and swapping seldom does, so the data is in many files.
 test_swap_on_dm_crypt_under_memory_pressure() {
 	local out in threads status=0
 
@@ -181,10 +182,12 @@ test_swap_on_dm_crypt_under_memory_pressure() {
 		dd if=/dev/zero bs=1M count=$((($(spare) - room) / 2)) status=none >>pinned/all
 	done
 	out=$(counter vmstat pswpout) in=$(counter vmstat pswpin)
-	for file in $(seq $((2 * room))); do contents "$file"; done | tee swapped/all | md5sum >written
+	for file in $(seq -w $((2 * room))); do
+		contents "$file" | tee "swapped/$file"
+	done | md5sum >written
 	# Reading it back swaps in both directions, and now the system can start no thread.
 	mkfifo go back
-	cat go swapped/all >back &
+	cat go swapped/* >back &
 	md5sum <back >read_back &
 	threads=$(cat /proc/sys/kernel/threads-max)
 	echo 1 >/proc/sys/kernel/threads-max
