@@ -217,7 +217,9 @@ void compose_check_at_rest(const struct job *job)
 		return;
 	expect(!is_fulfilled(job), "promise %u is fulfilled, and still waits", job->id);
 	if (observe(shell_awaits_inputs(job->task))) {
-		expect(!inputs_have_decided(&job->life.inputs) || sim.faults,
+		/* A stop hands tasks back one at a time, so a callback can hold up the rest. */
+		expect(!inputs_have_decided(&job->life.inputs) || sim.faults ||
+			       (job->pool->state >= TWQ_STOP && has_sleeping_callback(job->pool)),
 		       "job %u still waits for inputs that have ended", job->id);
 		expect(!job->pool->destroying || !waits_on_another_pool(job),
 		       "a destroy waits for job %u, which waits on another pool", job->id);

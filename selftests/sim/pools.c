@@ -256,12 +256,15 @@ void pool_check_idle(struct pool *pool)
 	       "%u workers outstay their keep-alive", view.stats.workers);
 }
 
+/* One that an atomic cancel has ended is queued again, only for its callback. */
+static bool waits_in_turn(const struct job *job)
+{
+	return job_keeps_its_turn(job) && !(job->task && observe(shell_has_outcome(job->task)));
+}
+
 static bool came_before(const struct job *first, const struct job *second)
 {
-	/* One that an atomic cancel has ended is queued again, only for its callback. */
-	if (first->task && observe(shell_has_outcome(first->task)))
-		return false;
-	return job_keeps_its_turn(first) && first->life.placed &&
+	return waits_in_turn(first) && first->life.placed &&
 	       first->life.placed < second->life.offered;
 }
 
@@ -290,7 +293,7 @@ static void check_eviction(const struct view *view, const struct job *victim)
 		return;
 	expect(place >= first_queued, "job %u is evicted from a hand-off", victim->id);
 	for (unsigned int i = first_queued; i < place; i++)
-		expect(!job_keeps_its_turn(view->waiting[i].arg),
+		expect(!waits_in_turn(view->waiting[i].arg),
 		       "job %u is evicted, and is not the oldest", victim->id);
 }
 
