@@ -195,6 +195,23 @@ static void an_interrupt_can_arm_move_and_cancel_a_timer(struct rig *rig)
 	}
 }
 
+static void a_task_that_waits_only_for_its_callback_is_not_evicted(struct rig *rig)
+{
+	make_pool(rig, "core=1 max=1 queue=2 policy=discard-oldest");
+	hold_worker(rig, 10);
+	task(rig, 2)->done = probe_done;
+	CHECK_EQ(twq_schedule(rig->pool, task(rig, 2), HOUR), 0);
+	CHECK_EQ(interrupt_with(rig, true, cancel_atomically, 2), -EINPROGRESS);
+	submit_range(rig, 3, 4);
+	CHECK_EQ(twq_task_state(task(rig, 3)), TWQ_TASK_DISCARDED);
+	CHECK_EQ(atomic_read(&rig->probe[2].dones), 0);
+	open_gate(rig, 10);
+	CHECK_EQ(await_task(rig, 4), TWQ_TASK_DONE);
+	CHECK_EQ(atomic_read(&rig->probe[2].dones), 1);
+	CHECK_EQ(twq_task_state(task(rig, 2)), TWQ_TASK_CANCELLED);
+	CHECK_EQ(runs(rig, 2), 0);
+}
+
 /* Starting a kthread waits for as long as memory is short. */
 static int stall_start_when_told(void *context, const char *name, struct twq_thread *thread)
 {
@@ -338,6 +355,7 @@ static void managed_work_goes_with_its_device(struct rig *rig)
 	CASE(an_interruptible_batch_need_not_be_counted) \
 	CASE(an_interrupt_can_fulfil_a_promise) \
 	CASE(an_interrupt_can_arm_move_and_cancel_a_timer) \
+	CASE(a_task_that_waits_only_for_its_callback_is_not_evicted) \
 	CASE(a_pool_for_reclaim_does_not_wait_for_a_thread_to_start) \
 	CASE(a_stuck_wait_is_in_the_state_that_the_hung_task_detector_looks_for) \
 	CASE(an_interrupt_can_queue_delay_and_cancel_work) \
