@@ -13,6 +13,7 @@ awk '
 	/^    1\.\.[0-9]+$/ { planned += substr($1, 4) }
 	/^    (not )?ok / { sub(/^ +/, ""); print; next }
 	/^    / && !/KTAP version|# module|# Subtest|# speed|1\.\./ { print "#" $0 }
+	/^[^ ]+:[0-9]+: / { print "#    " $0 }
 	END { print "1.." planned }
 ' $debug/kunit/twq_*/results
 rmmod twq_kunit
