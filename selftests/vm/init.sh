@@ -36,7 +36,8 @@ kill_all_but() {
 
 run_command() {
 	if [ ! -e /twq/command ]; then
-		PS1='guest:\w# ' setsid -c sh <>/dev/ttyS1 >&0 2>&0
+		# The end of a session discards unsent output, and stty waits until there is none.
+		setsid -c sh -c 'PS1="guest:\w# " sh; stty echo' <>/dev/ttyS1 >&0 2>&0
 		return 0
 	fi
 	# Held open, so that the ports keep their settings.
