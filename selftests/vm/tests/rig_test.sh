@@ -20,7 +20,7 @@ test_output_and_failure_are_passed_on_and_strays_killed() {
 
 test_without_a_command_there_is_a_shell() {
 	mkfifo keys
-	# It prints so much that the port is still sending when the shell exits.
+	# On a busy host the port can still be sending this when the shell exits.
 	# shellcheck disable=SC2016 # for the guest's shell
 	(wait_for grep -qs guest: out && echo 'printf %9000s end$((6 * 7)); exit') >keys &
 	exits 0 timeout 120 "$vm" <keys
