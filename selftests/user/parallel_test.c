@@ -89,6 +89,40 @@ static void calls_nest_as_deep_as_the_stack_allows(struct rig *rig)
 	CHECK_EQ(twq_for(rig->pool, 1, loop_within_loop, rig), 0);
 }
 
+/* The load is relaxed, so that it shows this thread nothing that the two have written. */
+static long wait_until_two_are_meeting(void *arg)
+{
+	struct rig *rig = arg;
+
+	WAIT_FOR(atomic_load_explicit(&rig->count[0], memory_order_relaxed) == 2);
+	return 0;
+}
+
+static long start_meeting(void *rig)
+{
+	return loop_to_meet(rig, 0);
+}
+
+static long fork_meeting(void *rig)
+{
+	return twq_join(wait_until_two_are_meeting, rig, start_meeting, rig);
+}
+
+/*
+ * The first helper makes a scope for the loop, and the second joins it. The caller comes upon that
+ * scope first as the second helper's parent, and ThreadSanitizer tells whether it was safe to read.
+ */
+static void a_waiter_finds_a_new_scope_through_its_thief(struct rig *rig)
+{
+	make_pool(rig, "core=3 max=3");
+	/* Making a helper would publish the scope by another way, so all are made first. */
+	plan_meeting(rig, 3);
+	CHECK_EQ(loop_to_meet(rig, 0), 0);
+	await_sleeping_workers(rig);
+	plan_meeting(rig, 3);
+	CHECK_EQ(twq_parallel(rig->pool, fork_meeting, rig), 0);
+}
+
 static void a_child_process_runs_calls_on_its_own(struct rig *rig)
 {
 	int status;
@@ -112,6 +146,7 @@ static void a_child_process_runs_calls_on_its_own(struct rig *rig)
 	CASE(a_sandbox_may_close_after_the_first_call_without_membarrier) \
 	CASE(a_worker_that_would_not_start_is_tried_again) \
 	CASE(calls_nest_as_deep_as_the_stack_allows) \
+	CASE(a_waiter_finds_a_new_scope_through_its_thief) \
 	CASE(a_child_process_runs_calls_on_its_own)
 /* clang-format on */
 

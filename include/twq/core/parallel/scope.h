@@ -91,7 +91,9 @@ static inline struct twq_scope *twq_claim_scope(struct twq_team *team)
 static inline void twq_set_parent(struct twq_scope *scope, struct twq_scope *parent,
 				  const struct twq_fork *origin)
 {
-	twq_store_if_changed(&scope->parent, parent);
+	/* Pairs with twq_descends_from(), which may not have seen @parent made. */
+	if (scope->parent != parent)
+		twq_store_release(&scope->parent, parent);
 	twq_store_if_changed(&scope->origin, origin);
 	twq_store_if_changed(&scope->level, parent->level + 1);
 	twq_store_if_changed(&scope->caller, parent->caller);
@@ -105,7 +107,8 @@ static bool twq_descends_from(const struct twq_scope *scope, const struct twq_sc
 			      const struct twq_fork *origin)
 {
 	for (unsigned int level = twq_load(&scope->level); level && scope; level--) {
-		const struct twq_scope *parent = twq_load(&scope->parent);
+		/* Pairs with twq_set_parent(). */
+		const struct twq_scope *parent = twq_load_acquire(&scope->parent);
 
 		if (parent == ancestor)
 			return !origin || twq_load(&scope->origin) == origin;
